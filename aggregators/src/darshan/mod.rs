@@ -1,0 +1,5 @@
+//! Aggregators over the Darshan tables.
+
+mod totals;
+
+pub use totals::Totals;

@@ -1,0 +1,172 @@
+"""Times tracemill beside its peers, and prints the tables of docs/performance.md."""
+
+import argparse
+import json
+import math
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+ROOT = Path(__file__).resolve().parent.parent
+TRACEMILL = ROOT / "target/release/tracemill"
+PEERS = ROOT / "benches/peers"
+Command = list[str | Path]
+
+
+@dataclass
+class Timing:
+    cpu: float
+    wall: float
+    rss_mib: float
+    answer: list[float] | None
+
+
+@dataclass
+class Workload:
+    name: str
+    scratch: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.scratch / self.name
+
+    @property
+    def output(self) -> Path:
+        return self.scratch / "output"
+
+    def generate(self) -> str:
+        """Writes the input unless it is there, and says what it was made from."""
+        note = self.scratch / f"{self.name}.origin"
+        if not note.exists():
+            shutil.rmtree(self.folder, ignore_errors=True)
+            origin = subprocess.check_output([ROOT / "target/release/tracemill-benches", self.name, self.folder], text=True)
+            note.write_text(origin.strip() or "generated")
+        return note.read_text()
+
+    def python_peer(self, script: str, *arguments: str) -> Command:
+        return [sys.executable, PEERS / script, self.folder, self.output, *arguments]
+
+
+def c_loop(workload: Workload) -> Command:
+    libraries = Path(sysconfig.get_path("platlib")) / "darshan.libs"
+    program = workload.scratch / "darshan_loop"
+    library = next(libraries.glob("libdarshan-util-*"))
+    subprocess.run(["cc", "-O2", PEERS / "darshan_loop.c", library, f"-Wl,-rpath,{libraries}", "-o", program], check=True)
+    listing = workload.scratch / "logs.txt"
+    listing.write_text("".join(f"{path}\n" for path in sorted(workload.folder.rglob("*.darshan"))))
+    return ["sh", "-c", 'exec "$0" < "$1"', program, listing]
+
+
+def pydarshan(workload: Workload) -> Command:
+    return workload.python_peer("pydarshan_convert.py")
+
+
+@dataclass
+class Contest:
+    """A peer, and the job of ours that it is set against."""
+
+    job: str
+    peer: str
+    command: Callable[[Workload], Command]
+
+
+CONTESTS = {
+    "darshan-small": [Contest("convert", "PyDarshan", pydarshan), Contest("convert", "C loop", c_loop)],
+    "darshan-mixed": [Contest("convert", "PyDarshan", pydarshan)],
+    "darshan-wide": [Contest("scan", "C loop", c_loop)],
+    "darshan-dxt": [Contest("scan", "C loop", c_loop)],
+}
+
+# What each format's peers print, as a query over our output.
+ANSWERS = {
+    "darshan": "select (select count(*) from 'darshan_posix/*'), (select count(*) from 'darshan_dxt/*')",
+}
+
+
+def run_once(command: Command, output: Path) -> Timing:
+    """Measures through GNU time, since a child of Python would inherit this process's peak RSS."""
+    shutil.rmtree(output, ignore_errors=True)
+    usage = output.with_name("usage.txt")
+    before, started = resource_seconds(), time.perf_counter()
+    printed = subprocess.check_output(["time", "-f", "%M", "-o", usage, *command], text=True)
+    wall, cpu = time.perf_counter() - started, resource_seconds() - before
+    said = json.loads(printed) if printed.startswith("{") else {}
+    return Timing(cpu - said.get("startup", 0), wall, int(usage.read_text()) / 1024, said.get("answer"))
+
+
+def resource_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(commands: dict[str, Command], output: Path, runs: int) -> dict[str, Timing]:
+    """Takes turns between the commands, so that a busy spell hits them all."""
+    rounds = [{name: run_once(command, output) for name, command in commands.items()} for _ in range(runs)]
+
+    def median(name: str) -> Timing:
+        timings = [each[name] for each in rounds]
+        cpu, wall = (statistics.median(getattr(timing, field) for timing in timings) for field in ("cpu", "wall"))
+        return Timing(cpu, wall, max(timing.rss_mib for timing in timings), timings[0].answer)
+
+    return {name: median(name) for name in commands}
+
+
+def our_answer(workload: Workload, convert: Command) -> list[float]:
+    run_once(convert, workload.output)
+    query = ANSWERS[workload.name.split("-")[0]].replace("from '", f"from '{workload.output}/")
+    return list(duckdb.sql(query).fetchall()[0])
+
+
+def compare(workload: Workload, runs: int) -> Iterator[tuple[str, str]]:
+    """Yields the rows of both tables, each with the table's key."""
+    origin = workload.generate()
+    convert: Command = [TRACEMILL, "convert", workload.folder, "-o", workload.output, "--quiet"]
+    contests = CONTESTS[workload.name]
+    commands: dict[str, Command] = {
+        "scan": [TRACEMILL, "info", workload.folder, "--quiet", "--threads", "1"],
+        "convert": [*convert, "--threads", "1"],
+        "two threads": [*convert, "--threads", "2"],
+        "256M": [*convert, "--threads", "2", "--memory", "256M"],
+    } | {contest.peer: contest.command(workload) for contest in contests}
+    expected = our_answer(workload, convert)
+    timings = measure(commands, workload.output, runs)
+    for contest in contests:
+        ours, peer = timings[contest.job], timings[contest.peer]
+        if not all(math.isclose(a, b, rel_tol=1e-6) for a, b in zip(peer.answer or [], expected, strict=True)):
+            sys.exit(f"{workload.name}: {contest.peer} computed {peer.answer}, and tracemill {expected}")
+        figures = f"{ours.cpu:.2f} | {peer.cpu:.2f} | **{peer.cpu / ours.cpu:.1f}×** | {ours.rss_mib:.0f} | {peer.rss_mib:.0f}"
+        yield "peers", f"| `{workload.name}` | {contest.job} | {contest.peer} | {figures} |"
+    one, two = timings["convert"].wall, timings["two threads"].wall
+    yield "threads", f"| `{workload.name}` | {origin} | {one:.2f} | {two:.2f} | **{one / two:.2f}×** | {timings['256M'].rss_mib:.0f} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", default=list(CONTESTS), help=", ".join(CONTESTS))
+    parser.add_argument("--runs", type=int, default=5, help="the median of this many is reported")
+    parser.add_argument("--scratch", type=Path, default=Path(tempfile.gettempdir()) / "tracemill-benches")
+    arguments = parser.parse_args()
+    arguments.scratch.mkdir(parents=True, exist_ok=True)
+    tables = {
+        "peers": ["| Workload | Job | Peer | Our CPU s | Peer CPU s | Less CPU | Our MiB | Peer MiB |", "|---|---|---|--:|--:|--:|--:|--:|"],
+        "threads": ["| Workload | Made from | 1 thread, wall s | 2 threads, wall s | Faster | MiB at `--memory 256M` |", "|---|---|--:|--:|--:|--:|"],
+    }
+    for name in arguments.workloads:
+        for table, row in compare(Workload(name, arguments.scratch), arguments.runs):
+            print(row, file=sys.stderr)
+            tables[table].append(row)
+    print("\n\n".join("\n".join(rows) for rows in tables.values()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+//! Writes one benchmark workload, and prints what it was made from.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, ValueEnum};
+use tracemill_benches::{darshan, files_under};
+
+#[derive(Clone, Copy, ValueEnum)]
+#[allow(clippy::enum_variant_names)]
+enum Workload {
+    DarshanSmall,
+    DarshanMixed,
+    DarshanWide,
+    DarshanDxt,
+}
+
+/// Writes a workload, from the corpus that TRACEMILL_CORPUS names or else from the samples
+#[derive(Parser)]
+struct Arguments {
+    workload: Workload,
+    /// An absent or empty folder
+    folder: PathBuf,
+}
+
+/// Where real files come from.
+struct Seeds {
+    root: PathBuf,
+    is_corpus: bool,
+}
+
+impl Seeds {
+    fn find() -> Self {
+        match std::env::var_os("TRACEMILL_CORPUS") {
+            Some(folder) => Self { root: Path::new(&folder).join("corpus"), is_corpus: true },
+            None => Self { root: Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples"), is_corpus: false },
+        }
+    }
+
+    fn path(&self, in_corpus: &str, in_samples: &str) -> PathBuf {
+        println!("{}", if self.is_corpus { "corpus" } else { "samples" });
+        self.root.join(if self.is_corpus { in_corpus } else { in_samples })
+    }
+
+    fn read(&self, in_corpus: &str, in_samples: &str) -> Result<Vec<u8>> {
+        let path = self.path(in_corpus, in_samples);
+        fs::read(&path).with_context(|| path.display().to_string())
+    }
+
+    fn darshan_logs(&self, below_bytes: usize) -> Result<Vec<Vec<u8>>> {
+        let folder = self.path("darshan", "darshan/runtime");
+        // The peers cannot read development builds, nor DXT records with thread ids.
+        let is_usual = |path: &PathBuf| {
+            !["odd", "derived", "generated", "dxt-threads.darshan"]
+                .iter()
+                .any(|name| path.starts_with(folder.join(name)))
+        };
+        let mut logs = files_under(&folder).filter(is_usual).map(fs::read).collect::<Result<Vec<_>, _>>()?;
+        logs.retain(|log| darshan::is_zlib_log(log) && log.len() < below_bytes);
+        ensure!(!logs.is_empty(), "no logs in {}", folder.display());
+        Ok(logs)
+    }
+}
+
+/// Lays logs out as Darshan does, in a folder per day.
+fn write_archive(folder: &Path, logs: &[Vec<u8>], count: usize) -> Result<()> {
+    const LOGS_PER_DAY: usize = 100;
+    for (job, log) in logs.iter().cycle().take(count).enumerate() {
+        let (month, day) = (1 + job / LOGS_PER_DAY / 28, 1 + job / LOGS_PER_DAY % 28);
+        let daily = folder.join(format!("2024/{month}/{day}"));
+        fs::create_dir_all(&daily)?;
+        fs::write(daily.join(format!("user{}_app_id{job}_{month}-{day}-{job}-1_1.darshan", job % 50)), log)?;
+    }
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    const WIDE_SAMPLE: &str =
+        "darshan/runtime/demo_simulate_id1003-10189_12-25-51309-7289093167348506181_1.darshan";
+    let Arguments { workload, folder } = Arguments::parse();
+    let seeds = Seeds::find();
+    fs::create_dir_all(&folder)?;
+    match workload {
+        Workload::DarshanSmall => write_archive(&folder, &seeds.darshan_logs(8 << 10)?, 20_000)?,
+        Workload::DarshanMixed => {
+            let logs = seeds.darshan_logs(usize::MAX)?;
+            write_archive(&folder, &logs, logs.len() * 10)?;
+        }
+        Workload::DarshanWide => {
+            let log = seeds.read("darshan/pydarshan/sample-badost.darshan", WIDE_SAMPLE)?;
+            fs::write(
+                folder.join("wide.darshan"),
+                darshan::widen(&log, if seeds.is_corpus { 400 } else { 50_000 }),
+            )?;
+        }
+        Workload::DarshanDxt => {
+            fs::write(folder.join("dxt.darshan"), darshan::dxt_log(1024, 50_000_000_u64.div_ceil(1024)))?
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! The `tracemill` command.
+
+fn main() -> std::process::ExitCode {
+    tracemill_cli::run(|scan| scan)
+}

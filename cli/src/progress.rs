@@ -1,0 +1,108 @@
+//! What goes to standard error: the progress bar, problems as they are met, and the closing summary.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use tracemill::{Progress, Report, Severity, SourceInfo};
+use walkdir::WalkDir;
+
+use crate::inputs::Prints;
+use crate::say;
+
+/// An archive can have millions of problems. The `diagnostics` table has them all.
+const MOST_LINES: usize = 200;
+const LINES_PER_SOURCE: usize = 3;
+const WHILE_COUNTING: &str = "{spinner} {msg}  {bytes}  {bytes_per_sec}";
+const WITH_TOTAL: &str = "{wide_bar} {msg}  {bytes} of {total_bytes}  {bytes_per_sec}  {eta} left";
+
+pub(crate) struct Reporter {
+    bar: ProgressBar,
+    quiet: bool,
+    lines: usize,
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner())
+}
+
+impl Reporter {
+    pub(crate) fn new(paths: Vec<PathBuf>, prints: Prints, quiet: bool) -> Self {
+        let would_mix = prints == Prints::AsItGoes && std::io::stdout().is_terminal();
+        if quiet || would_mix || !std::io::stderr().is_terminal() {
+            return Self { bar: ProgressBar::hidden(), quiet, lines: 0 };
+        }
+        let bar =
+            ProgressBar::no_length().with_style(style(WHILE_COUNTING)).with_finish(ProgressFinish::AndClear);
+        // The time left needs a total, and the scan should not wait for a second walk to find it.
+        let counted = bar.downgrade();
+        std::thread::spawn(move || {
+            let files =
+                paths.iter().flat_map(WalkDir::new).filter_map(|entry| entry.ok()?.path().metadata().ok());
+            let total: u64 = files.filter(|metadata| metadata.is_file()).map(|metadata| metadata.len()).sum();
+            if let Some(bar) = counted.upgrade().filter(|_| total > 0) {
+                bar.set_length(total);
+                bar.set_style(style(WITH_TOTAL));
+            }
+        });
+        Self { bar, quiet, lines: 0 }
+    }
+
+    pub(crate) fn update(&mut self, progress: &Progress<'_>) {
+        for span in progress.spans.iter().filter(|span| span.has_ended()) {
+            self.name_problems(span.source());
+        }
+        if !self.bar.is_hidden() {
+            self.bar.set_message(format!(
+                "{} sources",
+                HumanCount(progress.report.sources() + progress.report.unchanged)
+            ));
+            self.bar.set_position(progress.bytes_done);
+        }
+    }
+
+    fn name_problems(&mut self, source: &SourceInfo) {
+        let errors = source.diagnostics.iter().filter(|problem| problem.severity == Severity::Error);
+        let warnings =
+            source.diagnostics.iter().filter(|problem| problem.severity != Severity::Error && !self.quiet);
+        for problem in errors.chain(warnings).take(LINES_PER_SOURCE) {
+            self.lines += 1;
+            let label = if problem.severity == Severity::Error {
+                source.status.name()
+            } else {
+                problem.severity.name()
+            };
+            match self.lines {
+                ..=MOST_LINES => {
+                    self.bar.suspend(|| say(&format!("{label}: {}: {problem}", source.location())))
+                }
+                lines if lines == MOST_LINES + 1 => {
+                    self.bar.suspend(|| say("further problems are only in the `diagnostics` table"))
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+pub(crate) fn summary(report: &Report, elapsed: Duration) -> String {
+    let counts = [
+        (report.ok, "ok"),
+        (report.partial, "partial"),
+        (report.failed, "failed"),
+        (report.skipped, "skipped"),
+        (report.unchanged, "unchanged"),
+    ];
+    let counts = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, status)| format!("{} {status}", HumanCount(*count)));
+    format!(
+        "{}; read {} into {} rows in {:.2} s",
+        counts.collect::<Vec<_>>().join(", "),
+        HumanBytes(report.bytes),
+        HumanCount(report.rows.values().sum()),
+        elapsed.as_secs_f64(),
+    )
+}

@@ -1,0 +1,69 @@
+//! The traits that a format implements.
+
+use crate::{Damage, Rows, Source, Table};
+
+/// How sure a [`Format`] is that a file is its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Claim {
+    /// The content is this format's.
+    Content,
+    /// Only the name is. If nothing else claims the file, this format opens it and says what is wrong.
+    Name,
+}
+
+/// A file format. It opens no file itself, and inherits discovery, containers, threads and limits.
+pub trait Format: Send + Sync {
+    /// The short name that appears in `sources.format`.
+    fn name(&self) -> &str;
+
+    /// The tables that it fills, with definitions before their uses.
+    fn tables(&self) -> &[Table];
+
+    /// Judges a file by its name and its first 4 KiB.
+    ///
+    /// It sees each layer of a compressed file before the layer is opened. The name has lost the
+    /// suffix of any layer that was.
+    fn detect(&self, name: &str, prefix: &[u8]) -> Option<Claim>;
+
+    /// Whether a folder's entry of this name belongs to a run made of many files.
+    ///
+    /// Such files become one source if [`detect`](Self::detect) knows the content of any of them. A
+    /// subfolder is offered as `name/` and, if accepted, its entries as `name/entry`.
+    fn in_run(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// The first unit of work on a source.
+    fn open(&self, source: Source) -> Box<dyn Unit>;
+}
+
+/// What a [`Unit`] leaves to do, in row order: new units, itself or nothing.
+///
+/// An error ends this unit alone. The rows that it has appended stay.
+pub type Next = Result<Vec<Box<dyn Unit>>, Damage>;
+
+/// A piece of work on one source. Units may run in parallel, and their rows still come out in order.
+pub trait Unit: Send {
+    /// Parses until done or until [`Rows::is_full`].
+    fn run(self: Box<Self>, out: &mut Rows) -> Next;
+
+    /// The bytes that the next [`run`](Self::run) will allocate, if that is more than a few MiB. The
+    /// unit then waits for room in the budget.
+    fn memory(&self) -> usize {
+        0
+    }
+}
+
+/// A unit made of a closure.
+pub fn unit(run: impl FnOnce(&mut Rows) -> Next + Send + 'static) -> Box<dyn Unit> {
+    struct Closure<F>(F);
+
+    impl<F: FnOnce(&mut Rows) -> Next + Send> Unit for Closure<F> {
+        fn run(self: Box<Self>, out: &mut Rows) -> Next {
+            self.0(out)
+        }
+    }
+
+    Box::new(Closure(run))
+}

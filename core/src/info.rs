@@ -1,0 +1,229 @@
+//! What is known about a source, and the two tables that hold it.
+
+use std::path::Path;
+use std::sync::LazyLock;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use arrow_array::RecordBatch;
+use arrow_array::types::TimestampMicrosecondType;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::{Column, Columns, Diagnostic, Error, Kind, Result, Rows, Severity, Table};
+
+/// The `sources` table.
+pub static SOURCES: LazyLock<Table> = LazyLock::new(|| {
+    Table::new(
+        "sources",
+        "One row per source or unrecognised file. `source_id` is a hash of the absolute path and the member.",
+        [
+            Column::new("path", Kind::Text, "The absolute path of the file or folder, or a stream's name."),
+            Column::new("member", Kind::Text, "The path inside an archive.").nullable(),
+            Column::new("format", Kind::Label, "The format that read it.").nullable(),
+            Column::new("format_version", Kind::Label, "The version or layout of the format.").nullable(),
+            Column::new("bytes", Kind::Int64, "The stored size; for a folder, of the run's files.")
+                .nullable()
+                .summable(),
+            Column::new("modified", Kind::Timestamp, "The latest change to its files.").nullable(),
+            Column::new("ranks", Kind::Int64, "The processes of the run.").nullable(),
+            Column::new("rows", Kind::Int64, "Its rows in the tables of its format that were read.")
+                .summable(),
+            Column::new(
+                "status",
+                Kind::Label,
+                "`ok`, `partial` (damaged, some rows kept), `failed`, or `skipped` (no known format).",
+            ),
+        ],
+    )
+});
+
+/// The `diagnostics` table.
+pub static DIAGNOSTICS: LazyLock<Table> = LazyLock::new(|| {
+    Table::new(
+        "diagnostics",
+        "One row per problem with a source. Rows are capped per source, so do not sum them as a measure of damage.",
+        [
+            Column::new(
+                "severity",
+                Kind::Label,
+                "`error` if rows are missing or suspect, otherwise `warning`.",
+            ),
+            Column::new(
+                "code",
+                Kind::Label,
+                "`truncated`, `malformed`, `corrupt`, `unsupported`, `missing`, `ambiguous`, `unrecognized`, \
+                 `limit`, `io` or `panic`.",
+            ),
+            Column::new("part", Kind::Text, "The region, member or file of the source.").nullable(),
+            Column::new(
+                "offset",
+                Kind::Int64,
+                "The byte in the file, after any compression around all of it is undone.",
+            )
+            .nullable(),
+            Column::new("line", Kind::Int64, "The line in a text file, counted from 1.").nullable(),
+            Column::new("message", Kind::Text, "The cause in words."),
+        ],
+    )
+});
+
+/// How reading a source went.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// Read in full.
+    #[default]
+    Ok,
+    /// Damaged, with some rows kept.
+    Partial,
+    /// Damaged or unreadable, with no rows.
+    Failed,
+    /// Of no known format.
+    Skipped,
+}
+
+impl Status {
+    const ALL: [Self; 4] = [Self::Ok, Self::Partial, Self::Failed, Self::Skipped];
+
+    /// The value of the `status` column.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Partial => "partial",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+        }
+    }
+
+    /// Whether the source is `partial` or `failed`.
+    pub fn is_damaged(self) -> bool {
+        matches!(self, Self::Partial | Self::Failed)
+    }
+}
+
+/// A row of [`SOURCES`], with the source's [`DIAGNOSTICS`].
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct SourceInfo {
+    /// The `source_id` of its rows.
+    pub id: i64,
+    /// The absolute path of the file or folder, or the name of a stream.
+    pub path: String,
+    /// The path inside an archive.
+    pub member: Option<String>,
+    /// The name of the format that read it.
+    pub format: Option<String>,
+    /// The version or layout of the format.
+    pub format_version: Option<String>,
+    /// The stored size.
+    pub bytes: Option<u64>,
+    /// The latest change, in microseconds since the Unix epoch.
+    pub modified: Option<i64>,
+    /// The processes of the run.
+    pub ranks: Option<u64>,
+    /// Its rows in the tables that were read.
+    pub rows: u64,
+    /// How reading it went.
+    pub status: Status,
+    /// Its problems, in order.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl SourceInfo {
+    /// `qualifier` tells apart the runs of different formats in one folder.
+    pub(crate) fn new(path: &Path, qualifier: &str) -> Self {
+        let of_path = xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), 0);
+        let id = xxh3_64_with_seed(qualifier.as_bytes(), of_path) as i64;
+        Self { id, path: path.to_string_lossy().into_owned(), ..Self::default() }
+    }
+
+    /// Counts one of the source's files into its size and modification time.
+    pub(crate) fn add_file(&mut self, metadata: &std::fs::Metadata) {
+        self.bytes = Some(self.bytes.unwrap_or(0) + metadata.len());
+        self.modified = self.modified.max(metadata.modified().ok().and_then(microseconds));
+    }
+
+    /// The path, followed by the member if there is one.
+    pub fn location(&self) -> String {
+        self.member.as_ref().map_or_else(|| self.path.clone(), |member| format!("{}/{member}", self.path))
+    }
+
+    pub(crate) fn append_to(&self, out: &mut Rows) {
+        let signed = |value: Option<u64>| value.map(|value| i64::try_from(value).unwrap_or(i64::MAX));
+        out.row(&SOURCES)
+            .put(self.path.as_str())
+            .put(self.member.as_deref())
+            .put(self.format.as_deref())
+            .put(self.format_version.as_deref())
+            .put(signed(self.bytes))
+            .put(self.modified)
+            .put(signed(self.ranks))
+            .put(signed(Some(self.rows)))
+            .put(self.status.name());
+        for diagnostic in &self.diagnostics {
+            out.row(&DIAGNOSTICS)
+                .put(diagnostic.severity.name())
+                .put(diagnostic.code.as_str())
+                .put(diagnostic.part.as_deref())
+                .put(signed(diagnostic.offset))
+                .put(signed(diagnostic.line))
+                .put(diagnostic.message.as_str());
+        }
+    }
+
+    /// Reads rows of [`SOURCES`] back. Their diagnostics are left empty.
+    pub fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>> {
+        let columns = Columns::new(batch);
+        let (id, rows) = (columns.i64("source_id")?, columns.i64("rows")?);
+        let (path, member) = (columns.text("path")?, columns.text("member")?);
+        let (format, version) = (columns.text("format")?, columns.text("format_version")?);
+        let (bytes, ranks) = (columns.i64("bytes")?, columns.i64("ranks")?);
+        let (modified, status) =
+            (columns.primitive::<TimestampMicrosecondType>("modified")?, columns.text("status")?);
+        let numbers = bytes.iter().zip(ranks).zip(modified).enumerate();
+        let sources = numbers.map(|(row, ((bytes, ranks), modified))| {
+            let status = status.value(row);
+            Ok(Self {
+                id: id.value(row),
+                path: path.value(row).to_owned(),
+                member: member.get(row).map(str::to_owned),
+                format: format.get(row).map(str::to_owned),
+                format_version: version.get(row).map(str::to_owned),
+                bytes: bytes.map(i64::cast_unsigned),
+                modified,
+                ranks: ranks.map(i64::cast_unsigned),
+                rows: rows.value(row).cast_unsigned(),
+                status: (Status::ALL.into_iter().find(|known| known.name() == status))
+                    .ok_or_else(|| Error::unknown("status", status, []))?,
+                diagnostics: Vec::new(),
+            })
+        });
+        sources.collect()
+    }
+}
+
+impl Diagnostic {
+    /// Reads rows of [`DIAGNOSTICS`] back.
+    pub fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>> {
+        let columns = Columns::new(batch);
+        let (severity, code) = (columns.text("severity")?, columns.text("code")?);
+        let (part, message) = (columns.text("part")?, columns.text("message")?);
+        let places = columns.i64("offset")?.iter().zip(columns.i64("line")?).enumerate();
+        let diagnostics = places.map(|(row, (offset, line))| Self {
+            severity: if severity.value(row) == Severity::Error.name() {
+                Severity::Error
+            } else {
+                Severity::Warning
+            },
+            code: code.value(row).to_owned(),
+            part: part.get(row).map(str::to_owned),
+            offset: offset.map(i64::cast_unsigned),
+            line: line.map(i64::cast_unsigned),
+            message: message.value(row).to_owned(),
+        });
+        Ok(diagnostics.collect())
+    }
+}
+
+fn microseconds(time: SystemTime) -> Option<i64> {
+    time.duration_since(UNIX_EPOCH).ok()?.as_micros().try_into().ok()
+}

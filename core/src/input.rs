@@ -1,0 +1,43 @@
+//! What a scan is given.
+
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+
+/// A file, a folder, a converted dataset, bytes or a stream. Paths convert into this.
+pub struct Input(pub(crate) Given);
+
+pub(crate) enum Given {
+    Path(PathBuf),
+    Bytes(String, Bytes),
+    Stream(String, Box<dyn Read + Send>),
+}
+
+impl Input {
+    /// A file's content in memory. The name stands for its path.
+    pub fn bytes(name: impl Into<String>, bytes: impl AsRef<[u8]> + Send + 'static) -> Self {
+        Self(Given::Bytes(name.into(), Bytes::from_owner(bytes)))
+    }
+
+    /// A file's content as a stream, which is spooled to disk beyond 16 MiB. The name stands for its path.
+    pub fn reader(name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
+        Self(Given::Stream(name.into(), Box::new(reader)))
+    }
+}
+
+impl<P: AsRef<Path>> From<P> for Input {
+    fn from(path: P) -> Self {
+        Self(Given::Path(path.as_ref().to_owned()))
+    }
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Given::Path(path) => path.fmt(f),
+            Given::Bytes(name, _) | Given::Stream(name, _) => name.fmt(f),
+        }
+    }
+}

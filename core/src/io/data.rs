@@ -1,0 +1,160 @@
+//! The content of a file, readable at any offset.
+
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bytes::Bytes;
+
+use super::inflate::Extent;
+use super::map::Map;
+use super::{Codec, Cursor};
+use crate::engine::Context;
+use crate::{Damage, Lease};
+
+/// A file up to this size is read whole, in one call.
+const SMALL_FILE_BYTES: u64 = 256 << 10;
+
+#[derive(Debug)]
+enum Storage {
+    Memory { bytes: Bytes, _lease: Option<Lease> },
+    Mapped(Map),
+    File(File),
+}
+
+#[derive(Debug)]
+struct Shared {
+    context: Arc<Context>,
+    storage: Storage,
+    len: u64,
+    is_cut: bool,
+    /// The bytes of an input file that the scan's progress does not count yet.
+    uncounted: AtomicU64,
+}
+
+impl Shared {
+    fn count_progress(&self, bytes: u64) {
+        let take = |left: u64| (left > 0).then(|| left.saturating_sub(bytes));
+        if let Ok(left) = self.uncounted.fetch_update(Relaxed, Relaxed, take) {
+            self.context.bytes_done.fetch_add(left.min(bytes), Relaxed);
+        }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.count_progress(u64::MAX);
+    }
+}
+
+/// The content of a file, whether mapped, on disk or in memory. Clones share it between units.
+#[derive(Clone, Debug)]
+pub struct Data(Arc<Shared>);
+
+impl Data {
+    fn new(context: &Arc<Context>, storage: Storage, len: u64, is_cut: bool, uncounted: u64) -> Self {
+        Self(Arc::new(Shared { context: context.clone(), storage, len, is_cut, uncounted: uncounted.into() }))
+    }
+
+    pub(super) fn open(context: &Arc<Context>, path: &Path, metadata: &Metadata) -> io::Result<Self> {
+        let (mut file, len) = (File::open(path)?, metadata.len());
+        let storage = match context.settings.mapping.map(&file, metadata) {
+            Some(map) => Storage::Mapped(map),
+            None if len <= SMALL_FILE_BYTES.min(context.settings.window_bytes as u64) => {
+                let mut bytes = vec![0; len as usize];
+                file.read_exact(&mut bytes).map_err(explain_early_end)?;
+                Storage::Memory { bytes: bytes.into(), _lease: None }
+            }
+            None => Storage::File(file),
+        };
+        Ok(Self::new(context, storage, len, false, len))
+    }
+
+    pub(super) fn in_memory(
+        context: &Arc<Context>,
+        bytes: Bytes,
+        lease: Option<Lease>,
+        is_cut: bool,
+    ) -> Self {
+        let len = bytes.len() as u64;
+        Self::new(context, Storage::Memory { bytes, _lease: lease }, len, is_cut, 0)
+    }
+
+    pub(super) fn spooled(context: &Arc<Context>, file: File, len: u64, is_cut: bool) -> Self {
+        Self::new(context, Storage::File(file), len, is_cut, 0)
+    }
+
+    pub(super) fn context(&self) -> &Arc<Context> {
+        &self.0.context
+    }
+
+    /// The size in bytes.
+    pub fn len(&self) -> u64 {
+        self.0.len
+    }
+
+    /// Whether there are no bytes.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether the compression around the file showed that its end is missing.
+    pub fn is_cut(&self) -> bool {
+        self.0.is_cut
+    }
+
+    /// The size at which a format should divide this file between units.
+    pub fn piece_bytes(&self) -> u64 {
+        self.0.context.settings.window_bytes as u64
+    }
+
+    /// The bytes in `range`, without a copy where they are mapped or in memory. A range that passes
+    /// the end is [`Cause::Truncated`](crate::Cause::Truncated).
+    pub fn read(&self, range: Range<u64>) -> Result<Bytes, Damage> {
+        if range.end > self.len() {
+            return Err(self.cut_before(range.end));
+        }
+        if range.is_empty() {
+            return Ok(Bytes::new());
+        }
+        self.0.count_progress(range.end - range.start);
+        let indexes = range.start as usize..range.end as usize;
+        Ok(match &self.0.storage {
+            Storage::Memory { bytes, .. } => bytes.slice(indexes),
+            Storage::Mapped(map) => map.window(indexes),
+            Storage::File(file) => {
+                let mut bytes = vec![0; indexes.len()];
+                let read = file.read_exact_at(&mut bytes, range.start);
+                read.map_err(|error| Damage::from(explain_early_end(error)).at(range.start))?;
+                bytes.into()
+            }
+        })
+    }
+
+    /// Reads `range` in order. If it passes the end, the bytes that exist come first, then the damage.
+    pub fn cursor(&self, range: Range<u64>) -> Cursor {
+        Cursor::stored(self, range)
+    }
+
+    /// Reads the compressed streams that fill `range`, as one sequence of inflated bytes.
+    ///
+    /// A stream of up to 1 MiB inflated shows nothing unless its checksum passes.
+    pub fn inflate(&self, range: Range<u64>, codec: Codec) -> Cursor {
+        self.cursor(range).inflated(codec, Extent::Region)
+    }
+
+    pub(super) fn cut_before(&self, end: u64) -> Damage {
+        Damage::truncated(format!("data up to byte {end}")).at(self.len())
+    }
+}
+
+fn explain_early_end(error: io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => io::Error::other("the file shrank while it was being read"),
+        _ => error,
+    }
+}

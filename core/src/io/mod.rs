@@ -1,0 +1,15 @@
+//! Bytes: files, maps, windows and compression.
+
+mod cursor;
+mod data;
+mod decoder;
+mod inflate;
+mod layers;
+mod libdeflate;
+mod map;
+
+pub use cursor::Cursor;
+pub use data::Data;
+pub use decoder::Codec;
+pub(crate) use layers::{Layers, strip_compression_suffix};
+pub use map::Mapping;

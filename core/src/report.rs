@@ -1,0 +1,74 @@
+//! The account of a scan.
+
+use std::collections::BTreeMap;
+
+use crate::{Chunk, SourceInfo, Span, Status};
+
+/// Damaged sources that a report keeps. An archive can have millions.
+const DAMAGED_KEPT: usize = 100;
+
+/// What a scan has read so far.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Sources read in full.
+    pub ok: u64,
+    /// Damaged sources that gave some rows.
+    pub partial: u64,
+    /// Sources that gave no rows.
+    pub failed: u64,
+    /// Files of no known format.
+    pub skipped: u64,
+    /// Sources and files that the sink already held.
+    pub unchanged: u64,
+    /// The stored size of the sources that were read.
+    pub bytes: u64,
+    /// The rows delivered, by table.
+    pub rows: BTreeMap<String, u64>,
+    /// The first 100 sources that are `partial` or `failed`.
+    pub damaged: Vec<SourceInfo>,
+}
+
+impl Report {
+    /// The sources that were read, damaged or not.
+    pub fn sources(&self) -> u64 {
+        self.ok + self.partial + self.failed
+    }
+
+    /// Whether any source is `partial` or `failed`.
+    pub fn has_damage(&self) -> bool {
+        self.partial + self.failed > 0
+    }
+
+    pub(crate) fn add(&mut self, chunk: &Chunk) {
+        for (table, rows) in chunk.row_counts() {
+            *self.rows.entry(table.name().to_owned()).or_default() += rows as u64;
+        }
+        for source in chunk.spans().iter().filter(|span| span.has_ended()).map(Span::source) {
+            *match source.status {
+                Status::Ok => &mut self.ok,
+                Status::Partial => &mut self.partial,
+                Status::Failed => &mut self.failed,
+                Status::Skipped => &mut self.skipped,
+            } += 1;
+            if source.status != Status::Skipped {
+                self.bytes += source.bytes.unwrap_or(0);
+            }
+            if source.status.is_damaged() && self.damaged.len() < DAMAGED_KEPT {
+                self.damaged.push(source.clone());
+            }
+        }
+    }
+}
+
+/// What [`Scan::on_progress`](crate::Scan::on_progress) is told after each chunk.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// The account so far.
+    pub report: &'a Report,
+    /// The sources with a share in the chunk.
+    pub spans: &'a [Span],
+    /// The bytes of input files that have been read or passed over.
+    pub bytes_done: u64,
+}

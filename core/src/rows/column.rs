@@ -1,0 +1,281 @@
+//! Growing columns. Unlike Arrow's builders, these can be cut back to an earlier row.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::types::{Float64Type, Int32Type, Int64Type, TimestampMicrosecondType, UInt64Type};
+use arrow_array::{
+    ArrayRef, ArrowPrimitiveType, BooleanArray, DictionaryArray, ListArray, PrimitiveArray, StringArray,
+};
+use arrow_buffer::{BooleanBufferBuilder, NullBuffer, OffsetBuffer};
+use arrow_schema::{ArrowError, Field};
+
+use super::{Dictionary, Entry};
+use crate::{Column, Kind};
+
+/// The rows that are null, as ascending runs: most columns have none, or little else.
+#[derive(Debug)]
+pub(super) struct Nulls {
+    allowed: bool,
+    runs: Vec<Range<usize>>,
+}
+
+impl Nulls {
+    /// Appends `values` to `column`, noting which of them are null.
+    #[inline]
+    pub(super) fn extend<T: Default>(
+        &mut self,
+        column: &mut Vec<T>,
+        values: impl Iterator<Item = Option<T>>,
+    ) {
+        let first = column.len();
+        column.extend(values.enumerate().map(|(row, value)| {
+            value.unwrap_or_else(|| {
+                self.add(first + row..first + row + 1);
+                T::default()
+            })
+        }));
+    }
+
+    fn add(&mut self, rows: Range<usize>) {
+        assert!(self.allowed || rows.is_empty(), "a null in a column that is not nullable");
+        match self.runs.last_mut() {
+            Some(last) if last.end == rows.start => last.end = rows.end,
+            _ => self.runs.push(rows),
+        }
+    }
+
+    fn truncate(&mut self, rows: usize) {
+        self.runs.retain_mut(|run| {
+            run.end = run.end.min(rows);
+            run.start < run.end
+        });
+    }
+
+    fn finish(self, rows: usize) -> Option<NullBuffer> {
+        if self.runs.is_empty() {
+            return None;
+        }
+        let mut valid = BooleanBufferBuilder::new(rows);
+        for run in self.runs {
+            valid.append_n(run.start - valid.len(), true);
+            valid.append_n(run.len(), false);
+        }
+        valid.append_n(rows - valid.len(), true);
+        Some(NullBuffer::new(valid.finish()))
+    }
+}
+
+/// Values of varying length: row `i` ends at `ends[i]` in `items`.
+#[derive(Debug, Default)]
+pub struct Runs<T> {
+    pub(super) items: Vec<T>,
+    pub(super) ends: Vec<usize>,
+}
+
+impl<T> Runs<T> {
+    pub(super) fn push(&mut self, items: impl IntoIterator<Item = T>) {
+        self.items.extend(items);
+        self.ends.push(self.items.len());
+    }
+
+    fn resize(&mut self, rows: usize) {
+        self.ends.resize(rows, self.items.len());
+        self.items.truncate(self.ends.last().copied().unwrap_or(0));
+    }
+}
+
+/// The distinct values of a label column.
+#[derive(Debug, Default)]
+pub(super) struct Labels {
+    pub(super) own: Dictionary,
+    /// The keys of the entries of the dictionary with the serial `foreign`, as far as they were used.
+    translated: Vec<i32>,
+    foreign: u64,
+}
+
+impl Labels {
+    const UNTRANSLATED: i32 = -1;
+
+    #[inline]
+    pub(super) fn key_of(&mut self, entry: Entry<'_>) -> i32 {
+        match self.translated.get(entry.index as usize) {
+            Some(&key) if key != Self::UNTRANSLATED && self.foreign == entry.dictionary.serial() => key,
+            _ => self.translate(entry),
+        }
+    }
+
+    fn translate(&mut self, Entry { dictionary, index }: Entry<'_>) -> i32 {
+        if self.foreign != dictionary.serial() {
+            self.foreign = dictionary.serial();
+            self.translated.clear();
+        }
+        if self.translated.len() <= index as usize {
+            self.translated.resize(index as usize + 1, Self::UNTRANSLATED);
+        }
+        let key = self.own.intern(dictionary.text(index)) as i32;
+        self.translated[index as usize] = key;
+        key
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Values {
+    Boolean(Vec<bool>),
+    Int32(Vec<i32>),
+    Int64(Vec<i64>),
+    UInt64(Vec<u64>),
+    Float64(Vec<f64>),
+    Text(Runs<u8>),
+    Label(Vec<i32>, Box<Labels>),
+    Int64List(Runs<i64>),
+    Float64List(Runs<f64>),
+}
+
+/// Evaluates `$body` with `$vec` bound to the vector that has one element per row.
+macro_rules! per_row {
+    ($values:expr, $vec:ident => $body:expr) => {
+        match $values {
+            Values::Boolean($vec) => $body,
+            Values::Int32($vec) => $body,
+            Values::Int64($vec) => $body,
+            Values::UInt64($vec) => $body,
+            Values::Float64($vec) => $body,
+            Values::Label($vec, _) => $body,
+            Values::Text(Runs { ends: $vec, .. })
+            | Values::Int64List(Runs { ends: $vec, .. })
+            | Values::Float64List(Runs { ends: $vec, .. }) => $body,
+        }
+    };
+}
+
+#[derive(Debug)]
+pub struct Builder {
+    pub(super) values: Values,
+    pub(super) nulls: Nulls,
+    pub(super) kind: Kind,
+}
+
+impl Builder {
+    pub(super) fn new(column: &Column) -> Self {
+        let values = match column.kind() {
+            Kind::Boolean => Values::Boolean(Vec::new()),
+            Kind::Int32 => Values::Int32(Vec::new()),
+            Kind::Int64 | Kind::Timestamp => Values::Int64(Vec::new()),
+            Kind::UInt64 => Values::UInt64(Vec::new()),
+            Kind::Float64 => Values::Float64(Vec::new()),
+            Kind::Text => Values::Text(Runs::default()),
+            Kind::Label => Values::Label(Vec::new(), Box::default()),
+            Kind::Int64List => Values::Int64List(Runs::default()),
+            Kind::Float64List => Values::Float64List(Runs::default()),
+        };
+        Self { values, nulls: Nulls { allowed: column.is_nullable(), runs: Vec::new() }, kind: column.kind() }
+    }
+
+    /// The bytes that each row of such a column takes, whatever its value.
+    pub(super) fn row_bytes(kind: Kind) -> usize {
+        match kind {
+            Kind::Boolean => 1,
+            Kind::Int32 | Kind::Label => 4,
+            _ => 8,
+        }
+    }
+
+    /// The bytes of text and list items.
+    #[inline]
+    pub(super) fn item_bytes(&self) -> usize {
+        match &self.values {
+            Values::Text(runs) => runs.items.len(),
+            Values::Label(_, labels) => labels.own.memory(),
+            Values::Int64List(runs) => size_of_val(runs.items.as_slice()),
+            Values::Float64List(runs) => size_of_val(runs.items.as_slice()),
+            _ => 0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn rows(&self) -> usize {
+        per_row!(&self.values, vec => vec.len())
+    }
+
+    pub(super) fn reserve(&mut self, rows: usize) {
+        per_row!(&mut self.values, vec => vec.reserve(rows));
+    }
+
+    pub(super) fn push_nulls(&mut self, count: usize) {
+        let rows = self.rows();
+        self.nulls.add(rows..rows + count);
+        self.resize(rows + count);
+    }
+
+    pub(super) fn truncate(&mut self, rows: usize) {
+        self.nulls.truncate(rows);
+        self.resize(rows);
+    }
+
+    fn resize(&mut self, rows: usize) {
+        match &mut self.values {
+            Values::Text(runs) => runs.resize(rows),
+            Values::Int64List(runs) => runs.resize(rows),
+            Values::Float64List(runs) => runs.resize(rows),
+            values => per_row!(values, vec => vec.resize(rows, Default::default())),
+        }
+    }
+
+    pub(super) fn finish(self) -> Result<ArrayRef, ArrowError> {
+        let rows = self.rows();
+        let nulls = self.nulls.finish(rows);
+        Ok(match self.values {
+            Values::Boolean(values) => Arc::new(BooleanArray::new(values.into(), nulls)),
+            Values::Int32(values) => Arc::new(primitive::<Int32Type>(values, nulls)),
+            Values::Int64(values) if self.kind == Kind::Timestamp => {
+                Arc::new(primitive::<TimestampMicrosecondType>(values, nulls).with_timezone("UTC"))
+            }
+            Values::Int64(values) => Arc::new(primitive::<Int64Type>(values, nulls)),
+            Values::UInt64(values) => Arc::new(primitive::<UInt64Type>(values, nulls)),
+            Values::Float64(values) => Arc::new(primitive::<Float64Type>(values, nulls)),
+            Values::Text(runs) => Arc::new(strings(runs.items, &runs.ends, nulls)?),
+            Values::Label(keys, mut labels) => {
+                if labels.own.memory() == 0 {
+                    // Null rows hold the key 0, and readers expect even those to be in range.
+                    labels.own.intern("");
+                }
+                let (text, ends) = labels.own.into_parts();
+                let values = Arc::new(strings(text.into_bytes(), &ends, None)?);
+                Arc::new(DictionaryArray::try_new(primitive::<Int32Type>(keys, nulls), values)?)
+            }
+            Values::Int64List(runs) => Arc::new(list::<Int64Type>(runs, nulls)?),
+            Values::Float64List(runs) => Arc::new(list::<Float64Type>(runs, nulls)?),
+        })
+    }
+}
+
+/// Gives back a reservation that went mostly unused, since sinks hold on to batches.
+fn trimmed<T>(mut values: Vec<T>) -> Vec<T> {
+    if values.len() < values.capacity() / 4 * 3 {
+        values.shrink_to_fit();
+    }
+    values
+}
+
+fn primitive<T: ArrowPrimitiveType>(values: Vec<T::Native>, nulls: Option<NullBuffer>) -> PrimitiveArray<T> {
+    PrimitiveArray::new(trimmed(values).into(), nulls)
+}
+
+fn offsets(ends: &[usize]) -> Result<OffsetBuffer<i32>, ArrowError> {
+    let total = ends.last().copied().unwrap_or(0);
+    i32::try_from(total).map_err(|_| ArrowError::OffsetOverflowError(total))?;
+    Ok(OffsetBuffer::new([0].iter().chain(ends).map(|&end| end as i32).collect()))
+}
+
+fn strings(text: Vec<u8>, ends: &[usize], nulls: Option<NullBuffer>) -> Result<StringArray, ArrowError> {
+    StringArray::try_new(offsets(ends)?, trimmed(text).into(), nulls)
+}
+
+fn list<T: ArrowPrimitiveType>(
+    runs: Runs<T::Native>,
+    nulls: Option<NullBuffer>,
+) -> Result<ListArray, ArrowError> {
+    let field = Arc::new(Field::new_list_field(T::DATA_TYPE, false));
+    ListArray::try_new(field, offsets(&runs.ends)?, Arc::new(primitive::<T>(runs.items, None)), nulls)
+}

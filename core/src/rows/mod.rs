@@ -1,0 +1,191 @@
+//! Where units put what they parse.
+
+mod column;
+mod dictionary;
+mod plan;
+mod table;
+mod value;
+
+use std::sync::Arc;
+
+pub use dictionary::{Dictionary, Entry};
+pub(crate) use plan::Plan;
+pub use table::{Append, TableBuilder};
+pub use value::Value;
+
+use crate::chunk::Slice;
+use crate::engine::Context;
+use crate::{Chunk, Damage, Limit, Limits, Result, Severity, SourceInfo, Span, Table};
+
+/// A table that outgrows this many rows is likely to fill the batch, so its columns get their full
+/// size at once instead of being copied at each doubling.
+const RESERVE_AFTER_ROWS: usize = 2048;
+
+/// The output of a [`Unit`](crate::Unit): rows of any of its format's tables, and facts about the source.
+///
+/// Consecutive small sources share one `Rows`, and so share their batches.
+#[derive(Debug)]
+pub struct Rows {
+    context: Arc<Context>,
+    /// By position in the plan; made on first use.
+    tables: Vec<Option<TableBuilder>>,
+    /// The bytes in every table but `latest`, which may still be growing.
+    settled_bytes: usize,
+    latest: usize,
+    spans: Vec<Span>,
+    current: Span,
+    /// The row count of each table when the current source began.
+    span_start: Mark,
+}
+
+/// A state to roll back to.
+#[derive(Debug, Default)]
+pub(crate) struct Mark {
+    rows: Vec<usize>,
+    readable: bool,
+}
+
+impl Rows {
+    pub(crate) fn new(context: &Arc<Context>) -> Self {
+        Self {
+            context: context.clone(),
+            tables: context.plan.wanted.iter().map(|_| None).collect(),
+            settled_bytes: 0,
+            latest: 0,
+            spans: Vec::new(),
+            current: Span::new(SourceInfo::default()),
+            span_start: Mark::default(),
+        }
+    }
+
+    /// Whether anybody asked for the table. Skip the work of one that nobody did.
+    pub fn wants(&self, table: &Table) -> bool {
+        self.context.plan.position(table).is_some()
+    }
+
+    /// Whether the unit should stop and return what remains of its work.
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.bytes() >= self.context.settings.batch_bytes || self.context.is_cancelled()
+    }
+
+    /// How many more rows of `table` fit: at least one.
+    #[inline]
+    pub fn room(&self, table: &Table) -> usize {
+        let plan = &self.context.plan;
+        let row_bytes = plan.position(table).map_or(1, |position| plan.wanted[position].row_bytes);
+        self.context.settings.batch_bytes.saturating_sub(self.bytes()).div_ceil(row_bytes).max(1)
+    }
+
+    /// Adds one row. Fill each column after `source_id`.
+    #[inline]
+    pub fn row(&mut self, table: &Table) -> Append<'_> {
+        self.append(table, 1)
+    }
+
+    /// Adds `count` rows, to be filled a column at a time, which is far faster than row by row.
+    pub fn append(&mut self, table: &Table, count: usize) -> Append<'_> {
+        self.current.readable |= count > 0;
+        let Some(position) = self.context.plan.position(table) else { return Append::discarded() };
+        let (bytes, batch_bytes) = (self.bytes(), self.context.settings.batch_bytes);
+        let wanted = &self.context.plan.wanted[position];
+        let builder = self.tables[position].get_or_insert_with(|| TableBuilder::selected(&wanted.selection));
+        self.settled_bytes = bytes - builder.bytes();
+        self.latest = position;
+        if builder.rows() <= RESERVE_AFTER_ROWS && builder.rows() + count > RESERVE_AFTER_ROWS {
+            builder.reserve(batch_bytes.saturating_sub(bytes).div_ceil(wanted.row_bytes).max(count));
+        }
+        let mut append = builder.append(count);
+        append.put(self.current.source.id);
+        append
+    }
+
+    /// Records damage that the unit can read past. The source becomes `partial` or `failed`.
+    pub fn report(&mut self, damage: Damage) {
+        self.current.damaged = true;
+        self.note(damage, Severity::Error);
+    }
+
+    /// Records something that a user should know, though no row was lost.
+    pub fn warn(&mut self, damage: Damage) {
+        self.note(damage, Severity::Warning);
+    }
+
+    /// States the source's `format_version`.
+    pub fn set_version(&mut self, version: impl Into<String>) {
+        self.current.source.format_version = Some(version.into());
+    }
+
+    /// States that the run had at least this many ranks. The source gets the largest number stated.
+    pub fn set_ranks(&mut self, ranks: u64) {
+        self.current.source.ranks = self.current.source.ranks.max(Some(ranks));
+    }
+
+    /// The scan's limits.
+    pub fn limits(&self) -> &Limits {
+        &self.context.settings.limits
+    }
+
+    fn note(&mut self, damage: Damage, severity: Severity) {
+        let most = self.limits().get(Limit::Diagnostics);
+        self.current.note(damage.into_diagnostic(severity), most);
+    }
+
+    #[inline]
+    fn bytes(&self) -> usize {
+        self.settled_bytes
+            + self.tables.get(self.latest).and_then(Option::as_ref).map_or(0, TableBuilder::bytes)
+    }
+
+    pub(crate) fn mark(&self, mark: &mut Mark) {
+        mark.readable = self.current.readable;
+        mark.rows.clear();
+        mark.rows.extend(self.tables.iter().map(|table| table.as_ref().map_or(0, TableBuilder::rows)));
+    }
+
+    pub(crate) fn roll_back(&mut self, mark: &Mark) {
+        self.current.readable = mark.readable;
+        for (table, &rows) in self.tables.iter_mut().zip(&mark.rows) {
+            table.iter_mut().for_each(|table| table.truncate(rows));
+        }
+    }
+
+    /// Attributes what follows to `source`, until [`Rows::leave`].
+    pub(crate) fn enter(&mut self, source: SourceInfo) {
+        let mut start = std::mem::take(&mut self.span_start);
+        self.mark(&mut start);
+        self.span_start = start;
+        self.current = Span::new(source);
+    }
+
+    pub(crate) fn leave(&mut self, ended: bool) {
+        let mut span = std::mem::replace(&mut self.current, Span::new(SourceInfo::default()));
+        for (position, (table, &start)) in self.tables.iter().zip(&self.span_start.rows).enumerate() {
+            let end = table.as_ref().map_or(0, TableBuilder::rows);
+            if end > start {
+                span.source.rows += (end - start) as u64;
+                span.slices.push(Slice { batch: position, rows: start..end });
+            }
+        }
+        span.ended = ended;
+        self.spans.push(span);
+    }
+
+    pub(crate) fn finish(self) -> Result<Chunk> {
+        let mut chunk = Chunk::default();
+        let mut batch_of_position = Vec::with_capacity(self.tables.len());
+        for (builder, wanted) in self.tables.into_iter().zip(&self.context.plan.wanted) {
+            batch_of_position.push(match builder.filter(|builder| wanted.delivered && builder.rows() > 0) {
+                Some(builder) => Some(chunk.add_batch(wanted.selection.table(), Arc::new(builder.finish()?))),
+                None => None,
+            });
+        }
+        chunk.spans = self.spans;
+        for span in &mut chunk.spans {
+            span.slices.retain_mut(|slice| {
+                batch_of_position[slice.batch].inspect(|&batch| slice.batch = batch).is_some()
+            });
+        }
+        Ok(chunk)
+    }
+}

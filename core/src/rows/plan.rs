@@ -1,0 +1,67 @@
+//! Which tables and columns a scan builds.
+
+use super::TableBuilder;
+use crate::{DIAGNOSTICS, Error, Needs, Result, SOURCES, Selection, Table};
+
+#[derive(Debug)]
+pub(crate) struct Wanted {
+    pub(crate) selection: Selection,
+    /// False for a table that is parsed only to learn each source's row count and damage.
+    pub(crate) delivered: bool,
+    pub(super) row_bytes: usize,
+}
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    /// Definitions before their uses, as the formats list them.
+    pub(crate) wanted: Vec<Wanted>,
+    /// Positions in `wanted`, by [`Table::serial`].
+    positions: Vec<Option<usize>>,
+}
+
+impl Plan {
+    pub(crate) fn new(tables: &[Table], needs: &Needs) -> Result<Self> {
+        let asked = match needs {
+            Needs::Everything => &tables.iter().map(Table::all).collect(),
+            Needs::Only(selections) => selections,
+        };
+        if let Some(stranger) = asked.iter().find(|selection| !tables.contains(selection.table())) {
+            return Err(Error::unknown("table", stranger.table().name(), tables.iter().map(Table::name)));
+        }
+        let is_bookkeeping = |table: &Table| *table == *SOURCES || *table == *DIAGNOSTICS;
+        let count_all = asked.iter().all(|selection| is_bookkeeping(selection.table()));
+
+        let serials = tables.iter().map(|table| table.serial() + 1).max().unwrap_or(0);
+        let mut plan = Self { wanted: Vec::new(), positions: vec![None; serials] };
+        for table in tables {
+            if let Some(twin) = plan.wanted.iter().position(|wanted| wanted.selection.table() == table) {
+                if plan.wanted[twin].selection.table().columns() != table.columns() {
+                    return Err(Error::Invalid(format!("two formats define `{}` differently", table.name())));
+                }
+                plan.positions[table.serial()] = Some(twin);
+                continue;
+            }
+            let mut selections = asked.iter().filter(|selection| selection.table() == table).peekable();
+            let delivered = selections.peek().is_some();
+            if delivered || count_all {
+                let selection = table.select(selections.flat_map(Selection::columns).map(|c| c.name()))?;
+                plan.positions[table.serial()] = Some(plan.wanted.len());
+                plan.wanted.push(Wanted {
+                    row_bytes: TableBuilder::row_bytes(&selection),
+                    selection,
+                    delivered,
+                });
+            }
+        }
+        Ok(plan)
+    }
+
+    #[inline]
+    pub(crate) fn position(&self, table: &Table) -> Option<usize> {
+        *self.positions.get(table.serial())?
+    }
+
+    pub(crate) fn delivered(&self) -> impl Iterator<Item = &Selection> {
+        self.wanted.iter().filter(|wanted| wanted.delivered).map(|wanted| &wanted.selection)
+    }
+}

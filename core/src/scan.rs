@@ -1,0 +1,183 @@
+//! The entry point: inputs and options, and the three ways to consume them.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+
+use crate::aggregate::Aggregation;
+use crate::engine::{Engine, Observer, Request, Settings};
+use crate::{
+    Aggregator, DIAGNOSTICS, Error, Format, Input, Limit, Mapping, Needs, Progress, Reader, Replay, Report,
+    Result, SOURCES, Selection, Sink, Table,
+};
+
+/// What a [`Scan`] knows from the start. `()` knows nothing; the `tracemill` crate has one with the
+/// built-in formats and datasets.
+pub trait Catalog {
+    /// The formats, in the order in which they are asked to detect a file.
+    fn formats() -> Vec<Arc<dyn Format>> {
+        Vec::new()
+    }
+
+    /// Opens the dataset in `folder`. `tables` is what the scan delivers, and `needs` what it asked for.
+    fn replay(folder: &Path, _tables: &[Selection], _needs: &Needs) -> Result<Vec<Box<dyn Replay>>> {
+        let reason = "reading a dataset needs the `parquet` feature of the `tracemill` crate".to_owned();
+        Err(Error::Dataset { path: folder.to_owned(), reason })
+    }
+}
+
+impl Catalog for () {}
+
+/// A pass over some inputs, ended by [`read`](Self::read), [`write`](Self::write) or
+/// [`aggregate`](Self::aggregate).
+///
+/// Rows and their order do not depend on threads, memory, mapping, windows or batch size.
+#[must_use = "a scan does nothing until it is read, written or aggregated"]
+pub struct Scan<C: Catalog = ()> {
+    inputs: Vec<Input>,
+    formats: Vec<Arc<dyn Format>>,
+    settings: Settings,
+    observer: Option<Observer>,
+    catalog: PhantomData<fn() -> C>,
+}
+
+impl<C: Catalog> Scan<C> {
+    /// A scan of these files, folders, datasets, bytes or streams, in this order.
+    pub fn new<I: Into<Input>>(inputs: impl IntoIterator<Item = I>) -> Self {
+        Self {
+            inputs: inputs.into_iter().map(Into::into).collect(),
+            formats: C::formats(),
+            settings: Settings::default(),
+            observer: None,
+            catalog: PhantomData,
+        }
+    }
+
+    /// Adds a format, or replaces the one of the same name.
+    pub fn with_format(mut self, format: impl Format + 'static) -> Self {
+        match self.formats.iter_mut().find(|known| known.name() == format.name()) {
+            Some(known) => *known = Arc::new(format),
+            None => self.formats.push(Arc::new(format)),
+        }
+        self
+    }
+
+    /// Reads only this format. It also opens any file that was named as an input, whatever the content.
+    pub fn only_format(mut self, name: &str) -> Result<Self> {
+        let names = || self.formats.iter().map(|format| format.name());
+        if !names().any(|known| known == name) {
+            return Err(Error::unknown("format", name, names()));
+        }
+        self.settings.only_format = Some(name.to_owned());
+        Ok(self)
+    }
+
+    /// Sets the number of threads. The default is one per core; with 1, all work is on the caller's.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.settings.threads = threads.max(1);
+        self
+    }
+
+    /// Sets the memory budget in bytes. The default is 256 MiB plus 64 MiB per thread.
+    pub fn memory(mut self, bytes: usize) -> Self {
+        self.settings.memory = Some(bytes);
+        self
+    }
+
+    /// Chooses which files are mapped. By default none is.
+    pub fn mapping(mut self, mapping: Mapping) -> Self {
+        self.settings.mapping = mapping;
+        self
+    }
+
+    /// Sets where large streams are spooled. The default is the system's temporary folder.
+    pub fn temp_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.settings.temp_dir = folder.into();
+        self
+    }
+
+    /// Makes the first damage an [`Error::Damaged`] that ends the scan.
+    pub fn strict(mut self, strict: bool) -> Self {
+        self.settings.strict = strict;
+        self
+    }
+
+    /// Changes a limit.
+    pub fn limit(mut self, limit: Limit, value: u64) -> Self {
+        self.settings.limits.set(limit, value);
+        self
+    }
+
+    /// Sets the size that a task's batches reach together. The default is 2 MiB.
+    pub fn batch_bytes(mut self, bytes: usize) -> Self {
+        self.settings.batch_bytes = bytes.max(1);
+        self
+    }
+
+    /// Sets how much of a file a parser is shown at a time. The default is 1 MiB.
+    pub fn window_bytes(mut self, bytes: usize) -> Self {
+        self.settings.window_bytes = bytes.max(1);
+        self
+    }
+
+    /// Calls `observer` on the consuming thread after each chunk.
+    pub fn on_progress(mut self, observer: impl FnMut(&Progress<'_>) + Send + 'static) -> Self {
+        self.observer = Some(Box::new(observer));
+        self
+    }
+
+    /// Every table that the scan can give.
+    pub fn tables(&self) -> Vec<Table> {
+        let of_formats = self.formats.iter().flat_map(|format| format.tables());
+        [&*SOURCES, &*DIAGNOSTICS].into_iter().chain(of_formats).cloned().collect()
+    }
+
+    /// The table of this name.
+    pub fn table(&self, name: &str) -> Result<Table> {
+        let tables = self.tables();
+        let found = tables.iter().find(|table| table.name() == name).cloned();
+        found.ok_or_else(|| Error::unknown("table", name, tables.iter().map(Table::name)))
+    }
+
+    /// Streams one table.
+    pub fn read(self, selection: Selection) -> Result<Reader> {
+        let schema = selection.schema();
+        Ok(Reader::new(self.into_request(Needs::Only(vec![selection])).start(|_| Ok(None))?, schema))
+    }
+
+    /// Sends every chunk to `sink`.
+    pub fn write(self, mut sink: impl Sink) -> Result<Report> {
+        let mut engine: Engine = self.into_request(sink.needs()).start(|run| sink.start(run))?;
+        for chunk in &mut engine {
+            if sink.write(&chunk?)?.is_break() {
+                break;
+            }
+        }
+        let report = engine.report().clone();
+        drop(engine);
+        sink.finish()?;
+        Ok(report)
+    }
+
+    /// Runs `aggregator` over every source.
+    pub fn aggregate(self, aggregator: impl Aggregator) -> Result<(RecordBatch, Report)> {
+        let mut aggregation = Aggregation::new(aggregator)?;
+        let report = self.write(&mut aggregation)?;
+        Ok((aggregation.into_result()?, report))
+    }
+
+    fn into_request(self, needs: Needs) -> Request {
+        let tables = self.tables();
+        let Self { inputs, formats, settings, observer, .. } = self;
+        Request { inputs, formats, tables, needs, settings, observer, replay: C::replay }
+    }
+}
+
+impl<C: Catalog> fmt::Debug for Scan<C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scan").field("inputs", &self.inputs).field("settings", &self.settings).finish()
+    }
+}

@@ -1,0 +1,188 @@
+//! Records that are a list of counters, gathered a column at a time.
+
+use std::sync::LazyLock;
+
+use nom::number::Endianness;
+use tracemill_core::{Append, Damage, Rows};
+use uuid::Uuid;
+
+use super::{Decoder, check_base, measured, one_record, rest_after};
+use crate::darshan::counters::{Counter, Layout, Storage};
+use crate::darshan::log::Log;
+use crate::darshan::names::Named;
+use crate::darshan::records::{Base, WORD, word};
+use crate::darshan::{MDHIM, Module, grammar};
+
+/// Every column is gathered from a block of this many records while it is in the processor's cache.
+pub(in crate::darshan) const BLOCK_RECORDS: usize = 128;
+
+fn layout(module: Module, version: u32) -> &'static Layout {
+    static LAYOUTS: LazyLock<Vec<Vec<Layout>>> = LazyLock::new(|| {
+        let of_module = |&module: &Module| {
+            let of_version = |version| {
+                let padding = if module == Module::Bgq && version == 1 { WORD } else { 0 };
+                Layout::new(module.counters(), version, Base::BYTES + padding)
+            };
+            (1..=module.newest_version()).map(of_version).collect()
+        };
+        Module::ALL.iter().map(of_module).collect()
+    });
+    &LAYOUTS[module.index()][version as usize - 1]
+}
+
+/// Whole records of one layout.
+#[derive(Clone, Copy)]
+pub(in crate::darshan) struct Block<'a> {
+    pub(in crate::darshan) bytes: &'a [u8],
+    pub(in crate::darshan) layout: &'a Layout,
+    pub(in crate::darshan) order: Endianness,
+}
+
+impl Block<'_> {
+    #[inline(always)]
+    pub(in crate::darshan) fn words(self, offset: usize) -> impl Iterator<Item = u64> {
+        self.bytes.chunks_exact(self.layout.record_bytes).map(move |record| word(record, offset, self.order))
+    }
+
+    /// Fills a column per counter, and then `suspect`.
+    pub(in crate::darshan) fn fill_counters(self, counters: &[Counter], rows: &mut Append<'_>) {
+        const UNMEASURED: f64 = -1.0;
+        let mut suspect = [false; BLOCK_RECORDS];
+        for (counter, &offset) in counters.iter().zip(&self.layout.offsets) {
+            let Some(offset) = offset else {
+                self.fill_absent(counter, rows);
+                continue;
+            };
+            let integers = || self.words(offset).map(|word| measured(word as i64));
+            let floats = || {
+                self.words(offset).map(|word| Some(f64::from_bits(word)).filter(|&value| value != UNMEASURED))
+            };
+            match counter.storage {
+                Storage::Integer => rows.each(integers()),
+                Storage::Float => rows.each(floats()),
+                Storage::Id => rows.each(self.words(offset)),
+                Storage::Uuid => self.fill_uuids(offset, rows),
+            };
+            if counter.never_negative {
+                let flags = suspect.iter_mut();
+                match counter.storage {
+                    Storage::Float => flags
+                        .zip(floats())
+                        .for_each(|(flag, value)| *flag |= value.is_some_and(|value| value < 0.0)),
+                    _ => flags
+                        .zip(integers())
+                        .for_each(|(flag, value)| *flag |= value.is_some_and(|value| value < 0)),
+                }
+            }
+        }
+        rows.each(suspect[..self.bytes.len() / self.layout.record_bytes].iter().copied());
+    }
+
+    /// A counter that this version does not store.
+    fn fill_absent(self, counter: &Counter, rows: &mut Append<'_>) {
+        if counter.storage == Storage::Id {
+            rows.put(0_u64);
+        } else if counter.name == "PNETCDF_FILE_OPENS" {
+            let (independent, collective) = (self.words(Base::BYTES), self.words(Base::BYTES + WORD));
+            rows.each(independent.zip(collective).map(|(a, b)| a.wrapping_add(b) as i64));
+        } else {
+            rows.null();
+        }
+    }
+
+    fn fill_uuids<'r, 'a>(self, offset: usize, rows: &'r mut Append<'a>) -> &'r mut Append<'a> {
+        let mut texts = [[0; uuid::fmt::Hyphenated::LENGTH]; BLOCK_RECORDS];
+        let records = self.bytes.chunks_exact(self.layout.record_bytes).zip(&mut texts);
+        rows.each(records.map(|(record, text)| {
+            let uuid = Uuid::from_slice(&record[offset..offset + Storage::Uuid.bytes()]).unwrap_or_default();
+            &*uuid.hyphenated().encode_lower(text)
+        }))
+    }
+}
+
+pub(super) struct Fixed {
+    module: Module,
+    layout: &'static Layout,
+}
+
+impl Fixed {
+    pub(super) fn new(module: Module, version: u32) -> Self {
+        Self { module, layout: layout(module, version) }
+    }
+}
+
+impl Decoder for Fixed {
+    fn decode(&mut self, bytes: &[u8], log: &Log, out: &mut Rows) -> Result<usize, Damage> {
+        let (table, size) = (self.module.table(), self.layout.record_bytes);
+        let mut named = [Named::default(); BLOCK_RECORDS];
+        let mut count = 0;
+        for (record, named) in bytes.chunks_exact(size).zip(&mut named).take(out.room(table)) {
+            let base = Base::of(record, log.order);
+            match check_base(base, log) {
+                Ok(()) => *named = log.names.find(base.id),
+                Err(damage) if count == 0 => return Err(damage),
+                Err(_) => break,
+            }
+            count += 1;
+        }
+        if count > 0 {
+            let block = Block { bytes: &bytes[..count * size], layout: self.layout, order: log.order };
+            let mut rows = out.append(table, count);
+            rows.each(block.words(0)).each(block.words(WORD).map(|rank| rank as i32));
+            log.names.fill_each(&mut rows, &named[..count]);
+            block.fill_counters(self.module.counters(), &mut rows);
+        }
+        Ok(count * size)
+    }
+
+    fn skip_record<'a>(&self, bytes: &'a [u8], _: Endianness) -> Option<&'a [u8]> {
+        bytes.get(self.layout.record_bytes..)
+    }
+}
+
+/// Counters followed by a count per server.
+pub(super) struct Mdhim;
+
+impl Decoder for Mdhim {
+    fn decode(&mut self, bytes: &[u8], log: &Log, out: &mut Rows) -> Result<usize, Damage> {
+        one_record(bytes, grammar::mdhim(bytes, log.order), log, out, |(counters, per_server), out| {
+            let mut row = out.row(&MDHIM);
+            log.names.fill_one(&mut row, Base::of(counters, log.order));
+            let block = Block { bytes: counters, layout: layout(Module::Mdhim, 1), order: log.order };
+            block.fill_counters(Module::Mdhim.counters(), &mut row);
+            row.lists([per_server.integers()]);
+            Ok(())
+        })
+    }
+
+    fn skip_record<'a>(&self, bytes: &'a [u8], order: Endianness) -> Option<&'a [u8]> {
+        rest_after(grammar::mdhim(bytes, order))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_version_has_the_size_that_darshan_gives_it() {
+        let sizes: [(Module, &[usize]); 11] = [
+            (Module::Posix, &[680, 648, 664, 704]),
+            (Module::MpiIo, &[544, 544, 560]),
+            (Module::Stdio, &[240, 248]),
+            (Module::H5f, &[40, 56, 80]),
+            (Module::H5d, &[904, 912]),
+            (Module::PnetcdfFile, &[48, 64, 152]),
+            (Module::PnetcdfVar, &[1120]),
+            (Module::Bgq, &[120, 112]),
+            (Module::Dfs, &[584]),
+            (Module::Daos, &[696]),
+            (Module::Mdhim, &[88]),
+        ];
+        for (module, expected) in sizes {
+            let actual: Vec<_> =
+                (1..=module.newest_version()).map(|version| layout(module, version).record_bytes).collect();
+            assert_eq!(actual, expected, "{module:?}");
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Heatmap records. Their bins are kept as stored, even where records differ in shape.
+
+use nom::number::Endianness;
+use tracemill_core::{Damage, Rows};
+
+use super::{Decoder, one_record, rest_after};
+use crate::darshan::log::Log;
+use crate::darshan::{HEATMAP, grammar};
+
+pub(super) struct Heatmaps;
+
+impl Decoder for Heatmaps {
+    fn decode(&mut self, bytes: &[u8], log: &Log, out: &mut Rows) -> Result<usize, Damage> {
+        one_record(bytes, grammar::heatmap(bytes, log.order), log, out, |heatmap, out| {
+            let layer =
+                log.names.name(heatmap.base.id).map(|name| name.strip_prefix("heatmap:").unwrap_or(name));
+            out.row(&HEATMAP)
+                .put(heatmap.base.id)
+                .put(heatmap.base.rank as i32)
+                .put(layer)
+                .put(heatmap.bin_width)
+                .lists([heatmap.written.integers()])
+                .lists([heatmap.read.integers()]);
+            Ok(())
+        })
+    }
+
+    fn skip_record<'a>(&self, bytes: &'a [u8], order: Endianness) -> Option<&'a [u8]> {
+        rest_after(grammar::heatmap(bytes, order))
+    }
+}

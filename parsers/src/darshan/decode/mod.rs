@@ -1,0 +1,103 @@
+//! Decoders: each turns one module's records into rows.
+
+mod apmpi;
+mod apxc;
+mod counters;
+mod dxt;
+mod heatmap;
+mod lustre;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
+
+use nom::Needed;
+use nom::number::Endianness;
+use tracemill_core::{Damage, Limit, Rows};
+
+use super::Module;
+use super::grammar::Parsed;
+use super::log::Log;
+use super::records::Base;
+use super::tables::{APMPI_RANKS, DXT_RECORDS};
+
+pub(super) trait Decoder: Send {
+    /// Appends rows for something at the start of `bytes`, and returns the bytes used: 0 if it needs
+    /// more. An error concerns the record at the very start.
+    fn decode(&mut self, bytes: &[u8], log: &Log, out: &mut Rows) -> Result<usize, Damage>;
+
+    /// What follows the first record, if `bytes` holds a whole one.
+    fn skip_record<'a>(&self, bytes: &'a [u8], order: Endianness) -> Option<&'a [u8]>;
+
+    /// Forgets a record that is partly decoded, and says whether there was one.
+    fn abandon_record(&mut self) -> bool {
+        false
+    }
+}
+
+pub(super) fn is_wanted(module: Module, out: &Rows) -> bool {
+    out.wants(module.table())
+        || match module {
+            Module::DxtPosix | Module::DxtMpiIo => out.wants(&DXT_RECORDS),
+            Module::Apmpi => out.wants(&APMPI_RANKS),
+            _ => false,
+        }
+}
+
+/// `dxt_records` counts the log's DXT records across its two DXT modules.
+pub(super) fn decoder(module: Module, version: u32, dxt_records: &Arc<AtomicI64>) -> Box<dyn Decoder> {
+    match module {
+        Module::DxtPosix | Module::DxtMpiIo => Box::new(dxt::Dxt::new(module, version, dxt_records.clone())),
+        Module::Lustre if version == 1 => Box::new(lustre::Plain),
+        Module::Lustre => Box::new(lustre::Composite),
+        Module::Heatmap => Box::new(heatmap::Heatmaps),
+        Module::Apmpi => Box::new(apmpi::Apmpi::default()),
+        Module::Apxc => Box::new(apxc::Apxc::default()),
+        Module::Mdhim => Box::new(counters::Mdhim),
+        _ => Box::new(counters::Fixed::new(module, version)),
+    }
+}
+
+/// Catches zero-filled space and bytes that are not a record.
+#[inline]
+fn check_base(base: Base, log: &Log) -> Result<(), Damage> {
+    if !(-1..=i64::from(i32::MAX)).contains(&base.rank) {
+        return Err(Damage::malformed("a rank", base.rank));
+    }
+    if base.id == 0 && log.names.name(0).is_none() {
+        return Err(Damage::malformed("a record id", "zeros"));
+    }
+    Ok(())
+}
+
+/// Hands the record that was parsed from the start of `bytes` to `append`, and returns its length.
+fn one_record<'a, T>(
+    bytes: &'a [u8],
+    parsed: Parsed<'a, T>,
+    log: &Log,
+    out: &mut Rows,
+    append: impl FnOnce(T, &mut Rows) -> Result<(), Damage>,
+) -> Result<usize, Damage> {
+    match parsed {
+        Ok((rest, record)) => {
+            check_base(Base::of(bytes, log.order), log)?;
+            append(record, out).map(|()| bytes.len() - rest.len())
+        }
+        Err(nom::Err::Incomplete(Needed::Size(more))) => {
+            out.limits().check(Limit::RecordBytes, (bytes.len() + more.get()) as u64).map(|()| 0)
+        }
+        Err(nom::Err::Incomplete(Needed::Unknown)) => Ok(0),
+        Err(_) => {
+            Err(Damage::malformed("a record of this module", "a wrong magic number or an impossible count"))
+        }
+    }
+}
+
+fn rest_after<T>(parsed: Parsed<'_, T>) -> Option<&[u8]> {
+    parsed.ok().map(|(rest, _)| rest)
+}
+
+/// Darshan stores -1 for what it did not measure.
+#[inline(always)]
+fn measured(value: i64) -> Option<i64> {
+    (value != -1).then_some(value)
+}

@@ -1,0 +1,119 @@
+//! A job record as rows: the job, its metadata and its mounts.
+
+use std::ops::Range;
+
+use tracemill_core::{Damage, Rows};
+
+use super::records::{Job, Moment, Mount};
+use super::tables::{JOBS, METADATA, MOUNTS};
+
+const NANOSECONDS: Range<i64> = 0..1_000_000_000;
+/// Up to the year 9999, beyond which common readers refuse a timestamp.
+const SECONDS: Range<i64> = 0..253_402_300_800;
+
+/// How a log of format 3 is stored.
+pub(super) struct Packing {
+    pub(super) compression: &'static str,
+    pub(super) job_bytes: u64,
+    pub(super) name_bytes: u64,
+}
+
+impl Moment {
+    fn is_plausible(self) -> bool {
+        SECONDS.contains(&self.seconds)
+            && self.nanoseconds.is_none_or(|fraction| NANOSECONDS.contains(&fraction))
+    }
+
+    fn microseconds(self) -> i64 {
+        self.seconds * 1_000_000 + self.nanoseconds.unwrap_or(0) / 1000
+    }
+}
+
+impl Job<'_> {
+    /// A version number does not prove a layout: development builds wrote others under the same one.
+    pub(super) fn check(&self) -> Result<(), Damage> {
+        if !(1..=i64::from(i32::MAX)).contains(&self.nprocs) {
+            return Err(Damage::malformed("a number of processes", self.nprocs));
+        }
+        match [self.start, self.end].into_iter().find(|moment| !moment.is_plausible()) {
+            Some(Moment { seconds, nanoseconds }) => Err(Damage::malformed(
+                "a Unix time",
+                format_args!("{seconds} s and {} ns", nanoseconds.unwrap_or(0)),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The same arithmetic as Darshan's tools, so that the last digit agrees.
+    fn run_time(&self) -> f64 {
+        let as_float = |moment: Moment| Some(moment.seconds as f64 + moment.nanoseconds? as f64 / 1e9);
+        match (as_float(self.start), as_float(self.end)) {
+            (Some(start), Some(end)) => end - start,
+            _ => (self.end.seconds - self.start.seconds + 1) as f64,
+        }
+    }
+
+    pub(super) fn append(
+        &self,
+        file_name: &str,
+        packing: Option<&Packing>,
+        mounts: &[Mount<'_>],
+        out: &mut Rows,
+    ) {
+        let end = (self.end.seconds != 0).then_some(self.end);
+        out.set_ranks(self.nprocs as u64);
+        out.row(&JOBS)
+            .put(self.uid)
+            .put(guess_user(file_name, self.exe))
+            .put(self.job_id)
+            .put(self.nprocs)
+            .put(self.start.microseconds())
+            .put(end.map(Moment::microseconds))
+            .put(end.map(|_| self.run_time()))
+            .put(self.exe)
+            .put(self.start.nanoseconds)
+            .put(end.and_then(|end| end.nanoseconds))
+            .put(packing.map(|packing| packing.compression))
+            .put(packing.map(|packing| packing.job_bytes as i64))
+            .put(packing.map(|packing| packing.name_bytes as i64));
+        for entry in self.metadata.split(|&byte| byte == b'\n').filter(|entry| !entry.is_empty()) {
+            let mut parts = entry.splitn(2, |&byte| byte == b'=');
+            out.row(&METADATA).put(parts.next()).put(parts.next());
+        }
+        out.append(&MOUNTS, mounts.len())
+            .each(mounts.iter().map(|mount| mount.point))
+            .each(mounts.iter().map(|mount| mount.fs_type))
+            .each(mounts.iter().map(|mount| mount.device));
+    }
+}
+
+/// The runtime names a log `USER_EXE_idJOB...`. Both parts can hold `_`, so the command line helps.
+fn guess_user<'a>(file_name: &'a str, command: &[u8]) -> Option<&'a str> {
+    let is_job_id = |&(at, marker): &(usize, &str)| {
+        let rest = &file_name[at + marker.len()..];
+        let after_digits = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        after_digits.len() < rest.len() && after_digits.starts_with(['_', '-'])
+    };
+    let user_and_exe = &file_name[..file_name.rmatch_indices("_id").find(is_job_id)?.0];
+    let program = command.split(|&byte| byte == b' ').next()?.rsplit(|&byte| byte == b'/').next()?;
+    let before_program = str::from_utf8(program)
+        .ok()
+        .and_then(|program| user_and_exe.strip_suffix(program)?.strip_suffix('_'));
+    before_program.or(Some(user_and_exe.split_once('_')?.0)).filter(|user| !user.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::guess_user;
+
+    #[test]
+    fn the_user_comes_from_runtime_file_names_only() {
+        assert_eq!(
+            guess_user("ann_lee_my_app_id7-99_1-2-3-4_1.darshan", b"/bin/my_app -x /y"),
+            Some("ann_lee")
+        );
+        assert_eq!(guess_user("ann_other_id7_1-2-3_1.darshan", b"./app"), Some("ann"));
+        assert_eq!(guess_user("run_idle_3.darshan", b"./app"), None);
+        assert_eq!(guess_user("1982294-181885.darshan", b"123"), None);
+    }
+}

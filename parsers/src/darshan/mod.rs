@@ -1,0 +1,49 @@
+//! Darshan I/O logs.
+
+mod catalog;
+mod counter_list;
+pub mod counters;
+mod decode;
+mod grammar;
+mod job;
+mod log;
+mod modules;
+mod names;
+mod records;
+mod region;
+mod tables;
+
+use tracemill_core::{Claim, Format, Source, Table, Unit, unit};
+
+pub use modules::Module;
+pub use tables::{
+    APMPI, APMPI_RANKS, APXC, BGQ, DAOS, DFS, DXT, DXT_RECORDS, H5D, H5F, HEATMAP, JOBS, LUSTRE, MDHIM,
+    METADATA, MODULES, MOUNTS, MPIIO, PNETCDF_FILE, PNETCDF_VAR, POSIX, STDIO,
+};
+
+/// The Darshan format.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Darshan;
+
+impl Format for Darshan {
+    fn name(&self) -> &str {
+        "darshan"
+    }
+
+    fn tables(&self) -> &[Table] {
+        &tables::ALL
+    }
+
+    fn detect(&self, name: &str, prefix: &[u8]) -> Option<Claim> {
+        if grammar::signature(prefix).is_ok() {
+            Some(Claim::Content)
+        } else {
+            (name.ends_with(".darshan") || name.ends_with(log::UNFINISHED_SUFFIX)).then_some(Claim::Name)
+        }
+    }
+
+    fn open(&self, source: Source) -> Box<dyn Unit> {
+        unit(move |out| log::open(source, out))
+    }
+}

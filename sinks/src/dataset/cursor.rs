@@ -1,0 +1,113 @@
+//! Reads one Parquet file of a segment, a source at a time.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_array::{Int64Array, RecordBatch};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
+use tracemill_core::{Columns, Encoding, Error, Kind, Result};
+
+/// Cells per batch, so that wide and narrow tables give batches of like size.
+const BATCH_CELLS: usize = 128 << 10;
+
+pub(super) struct TableCursor {
+    path: PathBuf,
+    reader: ParquetRecordBatchReader,
+    schema: SchemaRef,
+    /// The latest batch, its `source_id` column, and the rows of it that have been taken.
+    batch: Arc<RecordBatch>,
+    ids: Int64Array,
+    taken: usize,
+}
+
+fn unreadable<E: Display>(path: &Path) -> impl Fn(E) -> Error {
+    move |error| Error::Dataset {
+        path: path.to_owned(),
+        reason: format!("cannot read this file of the dataset: {error}"),
+    }
+}
+
+impl TableCursor {
+    /// Gives every column that the file has.
+    pub(super) fn whole(path: PathBuf) -> Result<Self> {
+        Self::open(path, None)
+    }
+
+    /// Gives the columns of `wanted`.
+    pub(super) fn selected(path: PathBuf, wanted: SchemaRef) -> Result<Self> {
+        Self::open(path, Some(wanted))
+    }
+
+    fn open(path: PathBuf, wanted: Option<SchemaRef>) -> Result<Self> {
+        let file = File::open(&path).map_err(Error::at(&path))?;
+        let metadata =
+            ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(unreadable(&path))?;
+        let stored = Arc::new(with_labels(metadata.schema()));
+        let options = ArrowReaderOptions::new().with_schema(stored.clone());
+        let metadata =
+            ArrowReaderMetadata::try_new(metadata.metadata().clone(), options).map_err(unreadable(&path))?;
+
+        let schema = wanted.unwrap_or_else(|| stored.clone());
+        let names = schema.fields().iter().map(|field| field.name().as_str()).chain(["source_id"]);
+        let indexes = names
+            .map(|name| stored.index_of(name))
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(unreadable(&path))?;
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
+            .with_batch_size(BATCH_CELLS / indexes.len());
+        let projection = ProjectionMask::roots(builder.parquet_schema(), indexes);
+        let reader = builder.with_projection(projection).build().map_err(unreadable(&path))?;
+        let batch = Arc::new(RecordBatch::new_empty(schema.clone()));
+        Ok(Self { path, reader, schema, batch, ids: Int64Array::new_null(0), taken: 0 })
+    }
+
+    pub(super) fn next_batch(&mut self) -> Result<Option<Arc<RecordBatch>>> {
+        let Some(read) = self.reader.next().transpose().map_err(unreadable(&self.path))? else {
+            return Ok(None);
+        };
+        let columns =
+            self.schema.fields().iter().filter_map(|field| read.column_by_name(field.name()).cloned());
+        let options = arrow_array::RecordBatchOptions::new().with_row_count(Some(read.num_rows()));
+        let batch = RecordBatch::try_new_with_options(self.schema.clone(), columns.collect(), &options);
+        self.batch = Arc::new(batch.map_err(unreadable(&self.path))?);
+        (self.ids, self.taken) = (Columns::new(&read).i64("source_id")?.clone(), 0);
+        Ok(Some(self.batch.clone()))
+    }
+
+    /// The next rows, if they belong to this source.
+    pub(super) fn take(&mut self, source_id: i64) -> Result<Option<(&Arc<RecordBatch>, Range<usize>)>> {
+        if self.taken == self.ids.len() && self.next_batch()?.is_none() {
+            return Ok(None);
+        }
+        let start = self.taken;
+        self.taken += self.ids.values()[start..].iter().take_while(|&&id| id == source_id).count();
+        Ok((self.taken > start).then_some((&self.batch, start..self.taken)))
+    }
+
+    /// Rows that no source claimed would otherwise vanish without a word.
+    pub(super) fn expect_end(&mut self) -> Result<()> {
+        if self.taken < self.ids.len() || self.next_batch()?.is_some() {
+            return Err(unreadable(&self.path)("its rows are not in the order of the segment's sources"));
+        }
+        Ok(())
+    }
+}
+
+/// Files declare labels as plain strings, for other readers' sake.
+fn with_labels(stored: &Schema) -> Schema {
+    let restore = |field: &Arc<Field>| match (field.data_type(), Encoding::of(field)) {
+        (DataType::Utf8, Encoding::Dictionary) => {
+            Arc::new(Field::clone(field).with_data_type(Kind::Label.data_type()))
+        }
+        _ => field.clone(),
+    };
+    Schema::new(stored.fields().iter().map(restore).collect::<Vec<_>>())
+        .with_metadata(stored.metadata.clone())
+}

@@ -1,0 +1,13 @@
+//! Batches in, files or text out.
+
+#[cfg(feature = "parquet")]
+mod dataset;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod printer;
+mod text;
+
+#[cfg(feature = "parquet")]
+pub use dataset::{Dataset, replay};
+pub use printer::{Printer, Style};
+pub use text::printable;

@@ -1,0 +1,216 @@
+//! Parquet files whose row groups are encoded in parallel, under one cap on buffered bytes.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use parquet::arrow::arrow_writer::{
+    ArrowColumnChunk, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
+};
+use parquet::arrow::{ArrowWriter, add_encoded_arrow_schema_to_metadata};
+use parquet::basic::{self, Compression, ZstdLevel};
+use parquet::errors::ParquetError;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::ColumnPath;
+use tracemill_core::{Encoding, Error, Job, Queue, Result, Run};
+
+/// Bounds on a row group's size in Arrow.
+const ROW_GROUP_BYTES: std::ops::RangeInclusive<usize> = 1 << 20..=64 << 20;
+/// Fewer, longer calls into the column encoders than the library's default of 1,024 values.
+const VALUES_PER_CALL: usize = 8192;
+const ROWS_PER_PAGE: usize = 64 << 10;
+
+pub(crate) fn from_parquet(error: ParquetError) -> Error {
+    Error::Output(match error {
+        ParquetError::External(cause) => {
+            cause.downcast::<io::Error>().map_or_else(io::Error::other, |cause| *cause)
+        }
+        other => io::Error::other(other),
+    })
+}
+
+fn properties(schema: &Schema) -> Result<WriterProperties, ParquetError> {
+    let mut builder = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::try_new(1)?))
+        .set_dictionary_enabled(false)
+        .set_write_batch_size(VALUES_PER_CALL)
+        .set_data_page_row_count_limit(ROWS_PER_PAGE);
+    for field in schema.fields() {
+        let path = || ColumnPath::from(field.name().as_str());
+        builder = match Encoding::of(field) {
+            Encoding::Delta => builder.set_column_encoding(path(), basic::Encoding::DELTA_BINARY_PACKED),
+            Encoding::Dictionary => builder.set_column_dictionary_enabled(path(), true),
+            _ => builder,
+        };
+        // Comparing every string costs a fifth of the time, and names in file order prune nothing.
+        if !field.data_type().is_primitive() {
+            builder = builder.set_column_statistics_enabled(path(), EnabledStatistics::None);
+        }
+    }
+    let mut properties = builder.build();
+    add_encoded_arrow_schema_to_metadata(&with_plain_strings(schema), &mut properties);
+    Ok(properties)
+}
+
+/// The schema that readers are told. pandas and Polars would make categories of dictionaries, which
+/// lack string functions and join badly.
+fn with_plain_strings(schema: &Schema) -> Schema {
+    let plain = |field: &Arc<Field>| match field.data_type() {
+        DataType::Dictionary(_, values) => {
+            Arc::new(Field::clone(field).with_data_type(DataType::clone(values)))
+        }
+        _ => field.clone(),
+    };
+    Schema::new(schema.fields().iter().map(plain).collect::<Vec<_>>()).with_metadata(schema.metadata.clone())
+}
+
+struct RowGroup {
+    file: usize,
+    ordinal: usize,
+    factory: Arc<ArrowRowGroupWriterFactory>,
+    batches: Vec<RecordBatch>,
+    bytes: usize,
+}
+
+struct Encoded {
+    file: usize,
+    bytes: usize,
+    columns: Result<Vec<ArrowColumnChunk>, ParquetError>,
+}
+
+impl RowGroup {
+    /// Every column is flat or a list, so it has exactly one leaf.
+    fn encode(&self) -> Result<Vec<ArrowColumnChunk>, ParquetError> {
+        let writers = self.factory.create_column_writers(self.ordinal)?.into_iter().enumerate();
+        let columns = writers.map(|(index, mut writer)| {
+            for batch in &self.batches {
+                compute_leaves(batch.schema_ref().field(index), batch.column(index))?
+                    .iter()
+                    .try_for_each(|leaf| writer.write(leaf))?;
+            }
+            writer.close()
+        });
+        columns.collect()
+    }
+}
+
+impl Job for RowGroup {
+    type Output = Encoded;
+
+    fn memory(&self) -> usize {
+        self.bytes
+    }
+
+    fn run(self) -> (Encoded, Vec<Self>) {
+        (Encoded { file: self.file, bytes: self.bytes, columns: self.encode() }, Vec::new())
+    }
+}
+
+struct File<W: Write + Send> {
+    writer: SerializedFileWriter<W>,
+    factory: Arc<ArrowRowGroupWriterFactory>,
+    buffered: Vec<RecordBatch>,
+    buffered_bytes: usize,
+    row_groups: usize,
+    rows: u64,
+}
+
+pub(crate) struct ParquetFiles<W: Write + Send> {
+    files: Vec<File<W>>,
+    queue: Queue<RowGroup>,
+    memory: usize,
+    /// The Arrow bytes of the row groups in the queue.
+    queued_bytes: usize,
+}
+
+impl<W: Write + Send> ParquetFiles<W> {
+    pub(crate) fn new(run: &Run) -> Self {
+        Self { files: Vec::new(), queue: run.queue(), memory: run.memory(), queued_bytes: 0 }
+    }
+
+    /// Starts a file, and returns its number.
+    pub(crate) fn add(&mut self, out: W, schema: SchemaRef) -> Result<usize> {
+        let start = || {
+            let options = ArrowWriterOptions::new()
+                .with_properties(properties(&schema)?)
+                .with_skip_arrow_metadata(true);
+            ArrowWriter::try_new_with_options(out, schema, options)?.into_serialized_writer()
+        };
+        let (writer, factory) = start().map_err(from_parquet)?;
+        self.files.push(File {
+            writer,
+            factory: Arc::new(factory),
+            buffered: Vec::new(),
+            buffered_bytes: 0,
+            row_groups: 0,
+            rows: 0,
+        });
+        Ok(self.files.len() - 1)
+    }
+
+    /// A third of the memory buffers rows for all files. The rest holds row groups being encoded.
+    pub(crate) fn write(&mut self, file: usize, batch: RecordBatch) -> Result<()> {
+        let (least, most) = ROW_GROUP_BYTES.into_inner();
+        let open = &mut self.files[file];
+        open.rows += batch.num_rows() as u64;
+        open.buffered_bytes += batch.get_array_memory_size();
+        open.buffered.push(batch);
+        if open.buffered_bytes >= (self.memory / 6).clamp(least, most) {
+            self.submit(file)?;
+        }
+        let buffered = self.files.iter().map(|file| file.buffered_bytes);
+        if buffered.clone().sum::<usize>() > (self.memory / 3).max(least) {
+            let largest =
+                buffered.enumerate().max_by_key(|&(_, bytes)| bytes).map_or(file, |(largest, _)| largest);
+            self.submit(largest)?;
+        }
+        Ok(())
+    }
+
+    /// The bytes that have reached the files.
+    pub(crate) fn written_bytes(&self) -> usize {
+        self.files.iter().map(|file| file.writer.bytes_written()).sum()
+    }
+
+    /// Completes every file, and returns each with its row count.
+    pub(crate) fn close(&mut self) -> Result<Vec<(W, u64)>> {
+        (0..self.files.len()).try_for_each(|file| self.submit(file))?;
+        while self.append_next()? {}
+        self.files
+            .drain(..)
+            .map(|file| Ok((file.writer.into_inner().map_err(from_parquet)?, file.rows)))
+            .collect()
+    }
+
+    fn submit(&mut self, file: usize) -> Result<()> {
+        let open = &mut self.files[file];
+        let (batches, bytes) = (std::mem::take(&mut open.buffered), std::mem::take(&mut open.buffered_bytes));
+        if batches.iter().any(|batch| batch.num_rows() > 0) {
+            self.queue.push(RowGroup {
+                file,
+                ordinal: open.row_groups,
+                factory: open.factory.clone(),
+                batches,
+                bytes,
+            });
+            open.row_groups += 1;
+            self.queued_bytes += bytes;
+        }
+        while (self.queue.is_full() || self.queued_bytes > self.memory / 2) && self.append_next()? {}
+        Ok(())
+    }
+
+    /// Waits for the oldest row group and writes it. Returns whether there was one.
+    fn append_next(&mut self) -> Result<bool> {
+        let Some(Encoded { file, bytes, columns }) = self.queue.pop() else { return Ok(false) };
+        self.queued_bytes -= bytes;
+        let append = || {
+            let mut row_group = self.files[file].writer.next_row_group()?;
+            columns?.into_iter().try_for_each(|column| column.append_to_row_group(&mut row_group))?;
+            row_group.close()
+        };
+        append().map(|_| true).map_err(from_parquet)
+    }
+}

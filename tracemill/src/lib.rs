@@ -1,0 +1,76 @@
+//! Streams HPC trace and profile files into Arrow record batches, in parallel and in bounded memory.
+//!
+//! ```
+//! use tracemill::{Scan, darshan};
+//!
+//! # std::env::set_current_dir("..")?;
+//! let mut reader = Scan::new(["samples/darshan"]).read(darshan::POSIX.select(["rank", "POSIX_BYTES_READ"])?)?;
+//! for batch in &mut reader {
+//!     println!("{} records", batch?.num_rows());
+//! }
+//! assert!(!reader.report().has_damage());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A [`Scan`] takes files, folders, bytes or streams, and ends in one of three ways:
+//!
+//! - `read` gives one table as a standard Arrow reader.
+//! - `write` feeds a [`Sink`], such as a [`Printer`] or, with the `parquet` feature, a `Dataset`.
+//! - `aggregate` runs an [`Aggregator`].
+//!
+//! A damaged source does not end a scan. Its intact rows are kept, and the [`Report`] and the
+//! [`SOURCES`] and [`DIAGNOSTICS`] tables say what was lost. To add a format, see [`plugin`].
+
+use std::sync::Arc;
+
+pub use tracemill_core::{
+    Aggregator, Chunk, Column, Columns, DIAGNOSTICS, Diagnostic, Encoding, Error, Input, Job, Kind, Known,
+    Limit, Mapping, Needs, Progress, Queue, Reader, Report, Result, Run, SOURCES, Selection, Severity, Sink,
+    SourceInfo, Span, Status, Table, TableBuilder, Texts, arrow_array, arrow_buffer, arrow_schema,
+};
+#[cfg(feature = "parquet")]
+pub use tracemill_sinks::Dataset;
+pub use tracemill_sinks::{Printer, Style, printable};
+
+#[cfg(feature = "testing")]
+pub mod testing;
+
+/// What a format of your own is made of. Add it to a scan with `with_format`.
+pub mod plugin {
+    pub use tracemill_core::{
+        Append, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Entry, Format, Lease, Limits, Next,
+        Rows, Source, SourceFile, Unit, Value, unit,
+    };
+}
+
+/// Darshan I/O logs: their tables and aggregators.
+#[cfg(feature = "darshan")]
+pub mod darshan {
+    pub use tracemill_aggregators::darshan::*;
+    pub use tracemill_parsers::darshan::*;
+}
+
+/// A scan that knows the built-in formats.
+pub type Scan = tracemill_core::Scan<BuiltIn>;
+
+/// The formats of the enabled features and, with the `parquet` feature, datasets.
+#[derive(Debug)]
+pub enum BuiltIn {}
+
+impl tracemill_core::Catalog for BuiltIn {
+    fn formats() -> Vec<Arc<dyn plugin::Format>> {
+        vec![
+            #[cfg(feature = "darshan")]
+            Arc::new(darshan::Darshan::default()),
+        ]
+    }
+
+    #[cfg(feature = "parquet")]
+    fn replay(
+        folder: &std::path::Path,
+        tables: &[Selection],
+        needs: &Needs,
+    ) -> Result<Vec<Box<dyn tracemill_core::Replay>>> {
+        tracemill_sinks::replay(folder, tables, needs)
+    }
+}

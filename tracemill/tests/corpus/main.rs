@@ -1,0 +1,83 @@
+//! Real files against the reference tools' answers. `TRACEMILL_CORPUS` names the folder that holds
+//! `corpus/` and `expected/`; without it these tests are ignored.
+
+mod darshan;
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::{Arguments, Trial};
+use tracemill::testing::Snapshot;
+use tracemill::{Dataset, Scan};
+
+type Row = BTreeMap<String, String>;
+type Test = (&'static str, fn(&Corpus));
+
+struct Corpus(PathBuf);
+
+impl Corpus {
+    fn input(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.0.join("corpus").join(path)
+    }
+
+    fn expected_path(&self, path: &str) -> PathBuf {
+        self.0.join("expected").join(path)
+    }
+
+    /// An expected output, inflated if its name ends in `.xz`.
+    fn expected(&self, path: &str) -> String {
+        let mut bytes =
+            std::fs::read(self.expected_path(path)).unwrap_or_else(|error| panic!("{path}: {error}"));
+        if path.ends_with(".xz") {
+            liblzma::read::XzDecoder::new(&std::mem::take(&mut bytes)[..]).read_to_end(&mut bytes).unwrap();
+        }
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    fn expected_rows(&self, path: &str) -> Vec<Row> {
+        let text = self.expected(path);
+        let mut reader = csv::ReaderBuilder::new();
+        if path.ends_with(".tsv") {
+            reader.delimiter(b'\t').quoting(false);
+        }
+        reader.from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+    }
+
+    fn snapshot(&self, path: impl AsRef<Path>) -> Snapshot {
+        Snapshot::of(Scan::new([self.input(path)])).unwrap()
+    }
+}
+
+fn a_dataset_of_everything_reads_back_as_the_raw_files_do(corpus: &Corpus) {
+    let lake = tempfile::tempdir().unwrap();
+    let report = Scan::new([corpus.input("")]).write(Dataset::open(&lake).unwrap()).unwrap();
+    let damaged = report.damaged.iter().map(|source| source.path.as_str());
+    let unexpected: Vec<_> = damaged
+        .filter(|path| !path.contains("/odd/") && !KNOWN_DAMAGE.iter().any(|name| path.ends_with(name)))
+        .collect();
+    assert_eq!(unexpected, [""; 0]);
+    corpus.snapshot("").assert_same_rows(&Snapshot::of(Scan::new([&lake])).unwrap(), "the dataset");
+}
+
+/// Outside `odd/`, the files that are meant not to read in full.
+const KNOWN_DAMAGE: &[&str] = &["synth-unknown-module.darshan"];
+
+fn main() {
+    let root = std::env::var_os("TRACEMILL_CORPUS").map(PathBuf::from);
+    let whole: &[Test] = &[(
+        "a_dataset_of_everything_reads_back_as_the_raw_files_do",
+        a_dataset_of_everything_reads_back_as_the_raw_files_do,
+    )];
+    let trials = [darshan::TESTS, whole].concat().into_iter().map(|(name, test)| {
+        // Tests run in this package's folder, but a relative path is given from the workspace's.
+        let corpus =
+            Corpus(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(root.clone().unwrap_or_default()));
+        let run = move || {
+            test(&corpus);
+            Ok(())
+        };
+        Trial::test(name, run).with_ignored_flag(root.is_none())
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
+}

@@ -1,0 +1,55 @@
+//! The library end to end, on the samples and on generated inputs.
+
+mod containers;
+mod darshan;
+mod dataset;
+mod engine;
+mod printer;
+
+use std::path::{Path, PathBuf};
+
+use tracemill::testing::Snapshot;
+use tracemill::{Input, Scan};
+
+const LOG: &str = "darshan/runtime/demo_simulate_id1002-10181_12-25-51309-15295503808987561082_1.darshan";
+const OTHER_LOG: &str =
+    "darshan/runtime/demo_simulate_id1003-10189_12-25-51309-7289093167348506181_1.darshan";
+
+fn sample(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples").join(path)
+}
+
+fn sample_bytes(path: &str) -> Vec<u8> {
+    std::fs::read(sample(path)).unwrap()
+}
+
+fn snapshot(input: impl Into<Input>) -> Snapshot {
+    Snapshot::of(Scan::new([input])).unwrap()
+}
+
+fn snapshot_of_bytes(name: &str, bytes: impl Into<Vec<u8>>) -> Snapshot {
+    snapshot(Input::bytes(name, bytes.into()))
+}
+
+fn column(snapshot: &Snapshot, table: &str, column: &str) -> Vec<String> {
+    snapshot.rows(table).into_iter().map(|row| row[column].clone()).collect()
+}
+
+/// The status of the one source, and each of its diagnostics as `code: text`.
+fn verdict(snapshot: &Snapshot) -> (String, Vec<String>) {
+    let describe = |row: std::collections::BTreeMap<String, String>| {
+        let place = ["part", "line", "offset"].map(|column| row[column].clone()).join("@");
+        format!("{}: {place}: {}", row["code"], row["message"])
+    };
+    (
+        column(snapshot, "sources", "status").concat(),
+        snapshot.rows("diagnostics").into_iter().map(describe).collect(),
+    )
+}
+
+/// Checks the status, and that some diagnostic contains `words`.
+#[track_caller]
+fn assert_verdict(snapshot: &Snapshot, status: &str, words: &str) {
+    let verdict = verdict(snapshot);
+    assert!(verdict.0 == status && verdict.1.iter().any(|problem| problem.contains(words)), "{verdict:#?}");
+}
