@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-struct module { char *name; size_t len; int version, slot, partial; };
+struct module { char *name; int len, version, slot, partial; };
 struct name { uint64_t id; char *text; };
 struct dxt_head { uint64_t id; int64_t rank, shared; char host[64]; int64_t writes, reads; };
 

@@ -116,7 +116,10 @@ impl Walk {
     fn descend(&mut self, path: &Path, formats: &[Arc<dyn Format>]) -> io::Result<()> {
         let real_path = path.canonicalize()?;
         // A link into a folder that is being walked would loop, or at best read its files twice.
-        let is_link = self.levels.last().is_some_and(|parent| real_path.parent() != Some(&parent.real_path));
+        let is_link = self
+            .levels
+            .last()
+            .is_some_and(|parent| parent.real_path.join(path.file_name().unwrap_or_default()) != real_path);
         let overlaps = |level: &Level| {
             real_path.starts_with(&level.real_path) || level.real_path.starts_with(&real_path)
         };

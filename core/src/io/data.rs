@@ -19,6 +19,14 @@ use crate::{Damage, Lease};
 /// A file up to this size is read whole, in one call.
 const SMALL_FILE_BYTES: u64 = 256 << 10;
 
+/// What a file's container says about its end.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Ending {
+    Unknown,
+    Verified,
+    Cut,
+}
+
 #[derive(Debug)]
 enum Storage {
     Memory { bytes: Bytes, _lease: Option<Lease> },
@@ -31,7 +39,7 @@ struct Shared {
     context: Arc<Context>,
     storage: Storage,
     len: u64,
-    is_cut: bool,
+    ending: Ending,
     /// The bytes of an input file that the scan's progress does not count yet.
     uncounted: AtomicU64,
 }
@@ -56,8 +64,8 @@ impl Drop for Shared {
 pub struct Data(Arc<Shared>);
 
 impl Data {
-    fn new(context: &Arc<Context>, storage: Storage, len: u64, is_cut: bool, uncounted: u64) -> Self {
-        Self(Arc::new(Shared { context: context.clone(), storage, len, is_cut, uncounted: uncounted.into() }))
+    fn new(context: &Arc<Context>, storage: Storage, len: u64, ending: Ending, uncounted: u64) -> Self {
+        Self(Arc::new(Shared { context: context.clone(), storage, len, ending, uncounted: uncounted.into() }))
     }
 
     pub(super) fn open(context: &Arc<Context>, path: &Path, metadata: &Metadata) -> io::Result<Self> {
@@ -71,21 +79,21 @@ impl Data {
             }
             None => Storage::File(file),
         };
-        Ok(Self::new(context, storage, len, false, len))
+        Ok(Self::new(context, storage, len, Ending::Unknown, len))
     }
 
     pub(super) fn in_memory(
         context: &Arc<Context>,
         bytes: Bytes,
         lease: Option<Lease>,
-        is_cut: bool,
+        ending: Ending,
     ) -> Self {
         let len = bytes.len() as u64;
-        Self::new(context, Storage::Memory { bytes, _lease: lease }, len, is_cut, 0)
+        Self::new(context, Storage::Memory { bytes, _lease: lease }, len, ending, 0)
     }
 
-    pub(super) fn spooled(context: &Arc<Context>, file: File, len: u64, is_cut: bool) -> Self {
-        Self::new(context, Storage::File(file), len, is_cut, 0)
+    pub(super) fn spooled(context: &Arc<Context>, file: File, len: u64, ending: Ending) -> Self {
+        Self::new(context, Storage::File(file), len, ending, 0)
     }
 
     pub(super) fn context(&self) -> &Arc<Context> {
@@ -104,7 +112,12 @@ impl Data {
 
     /// Whether the compression around the file showed that its end is missing.
     pub fn is_cut(&self) -> bool {
-        self.0.is_cut
+        self.0.ending == Ending::Cut
+    }
+
+    /// Whether the compression around the file showed that it ends where its writer ended it.
+    pub fn was_inflated_whole(&self) -> bool {
+        self.0.ending == Ending::Verified
     }
 
     /// The size at which a format should divide this file between units.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::data::Ending;
 use super::inflate::Extent;
 use super::{Codec, Cursor, Data};
 use crate::engine::Context;
@@ -50,7 +51,7 @@ impl Layers {
 
     pub(crate) fn from_bytes(context: &Arc<Context>, bytes: Bytes) -> Self {
         let prefix = bytes.slice(..bytes.len().min(PREFIX_BYTES));
-        let data = Data::in_memory(context, bytes, None, false);
+        let data = Data::in_memory(context, bytes, None, Ending::Unknown);
         Self { context: context.clone(), innermost: Innermost::Stored { data, prefix }, opened: 0 }
     }
 
@@ -115,7 +116,12 @@ impl Layers {
                 Err(damage) => break Some(in_container(damage, self.opened)),
             }
         };
-        Ok((spool.finish(damage.is_some()), damage))
+        let ending = match damage {
+            Some(_) => Ending::Cut,
+            None if self.opened > 0 => Ending::Verified,
+            None => Ending::Unknown,
+        };
+        Ok((spool.finish(ending), damage))
     }
 }
 
@@ -160,10 +166,10 @@ impl Spool {
         Ok(())
     }
 
-    fn finish(self, is_cut: bool) -> Data {
+    fn finish(self, ending: Ending) -> Data {
         match self.file {
-            Some(file) => Data::spooled(&self.context, file, self.len, is_cut),
-            None => Data::in_memory(&self.context, self.memory.into(), Some(self.lease), is_cut),
+            Some(file) => Data::spooled(&self.context, file, self.len, ending),
+            None => Data::in_memory(&self.context, self.memory.into(), Some(self.lease), ending),
         }
     }
 }

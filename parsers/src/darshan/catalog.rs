@@ -230,3 +230,55 @@ pub(super) fn mdhim() -> Vec<Counter> {
         .per_operation(Max, "PUT GET", "F_{}_MAX_DURATION", "Seconds of the slowest {}.")
         .counters
 }
+
+/// Formats 1 and 2 have one record for all layers. Its versions are the log's, times 100.
+pub(super) fn legacy() -> Vec<Counter> {
+    const DATATYPES: &str = "NAMED DUP CONTIGUOUS VECTOR HVECTOR_INTEGER HVECTOR INDEXED HINDEXED_INTEGER HINDEXED \
+        INDEXED_BLOCK STRUCT_INTEGER STRUCT SUBARRAY DARRAY F90_REAL F90_COMPLEX F90_INTEGER RESIZED";
+    const EPOCH: &str = "Up to format 2.02 it is not relative to the start of the job.";
+    List::new("CP_")
+        .mpi_transfers()
+        .calls("POSIX_READS POSIX_WRITES POSIX_OPENS POSIX_SEEKS POSIX_STATS POSIX_MMAPS")
+        .calls("POSIX_FREADS POSIX_FWRITES POSIX_FOPENS POSIX_FSEEKS POSIX_FSYNCS POSIX_FDSYNCS")
+        .calls("INDEP_NC_OPENS COLL_NC_OPENS HDF5_OPENS")
+        .since(122)
+        .per_operation(Sum, DATATYPES, "COMBINER_{}", "Uses of an MPI datatype of the kind \"{}\".")
+        .add(Sum, "HINTS VIEWS", "Times that {} were set.")
+        .mode()
+        .bytes("BYTES_READ BYTES_WRITTEN")
+        .highest_offsets()
+        .access_pattern()
+        .sizes_of_slowest()
+        .since(122)
+        .histograms("SIZE_{}", "a size")
+        .histograms("SIZE_{}_AGG", "a total size through MPI-IO")
+        .histograms("EXTENT_{}", "a datatype extent")
+        .common_strides()
+        .common_accesses()
+        .add(Last, "DEVICE", "The number of the file's device.")
+        .since(123)
+        .add(Last, "SIZE_AT_OPEN", "The file's size when it was first opened.")
+        .since(123)
+        .extreme_ranks()
+        .since(200)
+        .per_operation(
+            Earliest,
+            "OPEN READ_START WRITE_START",
+            "F_{}_TIMESTAMP",
+            &format!("Seconds at the first {{}}. {EPOCH}"),
+        )
+        .per_operation(
+            Max,
+            "CLOSE READ_END WRITE_END",
+            "F_{}_TIMESTAMP",
+            &format!("Seconds at the last {{}}. {EPOCH}"),
+        )
+        .durations("POSIX_READ POSIX_WRITE POSIX_META MPI_META MPI_READ MPI_WRITE")
+        .slowest_operations()
+        .since(122)
+        .extreme_times()
+        .since(200)
+        .variances()
+        .since(200)
+        .counters
+}

@@ -83,6 +83,12 @@ impl Counter {
     }
 }
 
+/// The counters of log formats 1 and 2, whose versions are the log's times 100.
+pub fn legacy_counters() -> &'static [Counter] {
+    static COUNTERS: LazyLock<Vec<Counter>> = LazyLock::new(super::catalog::legacy);
+    &COUNTERS
+}
+
 /// Where each counter lies in one version of a record.
 pub(super) struct Layout {
     pub(super) record_bytes: usize,

@@ -6,15 +6,15 @@
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::streaming::{tag, take, take_until};
-use nom::combinator::{cond, flat_map, map_opt, value, verify};
+use nom::combinator::{cond, flat_map, map_opt, success, value, verify};
 use nom::multi::count;
 use nom::number::Endianness;
-use nom::number::streaming::{f64, i64, u8, u32, u64};
+use nom::number::streaming::{f64, i32, i64, u8, u32, u64};
 use nom::sequence::{preceded, terminated};
 
 use super::records::{
     ApmpiHead, ApmpiRank, ApxcHead, Base, Component, CompositeLayout, DxtHead, Extent, Header, Heatmap, Job,
-    Moment, Mount, PlainLayout, Revision, Slot, WORD, Words,
+    LegacyFormat, Moment, Mount, PlainLayout, Revision, Slot, WORD, Words,
 };
 
 pub(super) type Parsed<'a, T> = nom::IResult<&'a [u8], T, ()>;
@@ -30,7 +30,7 @@ trait Grammar<'a, T>: Parser<&'a [u8], Output = T, Error = ()> {}
 
 impl<'a, T, P: Parser<&'a [u8], Output = T, Error = ()>> Grammar<'a, T> for P {}
 
-fn until_nul(bytes: &[u8]) -> &[u8] {
+pub(super) fn until_nul(bytes: &[u8]) -> &[u8] {
     &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }
 
@@ -107,6 +107,46 @@ pub(super) fn job(input: &[u8], has_nanoseconds: bool, order: Endianness) -> Par
         (i64(order), moment(), moment(), i64(order), i64(order), padded(METADATA_BYTES)).parse(input)?;
     let (exe, mounts) = exe_and_mounts(text);
     Ok((&[], Job { uid, start, end, nprocs, job_id: Some(job_id), metadata, exe, mounts }))
+}
+
+/// Format 2 starts as format 3 does. Format 1 has no magic number, and is always big-endian.
+pub(super) fn legacy_format(input: &[u8]) -> Option<LegacyFormat> {
+    let number = |major: u32, minor: &[u8]| {
+        Some(major * 100 + str::from_utf8(minor).ok()?.parse::<u8>().ok().map(u32::from)?)
+    };
+    match (signature(input), until_nul(input.get(..12)?)) {
+        (Ok((_, (_, order))), [b'2', b'.', minor @ ..]) => {
+            Some(LegacyFormat { version: number(2, minor)?, order })
+        }
+        (_, [b'1', b'.', minor @ ..]) if minor.len() == 2 && input[4..12] == [0; 8] => {
+            Some(LegacyFormat { version: number(1, minor)?, order: Endianness::Big })
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn legacy_job(input: &[u8], format: LegacyFormat) -> Parsed<'_, Job<'_>> {
+    let order = format.order;
+    let (text, (uid, start, end, nprocs, job_id, metadata)) = if format.is_first_generation() {
+        let narrow = || i32(order).map(i64::from);
+        let fields =
+            (u32(order).map(i64::from), narrow(), narrow(), narrow(), success(None), success(&[][..]));
+        preceded(take(12_usize), fields).parse(input)?
+    } else {
+        let metadata_bytes = match format.version {
+            200 => 0,
+            201..=203 => 64,
+            _ => METADATA_BYTES,
+        };
+        preceded(
+            signature,
+            (i64(order), i64(order), i64(order), i64(order), i64(order).map(Some), padded(metadata_bytes)),
+        )
+        .parse(input)?
+    };
+    let [start, end] = [start, end].map(|seconds| Moment { seconds, nanoseconds: None });
+    let (exe, mounts) = exe_and_mounts(text);
+    Ok((&[], Job { uid, start, end, nprocs, job_id, metadata, exe, mounts }))
 }
 
 /// The entries of a mount table: `[DEVICE TAB] TYPE TAB POINT`.

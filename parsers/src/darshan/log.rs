@@ -10,7 +10,7 @@ use super::names::Names;
 use super::records::{Extent, Header, Revision, Slot};
 use super::region::Region;
 use super::tables::MODULES;
-use super::{Module, decode, grammar};
+use super::{Module, decode, grammar, legacy};
 
 pub(super) const UNFINISHED_SUFFIX: &str = ".darshan_partial";
 const LONGEST_HEADER_BYTES: u64 = 1328;
@@ -44,6 +44,9 @@ impl Log {
 pub(super) fn open(source: Source, out: &mut Rows) -> Next {
     let data = source.file().open(out)?;
     let start = data.read(0..data.len().min(LONGEST_HEADER_BYTES))?;
+    if let Some(format) = grammar::legacy_format(&start) {
+        return legacy::open(&data, source.file().name(), format, out);
+    }
     let in_header = |damage: Damage| damage.in_part("header").at(0);
     let (_, (version, order)) =
         grammar::signature(&start).map_err(|_| in_header(explain_signature(&start)))?;
@@ -94,6 +97,9 @@ fn explain_signature(start: &[u8]) -> Damage {
         .into(),
         [b'1'..=b'9', ..] if start.len() < 16 => {
             Damage::truncated("the rest of the header").at(start.len() as u64)
+        }
+        [b'1', b'.', b'0'..=b'9', 0, ..] => {
+            Cause::Unsupported("formats before 1.21 are not known".into()).into()
         }
         _ => Damage::unexpected("a Darshan version and magic number", start),
     }

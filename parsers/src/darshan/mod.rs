@@ -1,4 +1,4 @@
-//! Darshan I/O logs.
+//! Darshan I/O logs, of formats 1.21 to 3.41.
 
 mod catalog;
 mod counter_list;
@@ -6,6 +6,7 @@ pub mod counters;
 mod decode;
 mod grammar;
 mod job;
+mod legacy;
 mod log;
 mod modules;
 mod names;
@@ -17,8 +18,8 @@ use tracemill_core::{Claim, Format, Source, Table, Unit, unit};
 
 pub use modules::Module;
 pub use tables::{
-    APMPI, APMPI_RANKS, APXC, BGQ, DAOS, DFS, DXT, DXT_RECORDS, H5D, H5F, HEATMAP, JOBS, LUSTRE, MDHIM,
-    METADATA, MODULES, MOUNTS, MPIIO, PNETCDF_FILE, PNETCDF_VAR, POSIX, STDIO,
+    APMPI, APMPI_RANKS, APXC, BGQ, DAOS, DFS, DXT, DXT_RECORDS, H5D, H5F, HEATMAP, JOBS, LEGACY, LUSTRE,
+    MDHIM, METADATA, MODULES, MOUNTS, MPIIO, PNETCDF_FILE, PNETCDF_VAR, POSIX, STDIO,
 };
 
 /// The Darshan format.
@@ -36,7 +37,7 @@ impl Format for Darshan {
     }
 
     fn detect(&self, name: &str, prefix: &[u8]) -> Option<Claim> {
-        if grammar::signature(prefix).is_ok() {
+        if grammar::signature(prefix).is_ok() || grammar::legacy_format(prefix).is_some() {
             Some(Claim::Content)
         } else {
             (name.ends_with(".darshan") || name.ends_with(log::UNFINISHED_SUFFIX)).then_some(Claim::Name)

@@ -201,3 +201,26 @@ pub(super) struct ApxcHead {
     pub(super) cluster_mode: i64,
     pub(super) application_id: u64,
 }
+
+/// A log format before 3.00.
+#[derive(Clone, Copy)]
+pub(super) struct LegacyFormat {
+    /// Times 100.
+    pub(super) version: u32,
+    pub(super) order: Endianness,
+}
+
+impl LegacyFormat {
+    pub(super) fn is_first_generation(self) -> bool {
+        self.version < 200
+    }
+
+    /// The size of the job block, if the version is known.
+    pub(super) fn job_bytes(self) -> Option<u64> {
+        match self.version {
+            121..=124 | 200..=203 => Some(1024),
+            204..=206 => Some(4096),
+            _ => None,
+        }
+    }
+}

@@ -6,7 +6,7 @@ use tracemill_core::Kind::{Boolean, Float64, Int32, Int64, Int64List, Label, Tex
 use tracemill_core::{Column, Encoding, Table};
 
 use super::Module;
-use super::counters::Counter;
+use super::counters::{Counter, legacy_counters};
 
 const LAYERS_OVERLAP: &str = "A file has a row per rank, or one with rank -1 for all of them, so do not count rows as files. \
     Layers repeat each other's I/O, so do not sum bytes or times across modules.";
@@ -35,6 +35,7 @@ pub(super) static ALL: LazyLock<Vec<Table>> = LazyLock::new(|| {
         &HEATMAP,
         &DFS,
         &DAOS,
+        &LEGACY,
     ]
     .map(|table| Table::clone(table))
     .into()
@@ -44,7 +45,7 @@ pub(super) static ALL: LazyLock<Vec<Table>> = LazyLock::new(|| {
 pub static JOBS: LazyLock<Table> = LazyLock::new(|| {
     Table::new(
         "darshan_jobs",
-        "One row per log. A job can leave many logs, so do not count rows as jobs.",
+        "One row per log. A job can leave many logs, so do not count rows as jobs, nor sum their run times as a job's.",
         [
             Column::new("uid", Int64, "The user's number."),
             Column::new("user", Label, "The user's name: a guess from the file name, often null.").nullable(),
@@ -164,6 +165,14 @@ counter_tables! {
     DFS, Dfs, "darshan_dfs", "a file of the DAOS file system";
     DAOS, Daos, "darshan_daos", "a DAOS object";
 }
+
+/// `darshan_legacy`
+pub static LEGACY: LazyLock<Table> = LazyLock::new(|| {
+    let description = "One row per record of a log of format 1 or 2, whose `file_name` is only the end of the path. \
+        A file has a row per rank, or one with rank -1 for all of them, so do not count rows as files. \
+        POSIX repeats MPI-IO, so do not sum the calls or times of both.";
+    Table::new("darshan_legacy", description, counter_columns(legacy_counters()))
+});
 
 /// `darshan_bgq`
 pub static BGQ: LazyLock<Table> = LazyLock::new(|| {

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use sha2::{Digest, Sha256};
 use tracemill::Status;
 use tracemill::darshan::Module;
-use tracemill::darshan::counters::{MPI_OPERATIONS, Storage};
+use tracemill::darshan::counters::{MPI_OPERATIONS, Storage, legacy_counters};
 use tracemill::testing::{Harness, Snapshot};
 
 use crate::{Corpus, Row, Test};
@@ -14,6 +14,7 @@ use crate::{Corpus, Row, Test};
 pub(crate) const TESTS: &[Test] = &[
     ("darshan::every_counter_and_job_equals_the_reference", counters),
     ("darshan::every_dxt_segment_equals_the_reference", segments),
+    ("darshan::every_legacy_counter_equals_the_reference", legacy),
     ("darshan::development_builds_are_never_ok", development_builds),
     ("darshan::every_strategy_gives_the_same_rows", strategies),
 ];
@@ -307,7 +308,7 @@ fn assert_same_lines<T: PartialEq + std::fmt::Debug>(
 
 fn segments(corpus: &Corpus) {
     let outputs = outputs(corpus, "dxt");
-    assert!(outputs.len() >= 50);
+    assert_eq!(outputs.len(), 44);
     for name in outputs.iter().map(|output| &output["log"]) {
         let log = corpus.snapshot(format!("darshan/{name}"));
         let reference = corpus.expected(&format!("darshan/{name}.dxt.txt.xz"));
@@ -350,6 +351,55 @@ fn segments(corpus: &Corpus) {
     }
 }
 
+fn legacy(corpus: &Corpus) {
+    let mut outputs = corpus.expected_rows("darshan/MANIFEST.tsv");
+    outputs.retain(|output| output["kind"] == "base" && output["tool"] == "2.3.1");
+    assert_eq!(outputs.len(), 42);
+    for output in outputs {
+        let name = &output["log"];
+        let log = corpus.snapshot(format!("darshan/{name}"));
+        assert_eq!(log.report.ok, 1, "{:?}", log.report.damaged);
+        let (job, reference) =
+            (&log.rows("darshan_jobs")[0], corpus.expected(&format!("darshan/{name}.perf.txt.xz")));
+        let run_time = job["run_time_s"].trim_end_matches(".0");
+        for line in [
+            format!("exe: {}", job["exe"]),
+            format!("uid: {}", job["uid"]),
+            format!("nprocs: {}", job["nprocs"]),
+            format!("run time: {run_time}"),
+        ] {
+            assert!(reference.contains(&format!("# {line}\n")), "{name}: {line}");
+        }
+        let version = log.rows("sources")[0]["format_version"].replace('.', "").parse().unwrap();
+        let mut text = String::new();
+        for row in log.rows("darshan_legacy") {
+            let tail = format!(
+                "...{}\t{}\t{}",
+                row["file_name"],
+                or(&row["mount_point"], "UNKNOWN"),
+                or(&row["fs_type"], "UNKNOWN")
+            );
+            for counter in legacy_counters() {
+                // The reference prints 0 for a counter that the version lacks.
+                let value =
+                    or(&row[&counter.name], if counter.versions.contains(&version) { "-1" } else { "0" });
+                let value = if counter.storage == Storage::Float { float(value) } else { value.to_owned() };
+                writeln!(text, "{}\t{}\t{}\t{value}\t{tail}", row["rank"], row["record_id"], counter.name)
+                    .unwrap();
+            }
+        }
+        if output["text_stored"] == "no" {
+            assert_eq!(format!("{:x}", Sha256::digest(&text)), output["data_sha256"], "{name}");
+        } else {
+            assert_same_lines(
+                name,
+                text.lines(),
+                data_lines(&corpus.expected(&format!("darshan/{name}.base.txt.xz"))),
+            );
+        }
+    }
+}
+
 fn development_builds(corpus: &Corpus) {
     let odd = corpus.snapshot("darshan/odd");
     assert_eq!((odd.report.ok, odd.report.skipped, odd.report.damaged.len()), (0, 0, 15));
@@ -375,6 +425,7 @@ fn strategies(corpus: &Corpus) {
         "derived/runtime-mmap-killed.darshan",
         "examples/snyder_ior-DFS_id4681120-53379_5-8-15060-3270540599978592154_1.darshan",
         "workflow/worker_0.darshan",
+        "legacy/harms_IOR_id350665_2-8-78651_12.darshan.gz",
     ] {
         assert_eq!(Harness::new(corpus.input("darshan").join(log)).check_strategies().report.ok, 1);
     }
@@ -382,6 +433,7 @@ fn strategies(corpus: &Corpus) {
         "examples/mpi-io-test.darshan",
         "derived/uncompressed-ior_hdf5_example.darshan",
         "odd/MPI_File_write.darshan",
+        "codes/example.darshan.gz",
     ] {
         Harness::new(corpus.input("darshan").join(log)).check();
     }

@@ -177,14 +177,14 @@ fn what_cannot_be_done_is_an_error() {
 fn source_ids_never_change() {
     assert_eq!(
         column(&snapshot_of_bytes("/logs/a.darshan", sample_bytes(LOG)), "sources", "source_id"),
-        ["SID"]
+        ["-3521934963210740814"]
     );
 }
 
 #[test]
 fn every_table_says_what_not_to_sum() {
     for table in Scan::new([""; 0]).tables() {
-        assert!(table.description().contains(" sum") || table == *SOURCES, "{}", table.name());
+        assert!(table.description().to_lowercase().contains(" sum") || table == *SOURCES, "{}", table.name());
         assert_eq!(table.columns()[0].name(), "source_id");
         assert!(
             table

@@ -14,6 +14,8 @@ use nom::Needed;
 use nom::number::Endianness;
 use tracemill_core::{Damage, Limit, Rows};
 
+pub(super) use counters::{BLOCK_RECORDS, Block};
+
 use super::Module;
 use super::grammar::Parsed;
 use super::log::Log;
