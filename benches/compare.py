@@ -49,7 +49,9 @@ class Workload:
         note = self.scratch / f"{self.name}.origin"
         if not note.exists():
             shutil.rmtree(self.folder, ignore_errors=True)
-            origin = subprocess.check_output([ROOT / "target/release/tracemill-benches", self.name, self.folder], text=True)
+            origin = subprocess.check_output(
+                [ROOT / "target/release/tracemill-benches", self.name, self.folder], text=True
+            )
             note.write_text(origin.strip() or "generated")
         return note.read_text()
 
@@ -61,7 +63,9 @@ def c_loop(workload: Workload) -> Command:
     libraries = Path(sysconfig.get_path("platlib")) / "darshan.libs"
     program = workload.scratch / "darshan_loop"
     library = next(libraries.glob("libdarshan-util-*"))
-    subprocess.run(["cc", "-O2", PEERS / "darshan_loop.c", library, f"-Wl,-rpath,{libraries}", "-o", program], check=True)
+    subprocess.run(
+        ["cc", "-O2", PEERS / "darshan_loop.c", library, f"-Wl,-rpath,{libraries}", "-o", program], check=True
+    )
     listing = workload.scratch / "logs.txt"
     listing.write_text("".join(f"{path}\n" for path in sorted(workload.folder.rglob("*.darshan"))))
     return ["sh", "-c", 'exec "$0" < "$1"', program, listing]
@@ -89,7 +93,7 @@ CONTESTS = {
 
 # What each format's peers print, as a query over our output.
 ANSWERS = {
-    "darshan": "select (select count(*) from 'darshan_posix/*'), (select count(*) from 'darshan_dxt/*')",
+    "darshan": "select (select count(*) from 'darshan_posix/*.parquet'), (select count(*) from 'darshan_dxt/*.parquet')",
 }
 
 
@@ -115,7 +119,9 @@ def measure(commands: dict[str, Command], output: Path, runs: int) -> dict[str, 
 
     def median(name: str) -> Timing:
         timings = [each[name] for each in rounds]
-        cpu, wall = (statistics.median(getattr(timing, field) for timing in timings) for field in ("cpu", "wall"))
+        cpu, wall = (
+            statistics.median(getattr(timing, field) for timing in timings) for field in ("cpu", "wall")
+        )
         return Timing(cpu, wall, max(timing.rss_mib for timing in timings), timings[0].answer)
 
     return {name: median(name) for name in commands}
@@ -142,12 +148,17 @@ def compare(workload: Workload, runs: int) -> Iterator[tuple[str, str]]:
     timings = measure(commands, workload.output, runs)
     for contest in contests:
         ours, peer = timings[contest.job], timings[contest.peer]
-        if not all(math.isclose(a, b, rel_tol=1e-6) for a, b in zip(peer.answer or [], expected, strict=True)):
+        if not all(
+            math.isclose(a, b, rel_tol=1e-6) for a, b in zip(peer.answer or [], expected, strict=True)
+        ):
             sys.exit(f"{workload.name}: {contest.peer} computed {peer.answer}, and tracemill {expected}")
         figures = f"{ours.cpu:.2f} | {peer.cpu:.2f} | **{peer.cpu / ours.cpu:.1f}×** | {ours.rss_mib:.0f} | {peer.rss_mib:.0f}"
         yield "peers", f"| `{workload.name}` | {contest.job} | {contest.peer} | {figures} |"
     one, two = timings["convert"].wall, timings["two threads"].wall
-    yield "threads", f"| `{workload.name}` | {origin} | {one:.2f} | {two:.2f} | **{one / two:.2f}×** | {timings['256M'].rss_mib:.0f} |"
+    yield (
+        "threads",
+        f"| `{workload.name}` | {origin} | {one:.2f} | {two:.2f} | **{one / two:.2f}×** | {timings['256M'].rss_mib:.0f} |",
+    )
 
 
 def main() -> None:
@@ -158,8 +169,14 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.scratch.mkdir(parents=True, exist_ok=True)
     tables = {
-        "peers": ["| Workload | Job | Peer | Our CPU s | Peer CPU s | Less CPU | Our MiB | Peer MiB |", "|---|---|---|--:|--:|--:|--:|--:|"],
-        "threads": ["| Workload | Made from | 1 thread, wall s | 2 threads, wall s | Faster | MiB at `--memory 256M` |", "|---|---|--:|--:|--:|--:|"],
+        "peers": [
+            "| Workload | Job | Peer | Our CPU s | Peer CPU s | Less CPU | Our MiB | Peer MiB |",
+            "|---|---|---|--:|--:|--:|--:|--:|",
+        ],
+        "threads": [
+            "| Workload | Made from | 1 thread, wall s | 2 threads, wall s | Faster | MiB at `--memory 256M` |",
+            "|---|---|--:|--:|--:|--:|",
+        ],
     }
     for name in arguments.workloads:
         for table, row in compare(Workload(name, arguments.scratch), arguments.runs):

@@ -15,7 +15,9 @@ def check_table(tracemill: str, lake: Path, table: str) -> None:
     columns = [json.loads(line) for line in described.splitlines()]
     # Ids are what a careless reader rounds, so their exact values are compared.
     ids = [column["column"] for column in columns if column["column"] in ("source_id", "record_id")]
-    printed = subprocess.run([tracemill, "cat", table, lake, "--as", "jsonl", "--columns", ",".join(ids)], capture_output=True)
+    printed = subprocess.run(
+        [tracemill, "cat", table, lake, "--as", "jsonl", "--columns", ",".join(ids)], capture_output=True
+    )
     if printed.returncode not in (0, 3):
         sys.exit(printed.stderr.decode())
     expected = sorted(tuple(map(int, json.loads(line).values())) for line in printed.stdout.splitlines())

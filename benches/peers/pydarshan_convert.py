@@ -54,7 +54,9 @@ class Output:
     def flush(self, module: str) -> None:
         if not (rows := self.pending.pop(module)):
             return
-        table = counter_table(rows, self.names[module]) if module in self.names else pa.Table.from_pylist(rows)
+        table = (
+            counter_table(rows, self.names[module]) if module in self.names else pa.Table.from_pylist(rows)
+        )
         if module not in self.writers:
             path = self.folder / f"{module.replace('/', '')}.parquet"
             self.writers[module] = pq.ParquetWriter(path, table.schema, compression="zstd")

@@ -142,7 +142,14 @@ impl Chunk {
         }
         order.into_iter().filter_map(move |index| {
             let (Batch { table, rows, .. }, range) = (&self.batches[index], covered[index].take()?);
-            Some((table, rows.slice(range.start, range.len())))
+            Some((
+                table,
+                if range.len() == rows.num_rows() {
+                    RecordBatch::clone(rows)
+                } else {
+                    rows.slice(range.start, range.len())
+                },
+            ))
         })
     }
 

@@ -111,7 +111,7 @@ impl<C: Catalog> Scan<C> {
         self
     }
 
-    /// Sets the size that a task's batches reach together. The default is 2 MiB.
+    /// Sets the size that a task's batches reach together. The default is 4 MiB.
     pub fn batch_bytes(mut self, bytes: usize) -> Self {
         self.settings.batch_bytes = bytes.max(1);
         self

@@ -28,7 +28,7 @@ impl Default for Settings {
         Self {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             memory: None,
-            batch_bytes: 2 * MIB,
+            batch_bytes: 4 * MIB,
             window_bytes: MIB,
             mapping: Mapping::never(),
             temp_dir: std::env::temp_dir(),

@@ -165,6 +165,7 @@ pub(super) struct CompositeLayout<'a> {
     pub(super) ost_ids: Words<'a>,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Component<'a> {
     pub(super) stripe_size: i64,
     pub(super) stripe_count: i64,

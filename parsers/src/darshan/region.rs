@@ -100,6 +100,12 @@ impl Region {
         }
         let mut rest = cursor.window();
         while let Some(after) = self.decoder.skip_record(rest, self.log.order) {
+            // Inflated bytes have passed a checksum, so nonsense in them is not decay.
+            if self.log.is_compressed()
+                && decode::check_base(Base::of(rest, self.log.order), &self.log).is_err()
+            {
+                break;
+            }
             rest = after;
         }
         if rest.is_empty() || self.starts_named_record(rest) {

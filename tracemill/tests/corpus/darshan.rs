@@ -415,7 +415,7 @@ fn development_builds(corpus: &Corpus) {
     for table in ["darshan_daos", "darshan_lustre", "darshan_apmpi_ranks", "darshan_legacy"] {
         assert_eq!(odd.rows(table), [], "{table}");
     }
-    assert_eq!(odd.rows("darshan_posix").len(), 25);
+    assert_eq!(["darshan_posix", "darshan_pnetcdf_file"].map(|table| odd.rows(table).len()), [25, 1]);
 }
 
 fn strategies(corpus: &Corpus) {

@@ -3,13 +3,15 @@
 use nom::number::Endianness;
 use tracemill_core::{Damage, Rows};
 
-use super::{Decoder, measured, one_record, rest_after};
+use super::{BLOCK_RECORDS, Decoder, measured, one_record, rest_after};
 use crate::darshan::log::Log;
-use crate::darshan::records::{Base, Component, WORD, Words};
+use crate::darshan::names::Named;
+use crate::darshan::records::{Base, Component, CompositeLayout, PlainLayout, WORD, Words};
 use crate::darshan::{LUSTRE, grammar};
 
 const UNUSED: Component<'_> = Component { stripe_size: -1, stripe_count: -1, details: [-1; 5], pool: &[] };
 
+#[derive(Clone, Copy)]
 struct Row<'a> {
     base: Base,
     number: Option<i32>,
@@ -19,80 +21,118 @@ struct Row<'a> {
     plain_only: [i64; 3],
 }
 
-impl Row<'_> {
-    fn append(self, log: &Log, out: &mut Rows) {
-        let Component { stripe_size, stripe_count, details, pool } = self.component;
-        let mut row = out.row(&LUSTRE);
-        log.names.fill_one(&mut row, self.base);
-        row.put(self.number);
-        for value in [stripe_size, stripe_count].into_iter().chain(details) {
-            row.put(measured(value));
+/// Rows that wait to be appended a column at a time. There is one for every file of every rank.
+struct Pending<'a> {
+    log: &'a Log,
+    rows: Vec<Row<'a>>,
+}
+
+impl<'a> Pending<'a> {
+    /// Version 1: one component that covers the whole file.
+    fn add_plain(&mut self, layout: &PlainLayout<'a>) {
+        let (stripe_size, stripe_count) = (layout.stripe_size, layout.ost_ids.len() as i64);
+        let component = Component { stripe_size, stripe_count, details: [-1, -1, 0, -1, -1], pool: &[] };
+        let plain_only = [layout.osts, layout.mdts, layout.stripe_offset];
+        self.rows.push(Row {
+            base: layout.base,
+            number: Some(1),
+            component,
+            ost_ids: layout.ost_ids,
+            plain_only,
+        });
+    }
+
+    /// Version 2: components, which take their targets from one list in turn.
+    fn add_composite(&mut self, layout: &CompositeLayout<'a>) -> Result<(), Damage> {
+        let Words { bytes: mut ids, order } = layout.ost_ids;
+        let row = |number, component, bytes| Row {
+            base: layout.base,
+            number,
+            component,
+            ost_ids: Words { bytes, order },
+            plain_only: [-1; 3],
+        };
+        let stored = layout
+            .components
+            .chunks_exact(grammar::COMPONENT_BYTES)
+            .filter_map(|bytes| grammar::component(bytes, order).ok());
+        let used = stored
+            .map(|(_, component)| component)
+            .take_while(|component| component.stripe_size != UNUSED.stripe_size);
+        let first = self.rows.len();
+        for (component, number) in used.zip(1..) {
+            let stripes = usize::try_from(component.stripe_count).unwrap_or(0);
+            let Some(own_ids) = ids.split_off(..stripes.saturating_mul(WORD)) else {
+                self.rows.truncate(first);
+                return Err(Damage::malformed(format!("{stripes} more storage targets"), ids.len() / WORD));
+            };
+            self.rows.push(row(Some(number), component, own_ids));
         }
-        row.put(Some(pool).filter(|pool| !pool.is_empty())).lists([self.ost_ids.integers()]);
-        for value in self.plain_only {
-            row.put(measured(value));
+        if self.rows.len() == first {
+            self.rows.push(row(None, UNUSED, &[]));
+        }
+        Ok(())
+    }
+
+    fn append(&self, out: &mut Rows) {
+        for block in self.rows.chunks(BLOCK_RECORDS) {
+            let mut named = [Named::default(); BLOCK_RECORDS];
+            named.iter_mut().zip(block).for_each(|(named, row)| *named = self.log.names.find(row.base.id));
+            let rows = || block.iter();
+            let mut columns = out.append(&LUSTRE, block.len());
+            columns.each(rows().map(|row| row.base.id)).each(rows().map(|row| row.base.rank as i32));
+            self.log.names.fill_each(&mut columns, &named[..block.len()]);
+            columns.each(rows().map(|row| row.number));
+            columns
+                .each(rows().map(|row| measured(row.component.stripe_size)))
+                .each(rows().map(|row| measured(row.component.stripe_count)));
+            for detail in 0..UNUSED.details.len() {
+                columns.each(rows().map(|row| measured(row.component.details[detail])));
+            }
+            columns.each(rows().map(|row| Some(row.component.pool).filter(|pool| !pool.is_empty())));
+            columns.lists(rows().map(|row| row.ost_ids.integers()));
+            for fact in 0..block[0].plain_only.len() {
+                columns.each(rows().map(|row| measured(row.plain_only[fact])));
+            }
         }
     }
 }
 
-/// Version 1: one component that covers the whole file.
-pub(super) struct Plain;
-
-impl Decoder for Plain {
-    fn decode(&mut self, bytes: &[u8], log: &Log, out: &mut Rows) -> Result<usize, Damage> {
-        one_record(bytes, grammar::plain_layout(bytes, log.order), log, out, |layout, out| {
-            let (stripe_size, stripe_count) = (layout.stripe_size, layout.ost_ids.len() as i64);
-            let component = Component { stripe_size, stripe_count, details: [-1, -1, 0, -1, -1], pool: &[] };
-            let plain_only = [layout.osts, layout.mdts, layout.stripe_offset];
-            Row { base: layout.base, number: Some(1), component, ost_ids: layout.ost_ids, plain_only }
-                .append(log, out);
-            Ok(())
-        })
-    }
-
-    fn skip_record<'a>(&self, bytes: &'a [u8], order: Endianness) -> Option<&'a [u8]> {
-        rest_after(grammar::plain_layout(bytes, order))
-    }
+pub(super) struct Lustre {
+    pub(super) is_composite: bool,
 }
 
-/// Version 2: components, which take their targets from one list in turn.
-pub(super) struct Composite;
-
-impl Decoder for Composite {
+impl Decoder for Lustre {
     fn decode(&mut self, bytes: &[u8], log: &Log, out: &mut Rows) -> Result<usize, Damage> {
-        let order = log.order;
-        one_record(bytes, grammar::composite_layout(bytes, order), log, out, |layout, out| {
-            let used = || {
-                let stored = layout.components.chunks_exact(grammar::COMPONENT_BYTES);
-                let components = stored.filter_map(|bytes| Some(grammar::component(bytes, order).ok()?.1));
-                components.take_while(|component| component.stripe_size != UNUSED.stripe_size)
+        let mut pending = Pending { log, rows: Vec::new() };
+        let (mut used, room) = (0, out.room(&LUSTRE));
+        while pending.rows.len() < room {
+            let rest = &bytes[used..];
+            let record = if self.is_composite {
+                one_record(rest, grammar::composite_layout(rest, log.order), log, out, |layout, _| {
+                    pending.add_composite(&layout)
+                })
+            } else {
+                one_record(rest, grammar::plain_layout(rest, log.order), log, out, |layout, _| {
+                    pending.add_plain(&layout);
+                    Ok(())
+                })
             };
-            let stripes = |component: &Component<'_>| usize::try_from(component.stripe_count).unwrap_or(0);
-            let needed = used().map(|component| stripes(&component)).fold(0, usize::saturating_add);
-            if needed > layout.ost_ids.len() {
-                return Err(Damage::malformed(format!("{needed} storage targets"), layout.ost_ids.len()));
+            match record {
+                Err(damage) if used == 0 => return Err(damage),
+                Ok(0) | Err(_) => break,
+                Ok(len) => used += len,
             }
-            let mut ids = layout.ost_ids.bytes;
-            let mut append = |number, component: Component<'_>| {
-                let bytes = ids.split_off(..stripes(&component) * WORD).unwrap_or_default();
-                Row {
-                    base: layout.base,
-                    number,
-                    component,
-                    ost_ids: Words { bytes, order },
-                    plain_only: [-1; 3],
-                }
-                .append(log, out);
-            };
-            used().zip(1..).for_each(|(component, number)| append(Some(number), component));
-            if used().next().is_none() {
-                append(None, UNUSED);
-            }
-            Ok(())
-        })
+        }
+        pending.append(out);
+        Ok(used)
     }
 
     fn skip_record<'a>(&self, bytes: &'a [u8], order: Endianness) -> Option<&'a [u8]> {
-        rest_after(grammar::composite_layout(bytes, order))
+        if self.is_composite {
+            rest_after(grammar::composite_layout(bytes, order))
+        } else {
+            rest_after(grammar::plain_layout(bytes, order))
+        }
     }
 }

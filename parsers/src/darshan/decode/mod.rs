@@ -49,8 +49,7 @@ pub(super) fn is_wanted(module: Module, out: &Rows) -> bool {
 pub(super) fn decoder(module: Module, version: u32, dxt_records: &Arc<AtomicI64>) -> Box<dyn Decoder> {
     match module {
         Module::DxtPosix | Module::DxtMpiIo => Box::new(dxt::Dxt::new(module, version, dxt_records.clone())),
-        Module::Lustre if version == 1 => Box::new(lustre::Plain),
-        Module::Lustre => Box::new(lustre::Composite),
+        Module::Lustre => Box::new(lustre::Lustre { is_composite: version >= 2 }),
         Module::Heatmap => Box::new(heatmap::Heatmaps),
         Module::Apmpi => Box::new(apmpi::Apmpi::default()),
         Module::Apxc => Box::new(apxc::Apxc::default()),
@@ -61,7 +60,7 @@ pub(super) fn decoder(module: Module, version: u32, dxt_records: &Arc<AtomicI64>
 
 /// Catches zero-filled space and bytes that are not a record.
 #[inline]
-fn check_base(base: Base, log: &Log) -> Result<(), Damage> {
+pub(super) fn check_base(base: Base, log: &Log) -> Result<(), Damage> {
     if !(-1..=i64::from(i32::MAX)).contains(&base.rank) {
         return Err(Damage::malformed("a rank", base.rank));
     }
