@@ -55,9 +55,6 @@ class Workload:
             note.write_text(origin.strip() or "generated")
         return note.read_text()
 
-    def python_peer(self, script: str, *arguments: str) -> Command:
-        return [sys.executable, PEERS / script, self.folder, self.output, *arguments]
-
 
 def c_loop(workload: Workload) -> Command:
     libraries = Path(sysconfig.get_path("platlib")) / "darshan.libs"
@@ -71,8 +68,11 @@ def c_loop(workload: Workload) -> Command:
     return ["sh", "-c", 'exec "$0" < "$1"', program, listing]
 
 
-def pydarshan(workload: Workload) -> Command:
-    return workload.python_peer("pydarshan_convert.py")
+def python_peer(script: str, *arguments: str) -> Callable[[Workload], Command]:
+    return lambda workload: [sys.executable, PEERS / script, workload.folder, workload.output, *arguments]
+
+
+pydarshan = python_peer("pydarshan_convert.py")
 
 
 @dataclass
@@ -89,11 +89,16 @@ CONTESTS = {
     "darshan-mixed": [Contest("convert", "PyDarshan", pydarshan)],
     "darshan-wide": [Contest("scan", "C loop", c_loop)],
     "darshan-dxt": [Contest("scan", "C loop", c_loop)],
+    "cube-dense": [Contest("scan", "pycubexr", python_peer("pycubexr_totals.py"))],
+    "cube-deep": [Contest("scan", "pycubexr", python_peer("pycubexr_totals.py"))],
+    "cube-huge": [],
 }
 
 # What each format's peers print, as a query over our output.
 ANSWERS = {
-    "darshan": "select (select count(*) from 'darshan_posix/*.parquet'), (select count(*) from 'darshan_dxt/*.parquet')",
+    "darshan": "select (select count(*) from darshan_posix), (select count(*) from darshan_dxt)",
+    "cube": "select sum(inclusive), sum(exclusive) from cube_values join cube_metrics using (metric)"
+    " where additive",
 }
 
 
@@ -129,8 +134,14 @@ def measure(commands: dict[str, Command], output: Path, runs: int) -> dict[str, 
 
 def our_answer(workload: Workload, convert: Command) -> list[float]:
     run_once(convert, workload.output)
-    query = ANSWERS[workload.name.split("-")[0]].replace("from '", f"from '{workload.output}/")
-    return list(duckdb.sql(query).fetchall()[0])
+    database = duckdb.connect()
+    for table in workload.output.glob("[a-z]*"):
+        database.execute(f"create view {table.name} as from '{table}/*.parquet'")
+    return list(database.execute(ANSWERS[workload.name.split("-")[0]]).fetchall()[0])
+
+
+def row(*cells: object) -> str:
+    return "| " + " | ".join(map(str, cells)) + " |"
 
 
 def compare(workload: Workload, runs: int) -> Iterator[tuple[str, str]]:
@@ -143,22 +154,21 @@ def compare(workload: Workload, runs: int) -> Iterator[tuple[str, str]]:
         "convert": [*convert, "--threads", "1"],
         "two threads": [*convert, "--threads", "2"],
         "256M": [*convert, "--threads", "2", "--memory", "256M"],
-    } | {contest.peer: contest.command(workload) for contest in contests}
+    }
+    commands.update((contest.peer, contest.command(workload)) for contest in contests)
     expected = our_answer(workload, convert)
     timings = measure(commands, workload.output, runs)
+    name = f"`{workload.name}`"
     for contest in contests:
         ours, peer = timings[contest.job], timings[contest.peer]
-        if not all(
-            math.isclose(a, b, rel_tol=1e-6) for a, b in zip(peer.answer or [], expected, strict=True)
-        ):
+        pairs = zip(peer.answer or [], expected, strict=True)
+        if not all(math.isclose(a, b, rel_tol=1e-6) for a, b in pairs):
             sys.exit(f"{workload.name}: {contest.peer} computed {peer.answer}, and tracemill {expected}")
-        figures = f"{ours.cpu:.2f} | {peer.cpu:.2f} | **{peer.cpu / ours.cpu:.1f}×** | {ours.rss_mib:.0f} | {peer.rss_mib:.0f}"
-        yield "peers", f"| `{workload.name}` | {contest.job} | {contest.peer} | {figures} |"
+        cpu = f"{ours.cpu:.2f}", f"{peer.cpu:.2f}", f"**{peer.cpu / ours.cpu:.1f}×**"
+        yield "peers", row(name, contest.job, contest.peer, *cpu, round(ours.rss_mib), round(peer.rss_mib))
     one, two = timings["convert"].wall, timings["two threads"].wall
-    yield (
-        "threads",
-        f"| `{workload.name}` | {origin} | {one:.2f} | {two:.2f} | **{one / two:.2f}×** | {timings['256M'].rss_mib:.0f} |",
-    )
+    wall = f"{one:.2f}", f"{two:.2f}", f"**{one / two:.2f}×**"
+    yield "threads", row(name, origin, *wall, round(timings["256M"].rss_mib))
 
 
 def main() -> None:
@@ -174,14 +184,14 @@ def main() -> None:
             "|---|---|---|--:|--:|--:|--:|--:|",
         ],
         "threads": [
-            "| Workload | Made from | 1 thread, wall s | 2 threads, wall s | Faster | MiB at `--memory 256M` |",
+            "| Workload | Made from | 1 thread, s | 2 threads, s | Faster | MiB at `--memory 256M` |",
             "|---|---|--:|--:|--:|--:|",
         ],
     }
     for name in arguments.workloads:
-        for table, row in compare(Workload(name, arguments.scratch), arguments.runs):
-            print(row, file=sys.stderr)
-            tables[table].append(row)
+        for table, line in compare(Workload(name, arguments.scratch), arguments.runs):
+            print(line, file=sys.stderr)
+            tables[table].append(line)
     print("\n\n".join("\n".join(rows) for rows in tables.values()))
 
 

@@ -22,7 +22,7 @@ def check_table(tracemill: str, lake: Path, table: str) -> None:
         sys.exit(printed.stderr.decode())
     expected = sorted(tuple(map(int, json.loads(line).values())) for line in printed.stdout.splitlines())
     frames = {
-        "DuckDB": duckdb.sql(f"select * from '{lake}/{table}/*.parquet'").df(),
+        "DuckDB": duckdb.read_parquet(f"{lake}/{table}/*.parquet").df(),
         "Polars": pl.read_parquet(lake / table).to_pandas(),
         "pandas": pd.read_parquet(lake / table),
     }

@@ -43,7 +43,8 @@ class Output:
     def add(self, report: darshan.DarshanReport, module: str, log: int) -> None:
         is_dxt = module.startswith("DXT")
         (report.mod_read_all_dxt_records if is_dxt else report.mod_read_all_records)(module)
-        for record in report.records[module]:
+        # Iterating the collection itself would wrap every record in a new one.
+        for record in report.records[module]._records:
             record.update(log=log, name=report.name_records[record["id"]])
             self.pending[module] += segments(record) if is_dxt else [record]
         if not is_dxt:

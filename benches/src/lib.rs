@@ -1,5 +1,6 @@
 //! Deterministic generators of large inputs, for the benchmarks and for tests.
 
+pub mod cube;
 pub mod darshan;
 
 use std::path::{Path, PathBuf};

@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
-use tracemill_benches::{darshan, files_under};
+use tracemill_benches::{cube, darshan, files_under};
 
 #[derive(Clone, Copy, ValueEnum)]
-#[allow(clippy::enum_variant_names)]
 enum Workload {
     DarshanSmall,
     DarshanMixed,
     DarshanWide,
     DarshanDxt,
+    CubeDense,
+    CubeDeep,
+    CubeHuge,
 }
 
 /// Writes a workload, from the corpus that TRACEMILL_CORPUS names or else from the samples
@@ -75,6 +77,10 @@ fn write_archive(folder: &Path, logs: &[Vec<u8>], count: usize) -> Result<()> {
     Ok(())
 }
 
+fn create(folder: &Path, name: &str) -> Result<fs::File> {
+    Ok(fs::File::create(folder.join(name))?)
+}
+
 fn main() -> Result<()> {
     const WIDE_SAMPLE: &str =
         "darshan/runtime/demo_simulate_id1003-10189_12-25-51309-7289093167348506181_1.darshan";
@@ -87,6 +93,12 @@ fn main() -> Result<()> {
             let logs = seeds.darshan_logs(usize::MAX)?;
             write_archive(&folder, &logs, logs.len() * 10)?;
         }
+        Workload::CubeDense => cube::dense(1000, 4096, &mut create(&folder, "dense.cubex")?)?,
+        Workload::CubeHuge => cube::dense(16_384, 4096, &mut create(&folder, "huge.cubex")?)?,
+        Workload::CubeDeep if seeds.is_corpus => {
+            fs::write(folder.join("deep.cubex"), seeds.read("cube/metacg/sjeng.cubex", "")?)?
+        }
+        Workload::CubeDeep => cube::dense(18_647, 1, &mut create(&folder, "deep.cubex")?)?,
         Workload::DarshanWide => {
             let log = seeds.read("darshan/pydarshan/sample-badost.darshan", WIDE_SAMPLE)?;
             fs::write(

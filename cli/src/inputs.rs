@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
 use clap::{Args, ValueEnum};
+use tracemill::cube::Cube;
 use tracemill::{Input, Limit, Mapping, Report, Scan};
 
 use crate::Session;
@@ -90,6 +91,14 @@ pub(crate) struct Options {
     #[arg(long, global = true, value_name = "NAME")]
     format: Option<String>,
 
+    /// Of Cube profiles, read only the metrics with these unique names
+    #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
+    metrics: Vec<String>,
+
+    /// Apply each Cube profile's remapping.spec, which divides time into MPI, OpenMP, computation and more
+    #[arg(long, global = true)]
+    remap: bool,
+
     /// Stop at the first damage, with exit code 2
     #[arg(long, global = true)]
     strict: bool,
@@ -122,6 +131,10 @@ impl Options {
     }
 
     fn apply(&self, mut scan: Scan) -> Result<Scan> {
+        if self.remap || !self.metrics.is_empty() {
+            let cube = Cube::default().remap(self.remap);
+            scan = scan.with_format(if self.metrics.is_empty() { cube } else { cube.metrics(&self.metrics) });
+        }
         if let Some(threads) = self.threads {
             scan = scan.threads(threads.get());
         }

@@ -20,6 +20,12 @@ pub trait Format: Send + Sync {
     /// The tables that it fills, with definitions before their uses.
     fn tables(&self) -> &[Table];
 
+    /// The settings that change its rows, in words; empty for the defaults. A dataset records them, and
+    /// refuses to mix rows that were made with others.
+    fn options(&self) -> String {
+        String::new()
+    }
+
     /// Judges a file by its name and its first 4 KiB.
     ///
     /// It sees each layer of a compressed file before the layer is opened. The name has lost the

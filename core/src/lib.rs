@@ -47,6 +47,6 @@ pub use rows::{Append, Dictionary, Entry, Rows, TableBuilder, Value};
 pub use scan::{Catalog, Scan};
 pub use sink::{Known, Run, Sink};
 pub use source::{Source, SourceFile};
-pub use stored::{DATASET_MARKER, Replay};
+pub use stored::{DATASET_MARKER, Replay, Wanted};
 pub use table::{Column, Encoding, Kind, Needs, Selection, Table};
 pub use view::{Columns, Texts};

@@ -43,6 +43,9 @@ limits! {
     Nesting, "nesting", 8, "containers inside one another";
     RecordBytes, "record-bytes", 32 * MIB, "bytes in one record, line or name";
     DefinitionBytes, "definition-bytes", 2048 * MIB, "bytes of names and trees held for one source";
+    Depth, "depth", 200_000, "levels of a tree";
+    Cells, "cells", 100_000_000_000, "call paths times locations in a profile";
+    Steps, "steps", 20_000, "steps of a derived metric's program per call path";
     Diagnostics, "diagnostics", 100, "diagnostics kept for one source";
 }
 

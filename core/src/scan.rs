@@ -11,7 +11,7 @@ use crate::aggregate::Aggregation;
 use crate::engine::{Engine, Observer, Request, Settings};
 use crate::{
     Aggregator, DIAGNOSTICS, Error, Format, Input, Limit, Mapping, Needs, Progress, Reader, Replay, Report,
-    Result, SOURCES, Selection, Sink, Table,
+    Result, SOURCES, Selection, Sink, Table, Wanted,
 };
 
 /// What a [`Scan`] knows from the start. `()` knows nothing; the `tracemill` crate has one with the
@@ -22,8 +22,8 @@ pub trait Catalog {
         Vec::new()
     }
 
-    /// Opens the dataset in `folder`. `tables` is what the scan delivers, and `needs` what it asked for.
-    fn replay(folder: &Path, _tables: &[Selection], _needs: &Needs) -> Result<Vec<Box<dyn Replay>>> {
+    /// Opens the dataset in `folder`.
+    fn replay(folder: &Path, _wanted: &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>> {
         let reason = "reading a dataset needs the `parquet` feature of the `tracemill` crate".to_owned();
         Err(Error::Dataset { path: folder.to_owned(), reason })
     }

@@ -43,6 +43,12 @@ pub mod plugin {
     };
 }
 
+/// Cube profiles of Score-P and Scalasca: their tables and options.
+#[cfg(feature = "cube")]
+pub mod cube {
+    pub use tracemill_parsers::cube::*;
+}
+
 /// Darshan I/O logs: their tables and aggregators.
 #[cfg(feature = "darshan")]
 pub mod darshan {
@@ -62,15 +68,16 @@ impl tracemill_core::Catalog for BuiltIn {
         vec![
             #[cfg(feature = "darshan")]
             Arc::new(darshan::Darshan::default()),
+            #[cfg(feature = "cube")]
+            Arc::new(cube::Cube::default()),
         ]
     }
 
     #[cfg(feature = "parquet")]
     fn replay(
         folder: &std::path::Path,
-        tables: &[Selection],
-        needs: &Needs,
+        wanted: &tracemill_core::Wanted<'_>,
     ) -> Result<Vec<Box<dyn tracemill_core::Replay>>> {
-        tracemill_sinks::replay(folder, tables, needs)
+        tracemill_sinks::replay(folder, wanted)
     }
 }

@@ -17,11 +17,11 @@ use crate::queue::Workers;
 use crate::rows::Plan;
 use crate::{
     Chunk, Error, Format, Input, Known, Limit, Needs, Progress, Queue, Replay, Report, Result, Rows, Run,
-    Selection, Severity, SourceInfo, Span, Table,
+    Severity, SourceInfo, Span, Table, Wanted,
 };
 
 pub(crate) type Observer = Box<dyn FnMut(&Progress<'_>) + Send>;
-type OpenDataset = fn(&Path, &[Selection], &Needs) -> Result<Vec<Box<dyn Replay>>>;
+type OpenDataset = fn(&Path, &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>>;
 
 /// A scan that is ready to start.
 pub(crate) struct Request {
@@ -43,9 +43,11 @@ impl Request {
         let Self { inputs, mut formats, tables, needs, settings, observer, replay } = self;
         let plan = Plan::new(&tables, &needs)?;
         let delivered: Vec<_> = plan.delivered().cloned().collect();
-        let walk = Walk::new(inputs, |folder| replay(folder, &delivered, &needs))?;
+        let only_format = settings.only_format.as_deref();
+        formats.retain(|format| only_format.is_none_or(|only| only == format.name()));
+        let wanted = Wanted { needs: &needs, tables: &delivered, formats: &formats, only_format };
+        let walk = Walk::new(inputs, |folder| replay(folder, &wanted))?;
         let workers = Workers::new(settings.threads)?;
-        formats.retain(|format| settings.only_format.as_ref().is_none_or(|only| only == format.name()));
         let run = Run { formats: formats.clone(), workers: workers.clone(), budget: settings.budget_share() };
         let known = prepare(&run)?;
 

@@ -3,7 +3,7 @@
 //! A segment is written under `staging/`. Renaming its manifest into `segments/` commits it. The
 //! moves that follow can be repeated, and any later writer finishes them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -17,12 +17,27 @@ pub(super) const FORMAT_VERSION: u32 = 1;
 const EMPTY_FILE: &str = "empty.parquet";
 
 /// What every segment of a dataset has in common.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Options {
     pub(super) format_version: u32,
     /// The tables besides `sources` and `diagnostics`, sorted; `None` for all.
     #[serde(default)]
     pub(super) tables: Option<Vec<String>>,
+    /// The options of each format that is not at its defaults.
+    #[serde(default)]
+    pub(super) formats: BTreeMap<String, String>,
+}
+
+impl std::fmt::Display for Options {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.tables {
+            Some(tables) => write!(f, "the tables {}", tables.join(","))?,
+            None => write!(f, "all tables")?,
+        }
+        self.formats
+            .iter()
+            .try_for_each(|(format, options)| write!(f, ", with the {format} options `{options}`"))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

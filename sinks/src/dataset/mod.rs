@@ -7,17 +7,25 @@ mod replay;
 mod segment;
 mod writer;
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
 use layout::{FORMAT_VERSION, Layout, Options};
 pub use replay::replay;
-use tracemill_core::{Chunk, DIAGNOSTICS, Known, Needs, Result, Run, SOURCES, Sink, Table};
+use tracemill_core::{Chunk, DIAGNOSTICS, Format, Known, Needs, Result, Run, SOURCES, Sink, Table};
 use writer::Writer;
 
 fn is_bookkeeping(table: &Table) -> bool {
     *table == *SOURCES || *table == *DIAGNOSTICS
+}
+
+fn format_options<'a>(formats: impl Iterator<Item = &'a dyn Format>) -> BTreeMap<String, String> {
+    formats
+        .map(|format| (format.name().to_owned(), format.options()))
+        .filter(|(_, options)| !options.is_empty())
+        .collect()
 }
 
 /// A sink that converts a scan into a folder of Parquet tables, or adds to one.
@@ -60,7 +68,11 @@ impl Sink for Dataset {
     fn start(&mut self, run: &Run) -> Result<Option<Arc<dyn Known>>> {
         let tables =
             self.tables.as_ref().map(|tables| tables.iter().map(|table| table.name().to_owned()).collect());
-        let writer = Writer::start(&self.layout, Options { format_version: FORMAT_VERSION, tables }, run)?;
+        let writer = Writer::start(
+            &self.layout,
+            Options { format_version: FORMAT_VERSION, tables, formats: format_options(run.formats()) },
+            run,
+        )?;
         Ok(Some(self.writer.insert(writer).index.clone()))
     }
 

@@ -4,26 +4,32 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use tracemill_core::{
-    Chunk, DIAGNOSTICS, Diagnostic, Needs, Replay, Result, SOURCES, Selection, SourceInfo, Table,
+    Chunk, DIAGNOSTICS, Diagnostic, Needs, Replay, Result, SOURCES, Selection, SourceInfo, Table, Wanted,
 };
 
 use super::cursor::TableCursor;
-use super::is_bookkeeping;
 use super::layout::{Layout, Manifest};
+use super::{format_options, is_bookkeeping};
 
 /// A page, its decompressor and a share of a batch.
 const BYTES_PER_COLUMN: usize = 256 << 10;
 /// Counts a source without rows towards a chunk's size.
 const BYTES_PER_SOURCE: usize = 512;
 
-/// Opens the dataset in `folder` for a scan that delivers `tables`: one replay per segment.
-pub fn replay(folder: &Path, tables: &[Selection], needs: &Needs) -> Result<Vec<Box<dyn Replay>>> {
+/// Opens the dataset in `folder` as one replay per segment.
+pub fn replay(folder: &Path, wanted: &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>> {
     let layout = Layout::new(folder);
     let tables: Vec<_> =
-        tables.iter().filter(|selection| !is_bookkeeping(selection.table())).cloned().collect();
+        wanted.tables.iter().filter(|selection| !is_bookkeeping(selection.table())).cloned().collect();
     let manifests = layout.manifests()?;
     let names = || tables.iter().map(|selection| selection.table().name());
-    match (needs, layout.options()?.and_then(|options| options.tables)) {
+    let options = layout.options()?.unwrap_or_default();
+    for (format, asked) in format_options(wanted.formats.iter().map(|format| &**format)) {
+        if options.formats.get(&format) != Some(&asked) {
+            return Err(layout.refuse(format!("the {format} options `{asked}` apply when converting, and this dataset was converted with others")));
+        }
+    }
+    match (wanted.needs, options.tables) {
         (Needs::Only(_), Some(kept)) => {
             if let Some(absent) = names().find(|name| !kept.iter().any(|kept| kept == name)) {
                 return Err(layout.refuse(format!(
@@ -46,7 +52,13 @@ pub fn replay(folder: &Path, tables: &[Selection], needs: &Needs) -> Result<Vec<
         let is_stored =
             |selection: &&Selection| manifest.files.iter().any(|file| file.table == selection.table().name());
         let tables = tables.iter().filter(is_stored).cloned().collect();
-        Box::new(SegmentReplay { layout: layout.clone(), manifest, tables, open: None }) as Box<dyn Replay>
+        Box::new(SegmentReplay {
+            layout: layout.clone(),
+            manifest,
+            tables,
+            only_format: wanted.only_format.map(str::to_owned),
+            open: None,
+        }) as Box<dyn Replay>
     });
     Ok(replays.collect())
 }
@@ -88,6 +100,7 @@ struct SegmentReplay {
     layout: Layout,
     manifest: Manifest,
     tables: Vec<Selection>,
+    only_format: Option<String>,
     open: Option<Open>,
 }
 
@@ -125,6 +138,12 @@ impl Replay for SegmentReplay {
                     }
                 },
             };
+            if self.only_format.is_some() && source.format != self.only_format {
+                for cursor in &mut open.cursors {
+                    while cursor.take(source.id)?.is_some() {}
+                }
+                continue;
+            }
             chunk.begin_stored(source.clone());
             while table < open.cursors.len() && filled < bytes {
                 match open.cursors[table].take(source.id)? {

@@ -53,12 +53,7 @@ impl Writer {
         let manifests = layout.manifests()?;
         match layout.options()? {
             Some(stored) if stored != options && !manifests.is_empty() => {
-                let tables = stored
-                    .tables
-                    .map_or("all tables".to_owned(), |tables| format!("the tables {}", tables.join(",")));
-                return Err(layout.refuse(format!(
-                    "the dataset holds {tables}; ask for the same, or convert into a new folder"
-                )));
+                return Err(layout.refuse(format!("the dataset holds {stored}, and this run would add {options}; ask for the same, or convert into a new folder")));
             }
             Some(stored) if stored == options => {}
             _ => layout.write_options(&options)?,

@@ -1,6 +1,7 @@
 //! Real files against the reference tools' answers. `TRACEMILL_CORPUS` names the folder that holds
 //! `corpus/` and `expected/`; without it these tests are ignored.
 
+mod cube;
 mod darshan;
 
 use std::collections::BTreeMap;
@@ -69,7 +70,7 @@ fn main() {
         "a_dataset_of_everything_reads_back_as_the_raw_files_do",
         a_dataset_of_everything_reads_back_as_the_raw_files_do,
     )];
-    let trials = [darshan::TESTS, whole].concat().into_iter().map(|(name, test)| {
+    let trials = [cube::TESTS, darshan::TESTS, whole].concat().into_iter().map(|(name, test)| {
         // Tests run in this package's folder, but a relative path is given from the workspace's.
         let corpus =
             Corpus(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(root.clone().unwrap_or_default()));

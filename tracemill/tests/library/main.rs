@@ -1,6 +1,7 @@
 //! The library end to end, on the samples and on generated inputs.
 
 mod containers;
+mod cube;
 mod darshan;
 mod dataset;
 mod engine;
@@ -52,4 +53,31 @@ fn verdict(snapshot: &Snapshot) -> (String, Vec<String>) {
 fn assert_verdict(snapshot: &Snapshot, status: &str, words: &str) {
     let verdict = verdict(snapshot);
     assert!(verdict.0 == status && verdict.1.iter().any(|problem| problem.contains(words)), "{verdict:#?}");
+}
+
+/// Checks that a text sample gives the same rows after Windows or an editor has saved it.
+#[track_caller]
+fn assert_saved_forms_agree(path: &str) {
+    let scratch = tempfile::tempdir().unwrap();
+    let original = sample(path);
+    let read = |save: &dyn Fn(String) -> String| {
+        for file in tracemill_benches::files_under(&original) {
+            let copy = scratch.path().join(file.strip_prefix(original.parent().unwrap()).unwrap());
+            std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
+            std::fs::write(copy, save(std::fs::read_to_string(&file).unwrap())).unwrap();
+        }
+        let mut rows = snapshot(scratch.path());
+        // Without its final newline, a file can earn a warning that it may have been cut.
+        rows.tables.remove("diagnostics");
+        rows
+    };
+    let clean = read(&|text| text);
+    assert!(clean.report.ok > 0 && !clean.report.has_damage(), "{path}");
+    clean.assert_same_rows(&read(&|text| text.replace('\n', "\r\n")), "CRLF");
+    clean.assert_same_rows(&read(&|text| format!("\u{feff}{text}")), "a byte-order mark");
+    clean.assert_same_rows(&read(&|text| text + "\n \r\n\n"), "trailing blank lines");
+    clean.assert_same_rows(
+        &read(&|text| text.strip_suffix('\n').unwrap_or(&text).to_owned()),
+        "no final newline",
+    );
 }
