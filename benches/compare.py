@@ -92,6 +92,12 @@ CONTESTS = {
     "cube-dense": [Contest("scan", "pycubexr", python_peer("pycubexr_totals.py"))],
     "cube-deep": [Contest("scan", "pycubexr", python_peer("pycubexr_totals.py"))],
     "cube-huge": [],
+    "tau-xml": [],
+    "tau-text": [Contest("convert", "Hatchet", python_peer("hatchet_load.py"))],
+    "ga": [
+        Contest("convert", peer, python_peer("ga_convert.py", peer.lower()))
+        for peer in ("pyarrow", "Polars", "DuckDB")
+    ],
 }
 
 # What each format's peers print, as a query over our output.
@@ -99,6 +105,8 @@ ANSWERS = {
     "darshan": "select (select count(*) from darshan_posix), (select count(*) from darshan_dxt)",
     "cube": "select sum(inclusive), sum(exclusive) from cube_values join cube_metrics using (metric)"
     " where additive",
+    "tau": "select count(distinct node) from tau_timers",
+    "ga": "select count(*) from ga_events",
 }
 
 

@@ -3,3 +3,5 @@
 
 #[cfg(feature = "darshan")]
 pub mod darshan;
+#[cfg(feature = "tau")]
+pub mod tau;

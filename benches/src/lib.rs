@@ -2,6 +2,7 @@
 
 pub mod cube;
 pub mod darshan;
+pub mod text;
 
 use std::path::{Path, PathBuf};
 

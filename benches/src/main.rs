@@ -1,11 +1,12 @@
 //! Writes one benchmark workload, and prints what it was made from.
 
 use std::fs;
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
-use tracemill_benches::{cube, darshan, files_under};
+use tracemill_benches::{cube, darshan, files_under, text};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Workload {
@@ -16,6 +17,9 @@ enum Workload {
     CubeDense,
     CubeDeep,
     CubeHuge,
+    TauXml,
+    TauText,
+    Ga,
 }
 
 /// Writes a workload, from the corpus that TRACEMILL_CORPUS names or else from the samples
@@ -77,8 +81,8 @@ fn write_archive(folder: &Path, logs: &[Vec<u8>], count: usize) -> Result<()> {
     Ok(())
 }
 
-fn create(folder: &Path, name: &str) -> Result<fs::File> {
-    Ok(fs::File::create(folder.join(name))?)
+fn create(folder: &Path, name: &str) -> Result<BufWriter<fs::File>> {
+    Ok(BufWriter::new(fs::File::create(folder.join(name))?))
 }
 
 fn main() -> Result<()> {
@@ -99,6 +103,26 @@ fn main() -> Result<()> {
             fs::write(folder.join("deep.cubex"), seeds.read("cube/metacg/sjeng.cubex", "")?)?
         }
         Workload::CubeDeep => cube::dense(18_647, 1, &mut create(&folder, "deep.cubex")?)?,
+        Workload::TauXml => {
+            let merged = seeds.read("tau/tau2/sunburst/tauprofile.xml", "tau/callpaths/tauprofile.xml")?;
+            text::repeat_tau_ranks(
+                &String::from_utf8_lossy(&merged),
+                200_000_000,
+                &mut create(&folder, "tauprofile.xml")?,
+            )?;
+        }
+        Workload::TauText => {
+            let profiles: Vec<_> =
+                files_under(&seeds.path("tau/hatchet/cpi", "tau/multi/MULTI__TIME")).collect();
+            for (rank, profile) in profiles.iter().cycle().take(4096).enumerate() {
+                fs::write(folder.join(format!("profile.{rank}.0.0")), fs::read(profile)?)?;
+            }
+        }
+        Workload::Ga => {
+            for process in 0..16 {
+                text::ga_process(process, 1_250_000, &mut create(&folder, &format!("{process:03}"))?)?;
+            }
+        }
         Workload::DarshanWide => {
             let log = seeds.read("darshan/pydarshan/sample-badost.darshan", WIDE_SAMPLE)?;
             fs::write(

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use bytesize::ByteSize;
 use clap::{Args, ValueEnum};
 use tracemill::cube::Cube;
+use tracemill::plugin::without_bom;
 use tracemill::{Input, Limit, Mapping, Report, Scan};
 
 use crate::Session;
@@ -44,7 +45,7 @@ impl Inputs {
             Some(path) => list = std::fs::read(path).with_context(|| path.display().to_string())?,
             None => {}
         }
-        let lines = list.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&list).split(|&byte| byte == b'\n');
+        let lines = without_bom(&list).split(|&byte| byte == b'\n');
         let listed = lines
             .map(|line| line.strip_suffix(b"\r").unwrap_or(line))
             .filter(|line| !line.trim_ascii().is_empty());

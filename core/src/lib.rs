@@ -38,7 +38,7 @@ pub use error::{Error, Result};
 pub use format::{Claim, Format, Next, Unit, unit};
 pub use info::{DIAGNOSTICS, SOURCES, SourceInfo, Status};
 pub use input::Input;
-pub use io::{Codec, Cursor, Data, Mapping};
+pub use io::{Codec, Cursor, Data, Line, Lines, Mapping, without_bom};
 pub use limits::{Limit, Limits};
 pub use queue::{Job, Queue};
 pub use reader::Reader;

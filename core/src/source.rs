@@ -13,30 +13,43 @@ use crate::{Damage, Data, Lease, Rows};
 pub struct Source {
     context: Arc<Context>,
     /// Never empty.
-    files: Vec<SourceFile>,
+    files: Arc<[SourceFile]>,
     is_run: bool,
+    was_named: bool,
     folder: Option<PathBuf>,
 }
 
 impl Source {
-    pub(crate) fn single(context: &Arc<Context>, name: &str, data: Data, folder: Option<&Path>) -> Self {
+    pub(crate) fn single(
+        context: &Arc<Context>,
+        name: &str,
+        data: Data,
+        folder: Option<&Path>,
+        was_named: bool,
+    ) -> Self {
         let file =
             SourceFile { name: name.to_owned(), stored_bytes: data.len(), content: Content::Open(data) };
         Self {
             context: context.clone(),
-            files: vec![file],
+            files: [file].into(),
             is_run: false,
+            was_named,
             folder: folder.map(Path::to_owned),
         }
     }
 
     pub(crate) fn run(context: &Arc<Context>, files: Vec<SourceFile>) -> Self {
-        Self { context: context.clone(), files, is_run: true, folder: None }
+        Self { context: context.clone(), files: files.into(), is_run: true, was_named: false, folder: None }
     }
 
     /// Whether this is a folder's run rather than a file alone.
     pub fn is_run(&self) -> bool {
         self.is_run
+    }
+
+    /// Whether this file was given as an input, rather than found in a folder.
+    pub fn was_named(&self) -> bool {
+        self.was_named
     }
 
     /// The file of a source that is not a run; otherwise the first.

@@ -7,10 +7,20 @@
 pub mod cube;
 #[cfg(feature = "darshan")]
 pub mod darshan;
+#[cfg(feature = "ga")]
+pub mod ga;
+#[cfg(feature = "h3lpr")]
+pub mod h3lpr;
+#[cfg(feature = "tau")]
+pub mod tau;
 
-#[cfg(feature = "cube")]
+#[cfg(any(feature = "cube", feature = "h3lpr"))]
 mod call_path;
-#[cfg(feature = "cube")]
-mod lines;
-#[cfg(feature = "cube")]
+#[cfg(any(feature = "ga", feature = "h3lpr", feature = "tau"))]
+mod last_line;
+#[cfg(any(feature = "cube", feature = "tau"))]
 mod markup;
+#[cfg(any(feature = "ga", feature = "tau"))]
+mod numbers;
+#[cfg(any(feature = "ga", feature = "tau"))]
+mod ranks;

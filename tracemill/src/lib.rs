@@ -38,8 +38,8 @@ pub mod testing;
 /// What a format of your own is made of. Add it to a scan with `with_format`.
 pub mod plugin {
     pub use tracemill_core::{
-        Append, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Entry, Format, Lease, Limits, Next,
-        Rows, Source, SourceFile, Unit, Value, unit,
+        Append, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Entry, Format, Lease, Limits, Line,
+        Lines, Next, Rows, Source, SourceFile, Unit, Value, unit, without_bom,
     };
 }
 
@@ -56,6 +56,25 @@ pub mod darshan {
     pub use tracemill_parsers::darshan::*;
 }
 
+/// Global Arrays traces: their tables, and their events without Arrow.
+#[cfg(feature = "ga")]
+pub mod ga {
+    pub use tracemill_parsers::ga::*;
+}
+
+/// H3LPR timer profiles: their table.
+#[cfg(feature = "h3lpr")]
+pub mod h3lpr {
+    pub use tracemill_parsers::h3lpr::*;
+}
+
+/// TAU profiles: their tables and aggregators.
+#[cfg(feature = "tau")]
+pub mod tau {
+    pub use tracemill_aggregators::tau::*;
+    pub use tracemill_parsers::tau::*;
+}
+
 /// A scan that knows the built-in formats.
 pub type Scan = tracemill_core::Scan<BuiltIn>;
 
@@ -70,6 +89,12 @@ impl tracemill_core::Catalog for BuiltIn {
             Arc::new(darshan::Darshan::default()),
             #[cfg(feature = "cube")]
             Arc::new(cube::Cube::default()),
+            #[cfg(feature = "tau")]
+            Arc::new(tau::Tau::default()),
+            #[cfg(feature = "ga")]
+            Arc::new(ga::Ga::default()),
+            #[cfg(feature = "h3lpr")]
+            Arc::new(h3lpr::H3lpr::default()),
         ]
     }
 

@@ -58,3 +58,13 @@ fn darshan_counters() {
 fn darshan_dxt() {
     assert_no_allocation_per_record(&darshan::DXT, 30_000, |segments| dxt_log(segments / 100, 100));
 }
+
+#[test]
+fn ga_events() {
+    let trace = |records| {
+        let mut text = Vec::new();
+        tracemill_benches::text::ga_process(0, records, &mut text).unwrap();
+        text
+    };
+    assert_no_allocation_per_record(&tracemill::ga::EVENTS, 3000, trace);
+}

@@ -156,7 +156,7 @@ fn detect(
     match layers.into_data() {
         Ok((data, damage)) => {
             let bytes = data.len();
-            let first = format.open(Source::single(context, name, data, folder));
+            let first = format.open(Source::single(context, name, data, folder, named));
             let unit = match damage {
                 None => first,
                 Some(damage) => unit(|out| {

@@ -5,14 +5,14 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 
 use super::inflate::Extent;
 use super::map::Map;
-use super::{Codec, Cursor};
+use super::{Codec, Cursor, Lines};
 use crate::engine::Context;
 use crate::{Damage, Lease};
 
@@ -42,6 +42,8 @@ struct Shared {
     ending: Ending,
     /// The bytes of an input file that the scan's progress does not count yet.
     uncounted: AtomicU64,
+    /// The newlines up to the end of each stretch of the file, counted as far as damage has needed them.
+    newlines: Mutex<Vec<u64>>,
 }
 
 impl Shared {
@@ -65,7 +67,14 @@ pub struct Data(Arc<Shared>);
 
 impl Data {
     fn new(context: &Arc<Context>, storage: Storage, len: u64, ending: Ending, uncounted: u64) -> Self {
-        Self(Arc::new(Shared { context: context.clone(), storage, len, ending, uncounted: uncounted.into() }))
+        Self(Arc::new(Shared {
+            context: context.clone(),
+            storage,
+            len,
+            ending,
+            uncounted: uncounted.into(),
+            newlines: Mutex::default(),
+        }))
     }
 
     pub(super) fn open(context: &Arc<Context>, path: &Path, metadata: &Metadata) -> io::Result<Self> {
@@ -122,7 +131,7 @@ impl Data {
 
     /// The size at which a format should divide this file between units.
     pub fn piece_bytes(&self) -> u64 {
-        self.0.context.settings.window_bytes as u64
+        (self.0.context.settings.window_bytes as u64).saturating_mul(2)
     }
 
     /// The bytes in `range`, without a copy where they are mapped or in memory. A range that passes
@@ -158,6 +167,32 @@ impl Data {
     /// A stream of up to 1 MiB inflated shows nothing unless its checksum passes.
     pub fn inflate(&self, range: Range<u64>, codec: Codec) -> Cursor {
         self.cursor(range).inflated(codec, Extent::Region)
+    }
+
+    /// Reads the file as text.
+    pub fn lines(&self) -> Lines {
+        Lines::new(self)
+    }
+
+    /// The line that holds `offset`, counted from 1. The first call reads the file up to there.
+    pub fn line_at(&self, offset: u64) -> u64 {
+        const STRETCH: u64 = 64 << 10;
+        let count =
+            |range| self.read(range).map_or(0, |text| memchr::memchr_iter(b'\n', &text).count() as u64);
+        let offset = offset.min(self.len());
+        let mut newlines = self.0.newlines.lock().unwrap_or_else(PoisonError::into_inner);
+        for stretch in newlines.len() as u64..offset / STRETCH {
+            let before = newlines.last().copied().unwrap_or(0);
+            newlines.push(before + count(stretch * STRETCH..(stretch + 1) * STRETCH));
+        }
+        let before = ((offset / STRETCH) as usize).checked_sub(1).map_or(0, |stretch| newlines[stretch]);
+        1 + before + count(offset / STRETCH * STRETCH..offset)
+    }
+
+    /// Places the damage at `offset`, unless it has an offset already, and adds its line.
+    pub fn locate(&self, damage: Damage, offset: u64) -> Damage {
+        let offset = damage.offset().unwrap_or(offset);
+        damage.at(offset).on_line(self.line_at(offset))
     }
 
     pub(super) fn cut_before(&self, end: u64) -> Damage {

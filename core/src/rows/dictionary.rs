@@ -39,6 +39,16 @@ impl Default for Dictionary {
     }
 }
 
+impl<'a> FromIterator<&'a str> for Dictionary {
+    fn from_iter<I: IntoIterator<Item = &'a str>>(values: I) -> Self {
+        let mut dictionary = Self::default();
+        for value in values {
+            dictionary.intern(value);
+        }
+        dictionary
+    }
+}
+
 impl Dictionary {
     /// The number of `value`, which is added if it is new.
     pub fn intern(&mut self, value: &str) -> u32 {

@@ -9,6 +9,8 @@ use nom::number::Endianness;
 use nom::number::complete::{u8, u16, u32, u64};
 use nom::sequence::{preceded, terminated};
 
+use tracemill_core::without_bom;
+
 use super::records::{CompressedRow, Index, Listed, TarHeader};
 use crate::markup::{Parsed, Tag, markup};
 
@@ -72,7 +74,7 @@ pub(super) fn has_cube_member(prefix: &[u8]) -> bool {
 
 /// Whether the first element is `<cube>` of a version that holds its own values.
 pub(super) fn is_cube3(prefix: &[u8]) -> bool {
-    let mut rest = prefix.strip_prefix("\u{feff}".as_bytes()).unwrap_or(prefix).trim_ascii_start();
+    let mut rest = without_bom(prefix).trim_ascii_start();
     while let Some((after, tag)) = rest.starts_with(b"<").then(|| markup(rest).ok()).flatten() {
         match tag {
             Tag::Open(root) => {

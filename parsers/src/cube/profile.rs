@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use tracemill_core::{Cause, Codec, Damage, Data, Lease, Limit, Next, Rows, Source, Unit};
+use tracemill_core::{Cause, Codec, Cursor, Damage, Data, Lease, Limit, Next, Rows, Source, Unit};
 
 use super::anchor::{self, End};
 use super::grammar::{self, ANCHOR, SPECIFICATION};
@@ -12,7 +12,6 @@ use super::records::{Anchor, Metric};
 use super::stored::{Container, Matrices, Members, Store, inclusive_walk};
 use super::values::MetricValues;
 use super::{Cube, METRICS, TUPLES, VALUES, definitions, remap, severity};
-use crate::lines;
 
 /// What the units of a cube share.
 pub(super) struct Profile {
@@ -126,22 +125,32 @@ fn read_member(data: &Data, range: &Range<u64>, expected_end: End, out: &Rows) -
         Ok(anchor)
     });
     read.map_err(|damage| match (codec, damage.offset()) {
-        (Some(_), Some(_)) => damage,
-        (Some(_), None) => damage.on_line(lines::line_at(open(), cursor.position())).at(range.start),
-        (None, _) => lines::locate(damage, open(), cursor.position()),
+        (_, Some(_)) => damage,
+        (Some(_), None) => damage.on_line(line_at(open(), cursor.position())).at(range.start),
+        (None, None) => damage.on_line(line_at(open(), cursor.position())).at(cursor.position()),
     })
 }
 
+/// The line that holds `position`, counted within the member that `from_start` reads.
+fn line_at(mut from_start: Cursor, position: u64) -> u64 {
+    let mut line = 1;
+    while from_start.position() < position && matches!(from_start.fill(), Ok(true)) {
+        let counted = from_start.window().len().min((position - from_start.position()) as usize);
+        line += memchr::memchr_iter(b'\n', &from_start.window()[..counted]).count() as u64;
+        from_start.consume(counted);
+    }
+    line
+}
+
 fn open_document(data: &Data, out: &mut Rows) -> Result<(Anchor, Container), Damage> {
-    let open = || data.cursor(0..data.len());
-    let mut cursor = open();
+    let mut cursor = data.cursor(0..data.len());
     let (anchor, end) = anchor::read(&mut cursor, *out.limits())
-        .map_err(|damage| lines::locate(damage, open(), cursor.position()).in_part("definitions"))?;
+        .map_err(|damage| data.locate(damage, cursor.position()).in_part("definitions"))?;
     let mut matrices = Matrices::default();
     if end == End::Severity
         && let Err(damage) = severity::index(&mut cursor, &anchor, out.limits(), &mut matrices)
     {
-        out.report(lines::locate(damage, open(), cursor.position()).in_part("severity"));
+        out.report(data.locate(damage, cursor.position()).in_part("severity"));
         matrices.has_gaps = true;
     }
     Ok((anchor, Container::Document(matrices)))

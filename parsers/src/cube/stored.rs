@@ -10,7 +10,6 @@ use tracemill_core::{Cause, Codec, Damage, Data, Limit, Limits};
 use super::grammar::{self, BLOCK_BYTES, COMPRESSED_MAGIC, PLAIN_MAGIC, ROW_ENTRY_BYTES};
 use super::records::{Anchor, Listed, Metric, MetricKind};
 use super::value::ValueType;
-use crate::lines;
 
 /// Rows are not stored in the order in which they are needed, so a small member is read in one go.
 const WHOLE_MEMBER_BYTES: u64 = 2 << 20;
@@ -301,9 +300,7 @@ impl StoredRows {
             return Ok(());
         }
         self.decode(place.clone(), lanes).map_err(|damage| match self.coding {
-            Coding::Text => {
-                lines::locate(damage, self.data.cursor(0..self.data.len()), place.start).in_part(&self.part)
-            }
+            Coding::Text => self.data.locate(damage, place.start).in_part(&self.part),
             _ => damage.in_part(&self.part).at(place.start),
         })
     }

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tracemill_core::{Damage, Entry, Lease, Limit, Next, Rows, Unit};
+use tracemill_core::{Damage, Dictionary, Entry, Lease, Limit, Next, Rows, Unit};
 
 use super::cubepl::{Operands, Side};
 use super::plan::{Plan, Recipe};
@@ -293,12 +293,11 @@ impl MetricValues {
         if self.evaluated.is_empty() {
             self.start(out)?;
         }
-        let mut names = tracemill_core::Dictionary::default();
-        let name = names.intern(&self.plan.metrics[self.metric].name);
+        let name = Dictionary::from_iter([self.plan.metrics[self.metric].name.as_str()]);
         for finished in 1.. {
             let Some(cnode) = self.next_in_post_order() else { break };
             self.evaluate(cnode)?;
-            self.append(cnode, names.entry(name), out);
+            self.append(cnode, name.entry(0), out);
             if finished % CNODES_PER_CHECK == 0 || out.is_full() {
                 let bytes = self.fixed_memory() + self.evaluated.iter().map(Evaluated::memory).sum::<usize>();
                 self.lease.resize(bytes);

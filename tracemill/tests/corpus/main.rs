@@ -3,6 +3,7 @@
 
 mod cube;
 mod darshan;
+mod text;
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -70,15 +71,17 @@ fn main() {
         "a_dataset_of_everything_reads_back_as_the_raw_files_do",
         a_dataset_of_everything_reads_back_as_the_raw_files_do,
     )];
-    let trials = [cube::TESTS, darshan::TESTS, whole].concat().into_iter().map(|(name, test)| {
-        // Tests run in this package's folder, but a relative path is given from the workspace's.
-        let corpus =
-            Corpus(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(root.clone().unwrap_or_default()));
-        let run = move || {
-            test(&corpus);
-            Ok(())
-        };
-        Trial::test(name, run).with_ignored_flag(root.is_none())
-    });
+    let trials =
+        [cube::TESTS, darshan::TESTS, text::TESTS, whole].concat().into_iter().map(|(name, test)| {
+            // Tests run in this package's folder, but a relative path is given from the workspace's.
+            let corpus = Corpus(
+                Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(root.clone().unwrap_or_default()),
+            );
+            let run = move || {
+                test(&corpus);
+                Ok(())
+            };
+            Trial::test(name, run).with_ignored_flag(root.is_none())
+        });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }

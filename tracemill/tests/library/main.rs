@@ -5,7 +5,10 @@ mod cube;
 mod darshan;
 mod dataset;
 mod engine;
+mod ga;
+mod h3lpr;
 mod printer;
+mod tau;
 
 use std::path::{Path, PathBuf};
 

@@ -68,6 +68,9 @@ impl Value {
             (left, right) if operator == Operator::SameText => {
                 Self::Number(f64::from(left.text() == right.text()))
             }
+            (left, right) if operator == Operator::SameTextInAnyCase => {
+                Self::Number(f64::from(left.text().eq_ignore_ascii_case(&right.text())))
+            }
             (Self::Row(mut left), Self::Row(right)) => {
                 left.iter_mut().zip(right).for_each(|(left, right)| *left = apply(operator, *left, right));
                 Self::Row(left)
@@ -97,7 +100,7 @@ fn apply(operator: Operator, left: f64, right: f64) -> f64 {
         Operator::LessOrEqual => f64::from(left <= right),
         Operator::Greater => f64::from(left > right),
         Operator::GreaterOrEqual => f64::from(left >= right),
-        Operator::Equal | Operator::SameText => f64::from(left == right),
+        Operator::Equal | Operator::SameText | Operator::SameTextInAnyCase => f64::from(left == right),
         Operator::NotEqual => f64::from(left != right),
     }
 }

@@ -33,6 +33,7 @@ const LEVELS: [&[(&str, Operator)]; 5] = [
         ("==", Operator::Equal),
         ("!=", Operator::NotEqual),
         ("eq", Operator::SameText),
+        ("seq", Operator::SameTextInAnyCase),
     ],
     &[("+", Operator::Add), ("-", Operator::Subtract)],
     &[("*", Operator::Multiply), ("/", Operator::Divide)],

@@ -21,6 +21,7 @@ pub(super) enum Operator {
     Equal,
     NotEqual,
     SameText,
+    SameTextInAnyCase,
     Add,
     Subtract,
     Multiply,

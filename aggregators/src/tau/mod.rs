@@ -1,0 +1,5 @@
+//! Aggregators over the TAU tables.
+
+mod metadata;
+
+pub use metadata::EffectiveMetadata;

@@ -1,0 +1,233 @@
+//! A process's file: cut at newlines by one unit, and parsed by many.
+
+use std::sync::LazyLock;
+
+use bytes::{Buf, Bytes};
+use tracemill_core::{
+    Damage, Data, Dictionary, Lease, Limit, Next, Rows, Source, SourceFile, Unit, without_bom,
+};
+
+use super::records::{Event, OP_NAMES, op_index};
+use super::{EVENTS, PROCESSES, grammar};
+use crate::last_line;
+
+/// Every column is gathered from a block of this many events while it is in the processor's cache.
+const BLOCK_EVENTS: usize = 512;
+
+/// Events that wait to be appended a column at a time.
+#[derive(Default)]
+pub(super) struct Block(Vec<(i64, Event)>);
+
+impl Block {
+    /// Appends the block if this event fills it.
+    #[inline]
+    pub(super) fn push(&mut self, seq: i64, event: Event, clock_base: i64, out: &mut Rows) -> bool {
+        self.0.push((seq, event));
+        let is_full = self.0.len() >= BLOCK_EVENTS;
+        if is_full {
+            self.flush(clock_base, out);
+        }
+        is_full
+    }
+
+    pub(super) fn flush(&mut self, clock_base: i64, out: &mut Rows) {
+        static NAMES: LazyLock<Dictionary> = LazyLock::new(|| OP_NAMES.into_iter().collect());
+        let (names, events) = (&*NAMES, || self.0.iter().map(|(_, event)| event));
+        let mut rows = out.append(&EVENTS, self.0.len());
+        rows.each(events().map(|event| event.process))
+            .each(self.0.iter().map(|&(seq, _)| seq))
+            .each(events().map(|event| event.handle));
+        for bound in 0..4 {
+            rows.each(events().map(|event| event.patch[bound]));
+        }
+        rows.each(events().map(|event| event.op))
+            .each(events().map(|event| op_index(event.op).map(|index| names.entry(index))));
+        rows.each(events().map(|event| event.start.wrapping_sub(clock_base)))
+            .each(events().map(|event| event.end.wrapping_sub(event.start)));
+        self.0.clear();
+    }
+}
+
+/// A place in a file.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    offset: u64,
+    lines: u64,
+    /// The lines that are not blank.
+    records: i64,
+}
+
+impl Position {
+    /// Moves past whole lines.
+    fn advance(&mut self, text: &[u8]) {
+        /// The newlines in a run this short fit a byte, so the compiler counts many in one instruction.
+        const RUN_BYTES: usize = 192;
+        let (mut newlines, mut may_be_blank) = (0, text.first().is_some_and(u8::is_ascii_whitespace));
+        for (bytes, following) in
+            text.chunks(RUN_BYTES).zip(text.get(1..).unwrap_or_default().chunks(RUN_BYTES))
+        {
+            let pairs = bytes.iter().zip(following).map(|(&byte, &next)| (byte == b'\n', next <= b' '));
+            let (count, blank) = pairs.fold((0_u8, false), |(count, blank), (is_newline, is_space)| {
+                (count.wrapping_add(u8::from(is_newline)), blank | is_newline & is_space)
+            });
+            newlines += u64::from(count);
+            may_be_blank |= blank;
+        }
+        let lines = newlines + u64::from(!text.is_empty());
+        let blank = if may_be_blank {
+            text.split_inclusive(|&byte| byte == b'\n').filter(|line| line.trim_ascii().is_empty()).count()
+        } else {
+            0
+        };
+        self.offset += text.len() as u64;
+        self.lines += lines;
+        self.records += lines as i64 - blank as i64;
+    }
+}
+
+/// Hands out the next piece of a file. Only the counting of lines is serial.
+pub(super) struct ProcessFile {
+    source: Source,
+    file: SourceFile,
+    named_process: Option<i32>,
+    data: Option<Data>,
+    position: Position,
+    clock_base: Option<i64>,
+}
+
+impl ProcessFile {
+    pub(super) fn unit(source: &Source, file: &SourceFile, named_process: Option<i32>) -> Box<dyn Unit> {
+        Box::new(Self {
+            source: source.clone(),
+            file: file.clone(),
+            named_process,
+            data: None,
+            position: Position::default(),
+            clock_base: None,
+        })
+    }
+
+    /// Whole lines from the current position on, or the unterminated rest.
+    fn next_piece(&mut self, data: &Data, out: &Rows) -> Result<Bytes, Damage> {
+        let mut len = data.piece_bytes().max(size_of::<char>() as u64);
+        loop {
+            let end = data.len().min(self.position.offset + len);
+            let mut text = data.read(self.position.offset..end)?;
+            match memchr::memrchr(b'\n', &text) {
+                Some(newline) if end < data.len() || data.is_cut() => text.truncate(newline + 1),
+                None if end < data.len() => {
+                    out.limits().check(Limit::RecordBytes, len)?;
+                    len *= 2;
+                    continue;
+                }
+                None if data.is_cut() => text.clear(),
+                _ => {}
+            }
+            if self.position.offset == 0 {
+                self.position.offset = (text.len() - without_bom(&text).len()) as u64;
+                text.advance(self.position.offset as usize);
+            }
+            return Ok(text);
+        }
+    }
+
+    fn split(mut self: Box<Self>, out: &mut Rows) -> Next {
+        let data = self.data.take().map_or_else(|| self.file.open(out), Ok)?;
+        let text = self
+            .next_piece(&data, out)
+            .map_err(|damage| damage.at(self.position.offset).on_line(self.position.lines + 1))?;
+        let start = self.position;
+        self.position.advance(&text);
+        let has_more = !text.is_empty() && self.position.offset < data.len();
+        if self.clock_base.is_none() {
+            let first = grammar::events(&text).find_map(Result::ok);
+            self.clock_base = first.map(|event| event.end);
+            if let Some(process) =
+                first.map(|event| event.process).or(self.named_process.filter(|_| !has_more))
+            {
+                out.row(&PROCESSES).put(process).put(self.clock_base);
+            }
+            if self.clock_base.is_some() && !out.wants(&EVENTS) {
+                return Ok(Vec::new());
+            }
+        }
+        let (part, _lease) = (self.file.name().to_owned(), self.source.lease(text.len()));
+        let mut units: Vec<Box<dyn Unit>> = vec![Box::new(Piece {
+            text,
+            position: start,
+            clock_base: self.clock_base.unwrap_or(0),
+            part,
+            _lease,
+        })];
+        if has_more {
+            self.data = Some(data);
+            units.push(self);
+        }
+        Ok(units)
+    }
+}
+
+impl Unit for ProcessFile {
+    fn run(self: Box<Self>, out: &mut Rows) -> Next {
+        let part = self.file.name().to_owned();
+        self.split(out).map_err(|damage| damage.in_part(part))
+    }
+}
+
+struct Piece {
+    text: Bytes,
+    position: Position,
+    clock_base: i64,
+    part: String,
+    _lease: Lease,
+}
+
+impl Unit for Piece {
+    fn run(mut self: Box<Self>, out: &mut Rows) -> Next {
+        let (mut rest, mut block) = (&self.text[..], Block::default());
+        let Position { offset, mut lines, mut records } = self.position;
+        while !rest.is_empty() {
+            lines += 1;
+            let start = offset + (self.text.len() - rest.len()) as u64;
+            let locate = |damage: Damage| damage.in_part(&self.part).at(start).on_line(lines);
+            let event = match grammar::event(rest) {
+                Ok((after, event))
+                    if !after.is_empty() || rest.last().is_some_and(u8::is_ascii_whitespace) =>
+                {
+                    rest = after;
+                    event
+                }
+                unusual => {
+                    let line;
+                    (line, rest) = grammar::split_line(rest);
+                    match unusual {
+                        Ok((_, event)) if !grammar::is_cut(&event, line) => {
+                            out.warn(locate(last_line::may_be_cut()));
+                            event
+                        }
+                        _ if line.trim_ascii().is_empty() => continue,
+                        _ => {
+                            let is_number_like = line.iter().all(|byte| b"0123456789- \t".contains(byte));
+                            out.report(locate(if is_number_like {
+                                grammar::cut_damage()
+                            } else {
+                                grammar::explain(line)
+                            }));
+                            records += 1;
+                            continue;
+                        }
+                    }
+                }
+            };
+            records += 1;
+            if block.push(records - 1, event, self.clock_base, out) && out.is_full() {
+                break;
+            }
+        }
+        block.flush(self.clock_base, out);
+        let used = self.text.len() - rest.len();
+        self.position = Position { offset: offset + used as u64, lines, records };
+        self.text.advance(used);
+        Ok(if self.text.is_empty() { Vec::new() } else { vec![self] })
+    }
+}

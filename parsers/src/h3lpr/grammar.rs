@@ -1,0 +1,148 @@
+//! The rows of each layout. A name can hold `;`, so the fields are counted from the right.
+
+use nom::Parser;
+use nom::branch::alt;
+use nom::bytes::complete::{tag, take_while_m_n};
+use nom::character::complete::{char, digit1, i64, space0, usize};
+use nom::combinator::{all_consuming, map_opt, opt, recognize, verify};
+use nom::sequence::{preceded, terminated};
+use tracemill_core::Damage;
+
+use super::records::{Layout, Line, Statistics};
+
+type Parsed<'a, T> = nom::IResult<&'a [u8], T, ()>;
+
+/// The level, if the layout has it, and the statistics.
+type Fields = (Option<usize>, Statistics);
+
+/// A field as `%.Nf` prints it. Only the number of decimals tells the layouts apart.
+fn fixed<'a>(decimals: usize) -> impl Parser<&'a [u8], Output = f64, Error = ()> {
+    let finite =
+        recognize((digit1, char('.'), take_while_m_n(decimals, decimals, |byte: u8| byte.is_ascii_digit())));
+    let number = recognize((opt(char('-')), alt((finite, tag(&b"inf"[..]), tag(&b"nan"[..])))));
+    preceded((char(';'), space0), map_opt(number, |text| fast_float2::parse(text).ok()))
+}
+
+fn count(input: &[u8]) -> Parsed<'_, Option<i64>> {
+    preceded(char(';'), i64).map(Some).parse(input)
+}
+
+fn level(input: &[u8]) -> Parsed<'_, Option<usize>> {
+    preceded(char(';'), verify(usize, |&level| level > 0)).map(Some).parse(input)
+}
+
+/// The fields after the name.
+fn fields(input: &[u8], layout: Layout) -> Parsed<'_, Fields> {
+    let none = Statistics::default();
+    match layout {
+        Layout::Eleven | Layout::Ten => {
+            let stddev = nom::combinator::cond(layout == Layout::Eleven, fixed(8));
+            let (input, (level, mean, percent, per_call, mean_calls, min, max, stddev, min_calls, max_calls)) =
+                (
+                    level,
+                    fixed(8),
+                    fixed(8),
+                    fixed(8),
+                    count,
+                    fixed(8).map(Some),
+                    fixed(8).map(Some),
+                    stddev,
+                    count,
+                    count,
+                )
+                    .parse(input)?;
+            Ok((
+                input,
+                (
+                    level,
+                    Statistics {
+                        mean,
+                        percent,
+                        per_call,
+                        mean_calls,
+                        min,
+                        max,
+                        stddev,
+                        min_calls,
+                        max_calls,
+                        ..none
+                    },
+                ),
+            ))
+        }
+        Layout::Six | Layout::Five => {
+            let (input, level) = if layout == Layout::Six { level(input)? } else { (input, None) };
+            let (input, (mean, percent, per_call, max_calls)) =
+                (fixed(6), fixed(6), fixed(6), count).parse(input)?;
+            Ok((input, (level, Statistics { mean, percent, per_call, max_calls, ..none })))
+        }
+        Layout::Flups => {
+            // The share of the parent and the self time follow from the tree.
+            let (
+                input,
+                (percent, _, mean, _, per_call, min_per_call, max_per_call, mean_calls, megabytes_per_second),
+            ) = (
+                fixed(6),
+                fixed(6),
+                fixed(6),
+                fixed(6),
+                fixed(6),
+                fixed(6).map(Some),
+                fixed(6).map(Some),
+                count,
+                fixed(2).map(Some),
+            )
+                .parse(input)?;
+            Ok((
+                input,
+                (
+                    None,
+                    Statistics {
+                        mean,
+                        percent,
+                        per_call,
+                        min_per_call,
+                        max_per_call,
+                        mean_calls,
+                        megabytes_per_second,
+                        ..none
+                    },
+                ),
+            ))
+        }
+    }
+}
+
+fn row(text: &[u8], layout: Layout) -> Option<(&[u8], Fields)> {
+    let after_name = match layout {
+        Layout::Eleven => 10,
+        Layout::Ten | Layout::Flups => 9,
+        Layout::Six => 5,
+        Layout::Five => 4,
+    };
+    let (name, rest) = text.split_at(memchr::memrchr_iter(b';', text).nth(after_name - 1)?);
+    let (_, fields) = all_consuming(terminated(|input| fields(input, layout), space0)).parse(rest).ok()?;
+    Some((name, fields))
+}
+
+pub(super) fn layout_of(text: &[u8]) -> Option<Layout> {
+    Layout::ALL.into_iter().find(|&layout| row(text, layout).is_some())
+}
+
+pub(super) fn line(text: &[u8], layout: Layout) -> Result<Line, Damage> {
+    let looks_like_a_row =
+        || text.ends_with(b";") || text.windows(2).any(|pair| pair[0] == b';' && pair[1].is_ascii_digit());
+    match row(text, layout) {
+        Some((name, (level, statistics))) => Ok(Line::Row { name: name.to_owned(), level, statistics }),
+        None if layout.has_bare_names() && !looks_like_a_row() => Ok(Line::Bare(text.to_owned())),
+        None => {
+            Err(Damage::unexpected(format!("a row in the layout of the others ({})", layout.name()), text))
+        }
+    }
+}
+
+/// A line of flups's tree file: a level, the name, and then the names of its children.
+pub(super) fn tree_line(text: &[u8]) -> Option<(usize, impl Iterator<Item = &[u8]>)> {
+    let parsed: Parsed<'_, _> = terminated(usize, char(';')).parse(text);
+    parsed.ok().map(|(names, level)| (level, names.split(|&byte| byte == b';')))
+}

@@ -1,0 +1,49 @@
+//! TAU profiles, in XML (merged files and snapshots) and in text (`profile.*` and `MULTI__*`).
+
+mod blocks;
+mod grammar;
+mod ids;
+mod names;
+mod records;
+mod rows;
+mod run;
+mod tables;
+mod text;
+mod xml;
+
+use tracemill_core::{Claim, Format, Source, Table, Unit, unit};
+
+pub use tables::{COUNTER_SNAPSHOTS, COUNTERS, DERIVED, METADATA, THREADS, TIMER_SNAPSHOTS, TIMERS};
+
+/// The TAU format.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Tau;
+
+impl Format for Tau {
+    fn name(&self) -> &str {
+        "tau"
+    }
+
+    fn tables(&self) -> &[Table] {
+        &tables::ALL
+    }
+
+    fn detect(&self, name: &str, prefix: &[u8]) -> Option<Claim> {
+        if name == blocks::KEY_FILE {
+            None
+        } else if grammar::is_xml(prefix) || grammar::is_text(prefix) {
+            Some(Claim::Content)
+        } else {
+            (name.ends_with("tauprofile.xml") || run::RunFile::parse(name).is_some()).then_some(Claim::Name)
+        }
+    }
+
+    fn in_run(&self, name: &str) -> bool {
+        run::is_metric_folder(name) || run::RunFile::parse(name).is_some()
+    }
+
+    fn open(&self, source: Source) -> Box<dyn Unit> {
+        unit(move |out| run::open(&source, out))
+    }
+}
