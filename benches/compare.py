@@ -72,9 +72,6 @@ def python_peer(script: str, *arguments: str) -> Callable[[Workload], Command]:
     return lambda workload: [sys.executable, PEERS / script, workload.folder, workload.output, *arguments]
 
 
-pydarshan = python_peer("pydarshan_convert.py")
-
-
 @dataclass
 class Contest:
     """A peer, and the job of ours that it is set against."""
@@ -84,9 +81,13 @@ class Contest:
     command: Callable[[Workload], Command]
 
 
+PYDARSHAN = [
+    Contest("convert", "PyDarshan", python_peer("pydarshan_convert.py", "public")),
+    Contest("convert", "PyDarshan's internals", python_peer("pydarshan_convert.py", "internals")),
+]
 CONTESTS = {
-    "darshan-small": [Contest("convert", "PyDarshan", pydarshan), Contest("convert", "C loop", c_loop)],
-    "darshan-mixed": [Contest("convert", "PyDarshan", pydarshan)],
+    "darshan-small": [*PYDARSHAN, Contest("convert", "C loop", c_loop)],
+    "darshan-mixed": PYDARSHAN[1:],
     "darshan-wide": [Contest("scan", "C loop", c_loop)],
     "darshan-dxt": [Contest("scan", "C loop", c_loop)],
     "cube-dense": [Contest("scan", "pycubexr", python_peer("pycubexr_totals.py"))],

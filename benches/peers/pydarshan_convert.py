@@ -1,4 +1,4 @@
-"""Converts a folder of logs to one Parquet file per module with PyDarshan: INPUT OUTPUT."""
+"""Converts a folder of logs to one Parquet file per module with PyDarshan: INPUT OUTPUT public|internals."""
 
 import json
 import sys
@@ -33,7 +33,8 @@ def segments(record: Record) -> list[Record]:
 
 
 class Output:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, uses_internals: bool) -> None:
+        self.uses_internals = uses_internals
         self.folder = folder
         self.pending: dict[str, list[Record]] = defaultdict(list)
         self.names: dict[str, dict[str, list[str]]] = {}
@@ -43,8 +44,9 @@ class Output:
     def add(self, report: darshan.DarshanReport, module: str, log: int) -> None:
         is_dxt = module.startswith("DXT")
         (report.mod_read_all_dxt_records if is_dxt else report.mod_read_all_records)(module)
-        # Iterating the collection itself would wrap every record in a new one.
-        for record in report.records[module]._records:
+        collection = report.records[module]
+        # The public call copies every record, which the private list avoids.
+        for record in collection._records if self.uses_internals else collection.to_numpy():
             record.update(log=log, name=report.name_records[record["id"]])
             self.pending[module] += segments(record) if is_dxt else [record]
         if not is_dxt:
@@ -73,7 +75,7 @@ class Output:
 
 def main() -> None:
     startup = time.process_time()
-    output = Output(Path(sys.argv[2]))
+    output = Output(Path(sys.argv[2]), sys.argv[3] == "internals")
     output.folder.mkdir()
     for log, path in enumerate(sorted(Path(sys.argv[1]).rglob("*.darshan"))):
         with darshan.DarshanReport(str(path), read_all=False) as report:

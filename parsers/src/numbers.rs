@@ -4,10 +4,27 @@ pub(crate) type Parsed<'a, T> = nom::IResult<&'a [u8], T, ()>;
 
 const NOT_A_NUMBER: nom::Err<()> = nom::Err::Error(());
 
+/// The leading digits among eight bytes. Lengths vary, so a branch per digit would often be mispredicted.
+#[inline(always)]
+fn eight_digits(bytes: &[u8; 8]) -> (usize, u64) {
+    const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
+    let values = u64::from_le_bytes(*bytes) ^ (EACH_BYTE * b'0' as u64);
+    // Adding 0x76 sets the top bit of a byte that is above 9.
+    let not_digits = (values | values.wrapping_add(EACH_BYTE * 0x76)) & (EACH_BYTE * 0x80);
+    let count = not_digits.trailing_zeros() / 8;
+    let digits = values.checked_shl(64 - 8 * count).unwrap_or(0);
+    let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00ff_00ff_00ff_00ff;
+    let quads = pairs.wrapping_mul(100).wrapping_add(pairs >> 16) & 0x0000_ffff_0000_ffff;
+    (count as usize, quads.wrapping_mul(10_000).wrapping_add(quads >> 32) & 0xffff_ffff)
+}
+
 /// The leading digits' count and their value, which is right for up to 19 of them.
 #[inline(always)]
 fn digits(input: &[u8]) -> (usize, u64) {
-    let (mut count, mut value) = (0, 0_u64);
+    let (mut count, mut value) = input.first_chunk().map_or((0, 0), eight_digits);
+    if (1..8).contains(&count) {
+        return (count, value);
+    }
     while let Some(digit) = input.get(count).map(|byte| byte.wrapping_sub(b'0')).filter(|&digit| digit < 10) {
         value = value.wrapping_mul(10).wrapping_add(digit.into());
         count += 1;
@@ -74,6 +91,19 @@ pub(crate) fn line_end(input: &[u8]) -> Parsed<'_, ()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn digits_of_every_length_stop_at_any_other_byte() {
+        for (len, next) in (0..=19)
+            .flat_map(|len| (0..=u8::MAX).filter(|byte| !byte.is_ascii_digit()).map(move |next| (len, next)))
+        {
+            let number = &"9081726354453627189"[..len];
+            assert_eq!(
+                digits(&[number.as_bytes(), &[next], b"12345678"].concat()),
+                (len, number.parse().unwrap_or(0))
+            );
+        }
+    }
 
     #[test]
     fn integers_are_whole_words_that_fit() {

@@ -41,10 +41,10 @@ impl Default for Settings {
 
 impl Settings {
     /// Parsing and the consumer each get this share of the budget, so that neither can starve the
-    /// other. The last quarter is for the program itself and what the allocator keeps.
+    /// other. The rest is for the program itself and what the allocator keeps.
     pub(crate) fn budget_share(&self) -> Budget {
         let whole = self.memory.unwrap_or(self.threads.saturating_mul(64 * MIB).saturating_add(256 * MIB));
-        Budget::new(whole / 8 * 3)
+        Budget::new(whole / 10 * 3)
     }
 }
 

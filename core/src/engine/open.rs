@@ -203,13 +203,13 @@ fn open_run(
         }
         let bytes =
             path.metadata().inspect(|metadata| info.add_file(metadata)).map_or(0, |metadata| metadata.len());
-        files.push((stored_name, SourceFile::on_disk(context, name, path, bytes)));
+        files.push(SourceFile::on_disk(context, name, path, bytes));
     }
     if !confirmed {
-        strays.extend(files.iter().map(|(stored_name, _)| stray(stored_name)));
+        *strays = names.iter().map(|name| stray(name)).collect();
         return None;
     }
-    let source = Source::run(context, files.into_iter().map(|(_, file)| file).collect());
+    let source = Source::run(context, files);
     (!context.pass_over(&info)).then(|| Opened {
         bytes: info.bytes.unwrap_or(0),
         info,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 
-use super::inflate::{Extent, Inflater};
+use super::inflate::{Extent, FIRST_ROOM, Inflater};
 use super::{Codec, Data};
 use crate::engine::Context;
 use crate::{Damage, Lease, Limit};
@@ -182,6 +182,8 @@ impl Cursor {
             }
             Feed::Buffered { producer, buffer, start } => {
                 buffer.drain(..std::mem::take(start));
+                // Room for one more stream past the target, since growing would copy the buffer.
+                buffer.reserve(INFLATED_WINDOW_BYTES + FIRST_ROOM);
                 let more = producer.produce(buffer, held + held.max(step.min(INFLATED_WINDOW_BYTES)));
                 self.lease.resize(buffer.capacity());
                 more.map(|more| self.exhausted = !more)

@@ -9,7 +9,7 @@ use crate::{Cause, Damage, Limits};
 const VERIFIED_BYTES: u64 = 1 << 20;
 /// The most that libdeflate may write for one stream. Longer ones take the streaming decoder.
 const WHOLE_STREAM_BYTES: usize = 4 << 20;
-const FIRST_ROOM: usize = 64 << 10;
+pub(super) const FIRST_ROOM: usize = 64 << 10;
 const STEP_ROOM: usize = 128 << 10;
 /// A search for the next intact stream gives up after reading the input this many times over.
 const SEARCH_PASSES: u64 = 8;

@@ -199,7 +199,7 @@ impl Builder {
     }
 
     pub(super) fn reserve(&mut self, rows: usize) {
-        per_row!(&mut self.values, vec => vec.reserve(rows));
+        per_row!(&mut self.values, vec => vec.reserve_exact(rows));
     }
 
     pub(super) fn push_nulls(&mut self, count: usize) {
@@ -252,7 +252,7 @@ impl Builder {
 
 /// Gives back a reservation that went mostly unused, since sinks hold on to batches.
 fn trimmed<T>(mut values: Vec<T>) -> Vec<T> {
-    if values.len() < values.capacity() / 4 * 3 {
+    if values.len() < values.capacity() / 2 {
         values.shrink_to_fit();
     }
     values

@@ -50,6 +50,14 @@ impl<'a> FromIterator<&'a str> for Dictionary {
 }
 
 impl Dictionary {
+    /// Makes room for about this many more strings, of this many bytes in all.
+    pub fn reserve(&mut self, strings: usize, bytes: usize) {
+        let Self { text, ends, indexes, hasher, .. } = self;
+        indexes.reserve(strings, |&index| hasher.hash_one(slice(text, ends, index)));
+        ends.reserve(strings);
+        text.reserve(bytes);
+    }
+
     /// The number of `value`, which is added if it is new.
     pub fn intern(&mut self, value: &str) -> u32 {
         let Self { text, ends, indexes, hasher, .. } = self;

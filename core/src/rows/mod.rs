@@ -17,10 +17,6 @@ use crate::chunk::Slice;
 use crate::engine::Context;
 use crate::{Chunk, Damage, Limit, Limits, Result, Severity, SourceInfo, Span, Table};
 
-/// A table that outgrows this many rows is likely to fill the batch, so its columns get their full
-/// size at once instead of being copied at each doubling.
-const RESERVE_AFTER_ROWS: usize = 2048;
-
 /// The output of a [`Unit`](crate::Unit): rows of any of its format's tables, and facts about the source.
 ///
 /// Consecutive small sources share one `Rows`, and so share their batches.
@@ -87,14 +83,11 @@ impl Rows {
     pub fn append(&mut self, table: &Table, count: usize) -> Append<'_> {
         self.current.readable |= count > 0;
         let Some(position) = self.context.plan.position(table) else { return Append::discarded() };
-        let (bytes, batch_bytes) = (self.bytes(), self.context.settings.batch_bytes);
+        let bytes = self.bytes();
         let wanted = &self.context.plan.wanted[position];
-        let builder = self.tables[position].get_or_insert_with(|| TableBuilder::selected(&wanted.selection));
+        let builder = self.tables[position].get_or_insert_with(|| wanted.builder());
         self.settled_bytes = bytes - builder.bytes();
         self.latest = position;
-        if builder.rows() <= RESERVE_AFTER_ROWS && builder.rows() + count > RESERVE_AFTER_ROWS {
-            builder.reserve(batch_bytes.saturating_sub(bytes).div_ceil(wanted.row_bytes).max(count));
-        }
         let mut append = builder.append(count);
         append.put(self.current.source.id);
         append
@@ -175,6 +168,7 @@ impl Rows {
         let mut chunk = Chunk::default();
         let mut batch_of_position = Vec::with_capacity(self.tables.len());
         for (builder, wanted) in self.tables.into_iter().zip(&self.context.plan.wanted) {
+            builder.iter().for_each(|builder| wanted.note_size(builder));
             batch_of_position.push(match builder.filter(|builder| wanted.delivered && builder.rows() > 0) {
                 Some(builder) => Some(chunk.add_batch(wanted.selection.table(), Arc::new(builder.finish()?))),
                 None => None,

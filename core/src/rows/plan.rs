@@ -1,5 +1,7 @@
 //! Which tables and columns a scan builds.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use super::TableBuilder;
 use crate::{DIAGNOSTICS, Error, Needs, Result, SOURCES, Selection, Table};
 
@@ -9,6 +11,22 @@ pub(crate) struct Wanted {
     /// False for a table that is parsed only to learn each source's row count and damage.
     pub(crate) delivered: bool,
     pub(super) row_bytes: usize,
+    /// The rows of a recent batch. Columns start at that size, and so are rarely copied to grow.
+    recent_rows: AtomicUsize,
+}
+
+impl Wanted {
+    pub(super) fn builder(&self) -> TableBuilder {
+        let mut builder = TableBuilder::selected(&self.selection);
+        let rows = self.recent_rows.load(Relaxed);
+        builder.reserve(rows + rows / 8);
+        builder
+    }
+
+    /// The estimate falls slowly, since a region's last batch says little about the next region's first.
+    pub(super) fn note_size(&self, builder: &TableBuilder) {
+        self.recent_rows.store(builder.rows().max(self.recent_rows.load(Relaxed) / 4 * 3), Relaxed);
+    }
 }
 
 #[derive(Debug)]
@@ -50,6 +68,7 @@ impl Plan {
                     row_bytes: TableBuilder::row_bytes(&selection),
                     selection,
                     delivered,
+                    recent_rows: AtomicUsize::new(0),
                 });
             }
         }

@@ -149,7 +149,7 @@ fn read_job(
         &mounts,
         out,
     );
-    mounts.into_iter().for_each(|mount| log.names.add_mount(mount));
+    log.names.set_mounts(&mounts);
     Ok(())
 }
 
@@ -204,6 +204,7 @@ struct NameRegion {
 impl NameRegion {
     fn read(&mut self, out: &mut Rows) -> Result<(), Damage> {
         let mut cursor = self.log.cursor(self.extent);
+        self.log.names.reserve(cursor.peek(1).len());
         loop {
             let mut rest = cursor.window();
             while let Ok((after, (id, name))) = grammar::name(rest, self.revision, self.log.order) {

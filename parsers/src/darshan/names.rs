@@ -1,5 +1,8 @@
 //! The names of a log's records, each with its mount.
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
 use foldhash::HashMap;
 use tracemill_core::{Append, Dictionary, Entry};
 
@@ -12,40 +15,68 @@ pub(super) struct Named {
     mount: Option<[u32; 2]>,
 }
 
+/// An entry of the mount table. Most are never used, and so never enter the dictionary.
+struct MountEntry {
+    /// In [`Names::mount_text`].
+    point: Range<usize>,
+    fs_type: Range<usize>,
+    interned: Option<[u32; 2]>,
+}
+
 #[derive(Default)]
 pub(super) struct Names {
     texts: Dictionary,
     by_id: HashMap<u64, Named>,
-    /// Point and type, in stored order.
-    mounts: Vec<[u32; 2]>,
+    mount_text: Vec<u8>,
+    /// The longest points first, and equals in stored order.
+    mounts: Vec<MountEntry>,
 }
 
 impl Names {
-    pub(super) fn add_mount(&mut self, mount: Mount<'_>) {
-        let entry = [mount.point, mount.fs_type].map(|text| self.texts.intern_lossy(text));
-        self.mounts.push(entry);
+    pub(super) fn set_mounts(&mut self, mounts: &[Mount<'_>]) {
+        self.mount_text.reserve(mounts.iter().map(|mount| mount.point.len() + mount.fs_type.len()).sum());
+        let mut keep = |text: &[u8]| {
+            self.mount_text.extend_from_slice(text);
+            self.mount_text.len() - text.len()..self.mount_text.len()
+        };
+        self.mounts = mounts
+            .iter()
+            .map(|mount| MountEntry {
+                point: keep(mount.point),
+                fs_type: keep(mount.fs_type),
+                interned: None,
+            })
+            .collect();
+        self.mounts.sort_by_key(|mount| Reverse(mount.point.len()));
+    }
+
+    /// Makes room for the names in this many bytes of the region.
+    pub(super) fn reserve(&mut self, bytes: usize) {
+        const USUAL_ENTRY_BYTES: usize = 48;
+        self.texts.reserve(bytes / USUAL_ENTRY_BYTES, bytes);
+        self.by_id.reserve(bytes / USUAL_ENTRY_BYTES);
     }
 
     /// Every rank may list an id. The first name stands, unless it is empty.
     pub(super) fn add(&mut self, id: u64, name: &[u8]) {
-        if self.name(id).is_some_and(|known| !known.is_empty()) {
-            return;
+        if self.name(id).is_none_or(str::is_empty) {
+            let named = Named { name: Some(self.texts.intern_lossy(name)), mount: self.mount_of(name) };
+            self.by_id.insert(id, named);
         }
-        let name = self.texts.intern_lossy(name);
-        self.by_id.insert(id, Named { name: Some(name), mount: self.mount_of(self.texts.text(name)) });
     }
 
-    /// The longest mount point above `path`, and the first of equals.
-    fn mount_of(&self, path: &str) -> Option<[u32; 2]> {
-        let point = |mount: &[u32; 2]| self.texts.text(mount[0]);
-        let is_above = |mount: &[u32; 2]| {
+    fn mount_of(&mut self, path: &[u8]) -> Option<[u32; 2]> {
+        let text = |range: &Range<usize>| &self.mount_text[range.clone()];
+        let is_above = |point: &[u8]| {
             // HDF5 and PnetCDF objects are named `FILE:object`, and a file can be a mount point.
-            let rest = path.strip_prefix(point(mount));
-            rest.is_some_and(|rest| {
-                rest.is_empty() || rest.starts_with(['/', ':']) || point(mount).ends_with('/')
-            })
+            let ends_a_folder =
+                matches!(path.get(point.len()), None | Some(b'/' | b':')) || point.ends_with(b"/");
+            ends_a_folder && path.starts_with(point)
         };
-        self.mounts.iter().copied().rev().filter(is_above).max_by_key(|mount| point(mount).len())
+        let mount = self.mounts.iter_mut().find(|mount| is_above(text(&mount.point)))?;
+        Some(*mount.interned.get_or_insert_with(|| {
+            [&mount.point, &mount.fs_type].map(|range| self.texts.intern_lossy(text(range)))
+        }))
     }
 
     pub(super) fn memory(&self) -> usize {

@@ -14,9 +14,15 @@ const WIDE_FIELDS_FROM: usize = 7;
 /// A whole line.
 #[inline(always)]
 pub(super) fn event(input: &[u8]) -> Parsed<'_, Event> {
-    let (input, (process, handle, ilo, ihi, jlo, jhi, op, start, end, ())) =
-        (integer, integer, integer, integer, integer, integer, integer, integer, integer, line_end)
-            .parse(input)?;
+    // A nom tuple is not inlined here, and costs a third of the time.
+    let (mut input, mut narrow) = (input, [0; WIDE_FIELDS_FROM]);
+    for field in &mut narrow {
+        (input, *field) = integer(input)?;
+    }
+    let [process, handle, ilo, ihi, jlo, jhi, op] = narrow;
+    let (input, start) = integer(input)?;
+    let (input, end) = integer(input)?;
+    let (input, ()) = line_end(input)?;
     Ok((input, Event { process, handle, patch: [ilo, ihi, jlo, jhi], op, start, end }))
 }
 

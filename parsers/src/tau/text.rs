@@ -206,8 +206,13 @@ impl FileReader<'_> {
                 if is_terminated { Taken::Yes } else { Taken::Doubtfully }
             },
         )?;
-        next_line(&mut self.lines, |line, _| Err::<(), _>(Damage::unexpected("the end of the file", line)))
-            .map(drop)
+        // A run that overwrites a longer file of another can leave that one's tail behind.
+        if let Some(leftover) =
+            next_line(&mut self.lines, |line, _| Ok(Damage::unexpected("the end of the file", line)))?
+        {
+            out.warn(self.locate(leftover));
+        }
+        Ok(())
     }
 
     /// Reads `count` records. A bad one is reported, and the next is read.

@@ -172,7 +172,20 @@ fn remapping(corpus: &Corpus) {
             .collect::<BTreeSet<_>>()
     };
     assert_eq!(tree(&ours), tree(&corpus.snapshot("cube/derived/remap_data.cubex")));
+    // Older rules are programs rather than formulas, and must divide the time just as exactly.
     assert_eq!(remapped("cube").report.damaged, []);
+    let older = remapped("cube/hatchet/cpi.cubex");
+    let (cells, paths) = (Cells::new(&older), older.rows("cube_callpaths"));
+    let in_mpi_calls: f64 = paths
+        .iter()
+        .filter(|path| path["region"].starts_with("MPI_"))
+        .map(|path| cells.combined("time", &path["cnode_id"], 1))
+        .sum();
+    assert!(
+        in_mpi_calls > 0.0 && (cells.combined("mpi", "0", 0) - in_mpi_calls).abs() < 1e-9,
+        "{in_mpi_calls} against {}",
+        cells.combined("mpi", "0", 0)
+    );
 }
 
 fn strategies(corpus: &Corpus) {

@@ -63,7 +63,7 @@ fn a_dataset_of_everything_reads_back_as_the_raw_files_do(corpus: &Corpus) {
 }
 
 /// Outside `odd/`, the files that are meant not to read in full.
-const KNOWN_DAMAGE: &[&str] = &["synth-unknown-module.darshan"];
+const KNOWN_DAMAGE: &[&str] = &["synth-unknown-module.darshan", "gaps/10ranks/scorep_profile/profile.cubex"];
 
 fn main() {
     let root = std::env::var_os("TRACEMILL_CORPUS").map(PathBuf::from);

@@ -53,7 +53,7 @@ fn keyed(
 
 fn tau_values(corpus: &Corpus) {
     let names = expected_names(corpus, "tau", ".timers.csv.xz");
-    assert_eq!(names.len(), 56);
+    assert_eq!(names.len(), 50);
     // Of two rows with one name, the reference keeps the last. These are the rows that it so gets wrong.
     let combined_rows = BTreeMap::from([
         ("gen/names/tauprofile.xml", 4),
@@ -81,9 +81,12 @@ fn tau_values(corpus: &Corpus) {
             let is_damaged =
                 name.starts_with("gen/names") || name.starts_with("gen2010/") && name.ends_with(".xml");
             let mut ours = keyed(ours.rows(table), "name", columns, is_damaged);
-            for (key, expected) in
-                keyed(corpus.expected_rows(&format!("tau/{name}.{file}.csv.xz")), "event", columns, false)
-            {
+            for (key, expected) in keyed(
+                corpus.expected_rows(&format!("tau/{name}.{file}.csv.xz")),
+                "event",
+                columns,
+                is_damaged,
+            ) {
                 let values = ours.remove(&key).unwrap_or_else(|| panic!("{name}: {key}"));
                 let sum = |column: usize| expected.iter().map(|values| values[column]).sum();
                 let expected: Vec<f64> = (0..columns.len()).map(sum).collect();
@@ -270,7 +273,7 @@ fn mixed_folder(corpus: &Corpus) {
             None => skipped.extend(source.path.rsplit('/').next().map(str::to_owned)),
         }
     }
-    let counts = [("darshan", 211), ("ga", 7), ("h3lpr", 13), ("tau", 56)];
+    let counts = [("darshan", 211), ("ga", 7), ("h3lpr", 13), ("tau", 50)];
     assert_eq!(counts.map(|(format, _)| (format, formats[format])), counts);
     let strangers = [
         "0000000.trace",

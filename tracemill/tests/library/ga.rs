@@ -15,7 +15,11 @@ fn events(trace: &Snapshot) -> Vec<String> {
 
 #[test]
 fn samples_pass_the_harness() {
-    let at_a_line_end = |kept: &[u8]| kept.last().is_none_or(|&last| last == b'\n');
+    let at_a_line_end = |kept: &[u8]| {
+        let fields: Vec<_> =
+            kept.rsplit(|&byte| byte == b'\n').next().unwrap().split(|&byte| byte == b' ').collect();
+        matches!(fields[..], [[]]) || fields.len() == 9 && fields[7].len() == fields[8].len()
+    };
     let in_a_distribution =
         |kept: &[u8]| kept.len() < 40 && kept.iter().filter(|&&byte| byte == b'\n').count() >= 2;
     for run in ["ga/sparse", "ga/long-clock"] {

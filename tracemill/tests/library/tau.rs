@@ -68,14 +68,9 @@ fn text_samples_pass_the_harness() {
             || kept.last().is_some_and(|byte| b"0123456789.".contains(byte))
     };
     for name in ["text-newline", "multi"] {
-        assert_eq!(
-            Harness::new(sample("tau").join(name))
-                .invisible_cuts(before_counters_or_in_a_number)
-                .check()
-                .report
-                .ok,
-            1
-        );
+        // Metadata comes from the first metric's file that can be read.
+        let harness = Harness::new(sample("tau").join(name)).summary_table("tau_metadata");
+        assert_eq!(harness.invisible_cuts(before_counters_or_in_a_number).check().report.ok, 1);
     }
 }
 

@@ -42,7 +42,7 @@ impl Value {
         match self {
             Self::Number(number) => *number,
             Self::Text(text) => text.trim().parse().unwrap_or(0.0),
-            Self::Row(_) => f64::NAN,
+            Self::Row(row) => row[0],
         }
     }
 
@@ -203,7 +203,7 @@ impl Globals {
                     }
                 }
                 Statement::SwitchOff(metric) => drop(self.switched_off.insert(metric.clone())),
-                Statement::Return => return Err(Halt::Return),
+                Statement::Return(_) => return Err(Halt::Return),
                 Statement::Nothing => {}
             }
         }
@@ -211,14 +211,7 @@ impl Globals {
     }
 
     fn value(&mut self, term: &Term, anchor: &Anchor, limits: &Limits) -> Result<Value, Halt> {
-        let scope = Scope {
-            globals: self,
-            anchor,
-            cnode: 0,
-            side: Side::Exclusive,
-            operands: &(),
-            steps: Cell::new(0),
-        };
+        let scope = Scope::new(self, anchor);
         let value = scope.value(term);
         self.steps += scope.steps.get();
         let max = limits.get(Limit::Steps);
@@ -235,16 +228,49 @@ struct Scope<'a> {
     cnode: usize,
     side: Side,
     operands: &'a dyn Operands,
+    locals: HashMap<(&'a str, i64), Value>,
     steps: Cell<u64>,
+    /// A condition or an index differed between locations, so each must be evaluated alone.
+    has_diverged: Cell<bool>,
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    fn new(globals: &'a Globals, anchor: &'a Anchor) -> Self {
+        let (locals, steps, has_diverged) = Default::default();
+        Self { globals, anchor, cnode: 0, side: Side::Exclusive, operands: &(), locals, steps, has_diverged }
+    }
+
+    /// Runs a formula's statements up to a `return`.
+    fn run(&mut self, statements: &'a [Statement]) -> Option<Value> {
+        statements.iter().find_map(|statement| match statement {
+            Statement::Assign { name, index, value } => {
+                self.locals.insert((name, self.common(index) as i64), self.value(value));
+                None
+            }
+            Statement::If(branches) => {
+                self.run(&branches.iter().find(|(condition, _)| self.common(condition) != 0.0)?.1)
+            }
+            Statement::Return(term) => Some(self.value(term)),
+            _ => None,
+        })
+    }
+
+    /// A number that must hold for every location.
+    fn common(&self, term: &Term) -> f64 {
+        let value = self.value(term);
+        self.has_diverged.set(
+            self.has_diverged.get()
+                || matches!(&value, Value::Row(row) if row.iter().any(|&number| number != row[0])),
+        );
+        value.number()
+    }
+
     fn value(&self, term: &Term) -> Value {
         let value = match term {
             Term::Number(number) => Value::Number(*number),
             Term::Text(text) => Value::Text(text.clone()),
             Term::Variable(variable, index) => {
-                self.variable(variable, self.value(index).number()).unwrap_or(Value::Number(0.0))
+                self.variable(variable, self.common(index)).unwrap_or(Value::Number(0.0))
             }
             Term::Metric(operand, side) => match self.operands.row(*operand, side.unwrap_or(self.side)) {
                 [] => Value::Number(0.0),
@@ -272,7 +298,11 @@ impl Scope<'_> {
         let Globals { variables, cnodes, regions, .. } = self.globals;
         let count = |count: usize| Value::Number(count as f64);
         Some(match variable {
-            Variable::Own(name) => variables.get(name)?.get(&(index as i64))?.clone(),
+            Variable::Own(name) => self
+                .locals
+                .get(&(name.as_str(), index as i64))
+                .or_else(|| variables.get(name)?.get(&(index as i64)))?
+                .clone(),
             Variable::CallPathCount => count(self.anchor.cnodes.len()),
             Variable::CurrentCallPath => count(*cnodes.numbers.get(self.cnode)?),
             Variable::Callee => {
@@ -293,6 +323,15 @@ impl Scope<'_> {
     }
 }
 
+/// One location's values.
+struct AtLocation<'a>(&'a dyn Operands, usize);
+
+impl Operands for AtLocation<'_> {
+    fn row(&self, operand: usize, side: Side) -> &[f64] {
+        self.0.row(operand, side).get(self.1..=self.1).unwrap_or_default()
+    }
+}
+
 impl Expression {
     /// A number per location at the cnode in this position, or nothing if all are 0.
     pub(in crate::cube) fn evaluate(
@@ -303,10 +342,17 @@ impl Expression {
         side: Side,
         operands: &dyn Operands,
     ) -> Vec<f64> {
-        match (Scope { globals, anchor, cnode, side, operands, steps: Cell::new(0) }).value(&self.term) {
-            Value::Row(row) => row,
-            scalar if scalar.number() == 0.0 => Vec::new(),
-            scalar => vec![scalar.number(); anchor.locations.len()],
+        let run = |operands: &dyn Operands| {
+            let mut scope = Scope { cnode, side, operands, ..Scope::new(globals, anchor) };
+            (scope.run(&self.body).unwrap_or(Value::Number(0.0)), scope.has_diverged.get())
+        };
+        match run(operands) {
+            (_, true) => (0..anchor.locations.len())
+                .map(|location| run(&AtLocation(operands, location)).0.number())
+                .collect(),
+            (Value::Row(row), _) => row,
+            (scalar, _) if scalar.number() == 0.0 => Vec::new(),
+            (scalar, _) => vec![scalar.number(); anchor.locations.len()],
         }
     }
 }
@@ -350,6 +396,22 @@ mod tests {
             evaluate(program, "${a} + ${a}[1] + ${a}[2] + ${a}[3] + ${a}[4] + ${unset}").unwrap(),
             32.0
         );
+    }
+
+    #[test]
+    fn a_formula_may_branch_on_each_locations_value() {
+        struct Time;
+        impl Operands for Time {
+            fn row(&self, _: usize, _: Side) -> &[f64] {
+                &[1.0, 5.0]
+            }
+        }
+        let anchor = Anchor { locations: vec![Default::default(); 2], ..Anchor::default() };
+        let formula = Expression::parse(
+            "{ ${tmp} = 7; if (metric::time() > 2) { ${tmp} = -metric::time(e); }; return ${tmp}; }",
+        )
+        .unwrap();
+        assert_eq!(formula.evaluate(&Globals::new(&anchor), &anchor, 0, Side::Exclusive, &Time), [7.0, -5.0]);
     }
 
     #[test]

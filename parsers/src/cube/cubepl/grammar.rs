@@ -230,7 +230,7 @@ impl Grammar {
                 Statement::If([first].into_iter().chain(more).chain(last).collect())
             }),
             branch("while").map(|(condition, body)| Statement::While(condition, body)),
-            // Every variable is global here: initialisation is the only code that assigns.
+            // What initialisation assigns is global here, and what a formula assigns is local.
             (alt((token("global"), token("local"))), in_brackets(word)).map(|_| Statement::Nothing),
             setting.map(|(name, setting)| {
                 if matches!(setting, ("value", _, "VOID")) {
@@ -239,7 +239,7 @@ impl Grammar {
                     Statement::Nothing
                 }
             }),
-            (token("return"), cut(term)).map(|_| Statement::Return),
+            preceded(token("return"), cut(term)).map(Statement::Return),
         ))
         .parse(input)
     }
@@ -269,12 +269,15 @@ fn whole<'a, T>(
 impl Expression {
     pub(in crate::cube) fn parse(text: &str) -> Result<Self, Damage> {
         let grammar = Grammar::default();
-        let term = |input| grammar.term(input);
-        let term = whole(
-            text,
-            alt((delimited((token("{"), token("return")), term, (opt(token(";")), token("}"))), term)),
-        )?;
-        Ok(Self { term, metrics: grammar.metrics.take(), size: grammar.size.get() })
+        let formula = (|input| grammar.term(input)).map(|term| vec![Statement::Return(term)]);
+        let body = whole(text, alt((|input| grammar.block(input), formula)))?;
+        if !body.iter().all(Statement::is_bounded) {
+            return Err(Cause::Unsupported(
+                "its CubePL has a loop or a setting outside the initialisation".into(),
+            )
+            .into());
+        }
+        Ok(Self { body, metrics: grammar.metrics.take(), size: grammar.size.get() })
     }
 }
 

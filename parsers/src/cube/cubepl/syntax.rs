@@ -72,13 +72,14 @@ pub(super) enum Statement {
     /// The first branch whose condition holds is taken.
     If(Vec<(Term, Vec<Statement>)>),
     SwitchOff(String),
-    Return,
+    Return(Term),
     Nothing,
 }
 
 /// The formula of a derived metric.
 pub(in crate::cube) struct Expression {
-    pub(super) term: Term,
+    /// A plain formula is one `return`.
+    pub(super) body: Vec<Statement>,
     pub(super) metrics: Vec<String>,
     pub(super) size: u64,
 }
@@ -96,7 +97,18 @@ impl Expression {
 
     /// Whether it only adds, subtracts and scales metrics, so that it commutes with summing them.
     pub(in crate::cube) fn is_linear(&self) -> bool {
-        self.term.is_linear()
+        matches!(&self.body[..], [Statement::Return(term)] if term.is_linear())
+    }
+}
+
+impl Statement {
+    /// Whether it may run once per cell: it neither loops nor changes the cube.
+    pub(super) fn is_bounded(&self) -> bool {
+        match self {
+            Self::While(..) | Self::SwitchOff(_) => false,
+            Self::If(branches) => branches.iter().flat_map(|(_, body)| body).all(Self::is_bounded),
+            _ => true,
+        }
     }
 }
 
