@@ -175,10 +175,15 @@ fn remapping(corpus: &Corpus) {
     // Older rules are programs rather than formulas, and must divide the time just as exactly.
     assert_eq!(remapped("cube").report.damaged, []);
     let older = remapped("cube/hatchet/cpi.cubex");
-    let (cells, paths) = (Cells::new(&older), older.rows("cube_callpaths"));
+    let (cells, paths, regions) =
+        (Cells::new(&older), older.rows("cube_callpaths"), older.rows("cube_regions"));
     let in_mpi_calls: f64 = paths
         .iter()
-        .filter(|path| path["region"].starts_with("MPI_"))
+        .filter(|path| {
+            regions
+                .iter()
+                .any(|region| region["region_id"] == path["region_id"] && region["paradigm"] == "mpi")
+        })
         .map(|path| cells.combined("time", &path["cnode_id"], 1))
         .sum();
     assert!(
