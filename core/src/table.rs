@@ -330,6 +330,8 @@ impl Selection {
 pub enum Needs {
     /// Every table that the inputs have.
     Everything,
+    /// Every table of every format. A dataset that was written with only some is refused.
+    Complete,
     /// Only these. A dataset that was written without one of them is refused.
     Only(Vec<Selection>),
 }

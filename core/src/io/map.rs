@@ -90,14 +90,14 @@ impl AsRef<[u8]> for Window {
 
 impl Drop for Window {
     fn drop(&mut self) {
-        // A fault maps this much around the page that was touched, behind the window too.
-        const FAULT_AROUND: usize = 64 << 10;
-        let start = self.range.start.saturating_sub(FAULT_AROUND);
+        // One fault may map the whole huge page around the byte that was touched.
+        const HUGE_PAGE: usize = 2 << 20;
+        let start = self.range.start / HUGE_PAGE * HUGE_PAGE;
+        let end = self.range.end.next_multiple_of(HUGE_PAGE).min(self.map.len());
         // SAFETY: the map is read-only and backed by an unchanging file, so a released page that
         // another window still shows is read back with the same content.
-        let released: io::Result<()> = unsafe {
-            self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, self.range.end - start)
-        };
+        let released: io::Result<()> =
+            unsafe { self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, end - start) };
         // The advice only saves memory.
         drop(released);
     }

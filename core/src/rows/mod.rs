@@ -17,6 +17,10 @@ use crate::chunk::Slice;
 use crate::engine::Context;
 use crate::{Chunk, Damage, Limit, Limits, Result, Severity, SourceInfo, Span, Table};
 
+/// A first batch that outgrows this many rows is likely to fill up, so its columns get their full
+/// size at once instead of being copied at each doubling.
+const RESERVE_AFTER_ROWS: usize = 2048;
+
 /// The output of a [`Unit`](crate::Unit): rows of any of its format's tables, and facts about the source.
 ///
 /// Consecutive small sources share one `Rows`, and so share their batches.
@@ -88,6 +92,10 @@ impl Rows {
         let builder = self.tables[position].get_or_insert_with(|| wanted.builder());
         self.settled_bytes = bytes - builder.bytes();
         self.latest = position;
+        if (builder.rows()..builder.rows() + count).contains(&RESERVE_AFTER_ROWS) && !wanted.has_estimate() {
+            let room = self.context.settings.batch_bytes.saturating_sub(bytes);
+            builder.reserve(room.div_ceil(wanted.row_bytes).max(count));
+        }
         let mut append = builder.append(count);
         append.put(self.current.source.id);
         append

@@ -23,6 +23,10 @@ impl Wanted {
         builder
     }
 
+    pub(super) fn has_estimate(&self) -> bool {
+        self.recent_rows.load(Relaxed) > 0
+    }
+
     /// The estimate falls slowly, since a region's last batch says little about the next region's first.
     pub(super) fn note_size(&self, builder: &TableBuilder) {
         self.recent_rows.store(builder.rows().max(self.recent_rows.load(Relaxed) / 4 * 3), Relaxed);
@@ -40,7 +44,7 @@ pub(crate) struct Plan {
 impl Plan {
     pub(crate) fn new(tables: &[Table], needs: &Needs) -> Result<Self> {
         let asked = match needs {
-            Needs::Everything => &tables.iter().map(Table::all).collect(),
+            Needs::Everything | Needs::Complete => &tables.iter().map(Table::all).collect(),
             Needs::Only(selections) => selections,
         };
         if let Some(stranger) = asked.iter().find(|selection| !tables.contains(selection.table())) {
