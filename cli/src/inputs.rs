@@ -9,11 +9,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
 use clap::{Args, ValueEnum};
+use tracemill::arrow_array::RecordBatch;
 use tracemill::cube::Cube;
 use tracemill::plugin::without_bom;
-use tracemill::{Input, Limit, Mapping, Report, Scan};
+use tracemill::{Aggregator, Input, Limit, Mapping, Report, Scan, Sink};
 
 use crate::Session;
+use crate::output::Output;
 use crate::progress::Reporter;
 
 const STANDARD_INPUT: &str = "-";
@@ -31,6 +33,12 @@ pub(crate) struct Inputs {
     /// The name that stands for the path of standard input
     #[arg(long)]
     name: Option<String>,
+}
+
+impl From<PathBuf> for Inputs {
+    fn from(path: PathBuf) -> Self {
+        Self { paths: vec![path], files_from: None, name: None }
+    }
 }
 
 impl Inputs {
@@ -178,6 +186,40 @@ impl Session<'_> {
             self.options.apply((self.extend)(Scan::new(paths.iter().map(|path| inputs.input(path)))))?;
         let mut reporter = Reporter::new(paths, prints, self.options.quiet);
         Ok(job(scan.on_progress(move |progress| reporter.update(progress)))?)
+    }
+
+    /// Feeds the sources of one format to `sink`.
+    pub(crate) fn write(
+        &self,
+        format: &str,
+        inputs: &Inputs,
+        prints: Prints,
+        sink: impl Sink,
+    ) -> Result<Report> {
+        self.scan(inputs, prints, |scan| scan.only_format(format)?.write(sink))
+    }
+
+    /// Runs `aggregator` over the sources of one format.
+    pub(crate) fn aggregate(
+        &self,
+        format: &str,
+        inputs: &Inputs,
+        aggregator: impl Aggregator,
+    ) -> Result<(RecordBatch, Report)> {
+        self.scan(inputs, Prints::AtTheEnd, |scan| scan.only_format(format)?.aggregate(aggregator))
+    }
+
+    /// Prints what `aggregator` makes of the sources of one format.
+    pub(crate) fn print(
+        &self,
+        format: &str,
+        inputs: &Inputs,
+        aggregator: impl Aggregator,
+        output: &Output,
+    ) -> Result<Report> {
+        output.style()?;
+        let (rows, report) = self.aggregate(format, inputs, aggregator)?;
+        output.print(&rows).map(|()| report)
     }
 
     pub(crate) fn summarise(&self, report: &Report, started: std::time::Instant) {

@@ -21,9 +21,9 @@ enum StyleName {
 
 #[derive(Args)]
 pub(crate) struct Output {
-    /// How to print; `arrow` is an IPC stream
-    #[arg(long = "as", value_name = "STYLE", default_value = "table")]
-    style: StyleName,
+    /// How to print; `arrow` is an IPC stream [default: table]
+    #[arg(long = "as", value_name = "STYLE")]
+    style: Option<StyleName>,
 
     /// In CSV, leave text that a spreadsheet would run as a formula without a leading apostrophe
     #[arg(long)]
@@ -36,12 +36,12 @@ pub(crate) fn stdout() -> BufWriter<Stdout> {
 
 impl Output {
     pub(crate) fn style(&self) -> Result<Style> {
-        let is_binary = matches!(self.style, StyleName::Arrow | StyleName::Parquet);
+        let is_binary = matches!(self.style, Some(StyleName::Arrow | StyleName::Parquet));
         ensure!(
             !(is_binary && std::io::stdout().is_terminal()),
             "this style is binary; redirect it to a file or a pipe"
         );
-        Ok(match self.style {
+        Ok(match self.style.unwrap_or(StyleName::Table) {
             StyleName::Table => Style::Table,
             StyleName::Csv if self.raw_csv => Style::RawCsv,
             StyleName::Csv => Style::Csv,
@@ -54,7 +54,11 @@ impl Output {
 
     /// Whether people read the output, so that it may hold more than one table.
     pub(crate) fn is_for_reading(&self) -> bool {
-        matches!(self.style, StyleName::Table | StyleName::Markdown)
+        matches!(self.style, None | Some(StyleName::Table | StyleName::Markdown))
+    }
+
+    pub(crate) fn is_chosen(&self) -> bool {
+        self.style.is_some()
     }
 
     pub(crate) fn print(&self, batch: &RecordBatch) -> Result<()> {

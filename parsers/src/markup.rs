@@ -161,6 +161,16 @@ fn entity(text: &[u8]) -> Option<(char, &[u8])> {
     Some((character, &text[end + 1..]))
 }
 
+/// For [`next_tag`], where any text may stand between tags.
+pub(crate) fn is_zero(byte: u8) -> bool {
+    byte == 0
+}
+
+/// For [`next_tag`], where text between tags would be values that have lost theirs.
+pub(crate) fn is_not_space(byte: u8) -> bool {
+    !byte.is_ascii_whitespace()
+}
+
 /// Why a handler of tags could not take one.
 pub(crate) enum Stop {
     /// The element's content goes on past the window. The handler has changed nothing.
@@ -181,22 +191,31 @@ impl From<nom::Err<()>> for Stop {
 }
 
 /// Gives the next tag to `handle`, with the input after it, from which `handle` may take more.
-/// Returns `None` at the end of the input. Text between tags is passed over.
+/// Returns `None` at the end of the input. Text between tags is passed over,
+/// unless a byte of it `is_stray`. Zeros inside an element are always damage: they can hide its end.
 ///
 /// On damage, the cursor is left at the start of the tag.
 pub(crate) fn next_tag<T>(
     cursor: &mut Cursor,
+    is_stray: fn(u8) -> bool,
     mut handle: impl for<'a> FnMut(Tag<'a>, &mut &'a [u8]) -> Result<T, Stop>,
 ) -> Result<Option<T>, Damage> {
     loop {
-        cursor.consume(memchr::memchr(b'<', cursor.window()).unwrap_or(cursor.window().len()));
+        let stop = cursor.window().iter().position(|&byte| byte == b'<' || is_stray(byte));
+        cursor.consume(stop.unwrap_or(cursor.window().len()));
         let window = cursor.window();
+        if let Some(stray) = window.first().filter(|&&byte| byte != b'<') {
+            return Err(Damage::unexpected("a tag", std::slice::from_ref(stray)));
+        }
         let handled = match markup(window) {
             Ok((mut rest, tag)) => handle(tag, &mut rest).map(|outcome| (outcome, window.len() - rest.len())),
             Err(nom::Err::Incomplete(_)) => Err(Stop::NeedsMore),
             Err(_) => Err(Damage::unexpected("a tag", window).into()),
         };
         match handled {
+            Ok((_, used)) if window[..used].contains(&0) => {
+                return Err(Damage::malformed("an element", "zeros inside it"));
+            }
             Ok((outcome, used)) => {
                 cursor.consume(used);
                 return Ok(Some(outcome));

@@ -11,3 +11,22 @@ mod text;
 pub use dataset::{Dataset, replay};
 pub use printer::{Printer, Style};
 pub use text::printable;
+
+#[cfg(feature = "cube")]
+pub mod cube;
+#[cfg(feature = "darshan")]
+pub mod darshan;
+#[cfg(feature = "ga")]
+pub mod ga;
+#[cfg(feature = "h3lpr")]
+pub mod h3lpr;
+#[cfg(feature = "tau")]
+pub mod tau;
+
+#[cfg(any(feature = "darshan", feature = "ga", feature = "tau"))]
+mod per_source;
+#[cfg(any(feature = "cube", feature = "darshan", feature = "ga", feature = "h3lpr"))]
+mod printf;
+mod replace;
+
+pub use replace::replace_file;

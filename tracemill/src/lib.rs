@@ -30,7 +30,7 @@ pub use tracemill_core::{
 };
 #[cfg(feature = "parquet")]
 pub use tracemill_sinks::Dataset;
-pub use tracemill_sinks::{Printer, Style, printable};
+pub use tracemill_sinks::{Printer, Style, printable, replace_file};
 
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -43,36 +43,44 @@ pub mod plugin {
     };
 }
 
-/// Cube profiles of Score-P and Scalasca: their tables and options.
+/// Cube profiles of Score-P and Scalasca: their tables, aggregators and layouts.
 #[cfg(feature = "cube")]
 pub mod cube {
+    pub use tracemill_aggregators::cube::*;
     pub use tracemill_parsers::cube::*;
+    pub use tracemill_sinks::cube::*;
 }
 
-/// Darshan I/O logs: their tables and aggregators.
+/// Darshan I/O logs: their tables, aggregators and layouts.
 #[cfg(feature = "darshan")]
 pub mod darshan {
     pub use tracemill_aggregators::darshan::*;
     pub use tracemill_parsers::darshan::*;
+    pub use tracemill_sinks::darshan::*;
 }
 
-/// Global Arrays traces: their tables, and their events without Arrow.
+/// Global Arrays traces: their tables, aggregators and layouts.
 #[cfg(feature = "ga")]
 pub mod ga {
+    pub use tracemill_aggregators::ga::*;
     pub use tracemill_parsers::ga::*;
+    pub use tracemill_sinks::ga::*;
 }
 
-/// H3LPR timer profiles: their table.
+/// H3LPR timer profiles: their tables, aggregators and layouts.
 #[cfg(feature = "h3lpr")]
 pub mod h3lpr {
+    pub use tracemill_aggregators::h3lpr::*;
     pub use tracemill_parsers::h3lpr::*;
+    pub use tracemill_sinks::h3lpr::*;
 }
 
-/// TAU profiles: their tables and aggregators.
+/// TAU profiles: their tables, aggregators and layouts.
 #[cfg(feature = "tau")]
 pub mod tau {
     pub use tracemill_aggregators::tau::*;
     pub use tracemill_parsers::tau::*;
+    pub use tracemill_sinks::tau::*;
 }
 
 /// A scan that knows the built-in formats.

@@ -1,5 +1,22 @@
 //! Aggregators over the Darshan tables.
 
+mod files;
+mod filter;
+mod io;
+mod jobs;
+mod performance;
+mod records;
+mod reduce;
+mod reduction;
 mod totals;
+mod transfers;
 
+pub use files::{FileOrder, Files};
+pub use filter::Filter;
+pub use io::{Io, IoKey};
+pub use jobs::{JobOrder, Jobs};
+pub use performance::{FileClass, Performance};
+pub use records::{Number, Records, TOTALLED};
+pub use reduce::Reduce;
+pub use reduction::Reduction;
 pub use totals::Totals;

@@ -3,7 +3,9 @@
 
 mod cube;
 mod darshan;
+mod darshan_tools;
 mod text;
+mod tools;
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -51,6 +53,25 @@ impl Corpus {
     }
 }
 
+/// What the command prints for these words and paths, having done its job.
+#[track_caller]
+fn tracemill(words: &str, paths: &[&Path]) -> String {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_tracemill"));
+    let output = command.args(words.split_whitespace()).args(paths).output().unwrap();
+    assert!(
+        matches!(output.status.code(), Some(0 | 3)),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+#[track_caller]
+fn assert_same_lines<T: PartialEq + std::fmt::Debug>(ours: &[T], theirs: &[T], context: &str) {
+    assert_eq!(ours.iter().zip(theirs).find(|(ours, theirs)| ours != theirs), None, "{context}");
+    assert_eq!(ours.len(), theirs.len(), "{context}");
+}
+
 fn a_dataset_of_everything_reads_back_as_the_raw_files_do(corpus: &Corpus) {
     let lake = tempfile::tempdir().unwrap();
     let report = Scan::new([corpus.input("")]).write(Dataset::open(&lake).unwrap()).unwrap();
@@ -71,8 +92,10 @@ fn main() {
         "a_dataset_of_everything_reads_back_as_the_raw_files_do",
         a_dataset_of_everything_reads_back_as_the_raw_files_do,
     )];
-    let trials =
-        [cube::TESTS, darshan::TESTS, text::TESTS, whole].concat().into_iter().map(|(name, test)| {
+    let trials = [cube::TESTS, darshan::TESTS, darshan_tools::TESTS, text::TESTS, tools::TESTS, whole]
+        .concat()
+        .into_iter()
+        .map(|(name, test)| {
             // Tests run in this package's folder, but a relative path is given from the workspace's.
             let corpus = Corpus(
                 Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(root.clone().unwrap_or_default()),

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use tracemill_core::{Cursor, Damage, Limit, Limits};
 
 use super::records::{Anchor, Attribute, Cnode, Metric, MetricKind, Place, Region, Text, Topology};
-use crate::markup::{Element, Stop, Tag, next_tag, number, take_text};
+use crate::markup::{Element, Stop, Tag, is_zero, next_tag, number, take_text};
 
 /// What an element costs in memory besides its text.
 const BYTES_PER_ELEMENT: usize = 96;
@@ -44,7 +44,7 @@ pub(super) fn read(cursor: &mut Cursor, limits: Limits) -> Result<(Anchor, End),
     let mut reader =
         Reader { anchor: Anchor::default(), open: Vec::new(), region_of_id: HashMap::default(), limits };
     let end = loop {
-        match next_tag(cursor, |tag, input| reader.take(tag, input))? {
+        match next_tag(cursor, is_zero, |tag, input| reader.take(tag, input))? {
             Some(Some(end)) => break end,
             Some(None) => limits
                 .check(Limit::DefinitionBytes, (reader.anchor.bytes + reader.anchor.texts.memory()) as u64)?,

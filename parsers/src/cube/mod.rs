@@ -8,6 +8,7 @@ mod plan;
 mod profile;
 mod records;
 mod remap;
+pub mod run_out;
 mod severity;
 mod stored;
 mod tables;

@@ -7,7 +7,7 @@ use tracemill_core::{Cursor, Damage, Limit, Limits};
 
 use super::records::Anchor;
 use super::stored::{Matrices, Matrix};
-use crate::markup::{Tag, next_tag};
+use crate::markup::{Tag, is_not_space, next_tag};
 
 enum Found {
     Matrix(u32),
@@ -29,7 +29,7 @@ pub(super) fn index(
     let mut open: Option<(u32, Matrix)> = None;
     let mut rows = 0;
     loop {
-        let found = next_tag(cursor, |tag, input| {
+        let found = next_tag(cursor, is_not_space, |tag, input| {
             Ok(match tag {
                 Tag::Open(element) if element.name == b"matrix" && !element.is_empty => {
                     Found::Matrix(element.required("metricId")?)

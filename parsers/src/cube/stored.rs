@@ -13,6 +13,8 @@ use super::value::ValueType;
 
 /// Rows are not stored in the order in which they are needed, so a small member is read in one go.
 const WHOLE_MEMBER_BYTES: u64 = 2 << 20;
+/// A header and a block each for the data and the index. Zeros this long may have been a metric.
+const SMALLEST_METRIC_BLOCKS: u64 = 4;
 const MOST_PAX_BYTES: u64 = 64 << 10;
 
 /// The members of a `.cubex` that belong to the cube.
@@ -30,7 +32,7 @@ impl Members {
         let (mut offset, mut pax_size, mut is_lost) = (0, None, false);
         // The zero blocks that must still come for the archive to be complete.
         let mut zeros_due: u8 = 1;
-        let mut last_name = String::new();
+        let (mut last_name, mut zero_run) = (String::new(), 0);
         while let Some(start) =
             u64::checked_add(offset, BLOCK_BYTES as u64).filter(|&start| start <= data.len())
         {
@@ -45,9 +47,10 @@ impl Members {
                     report(Damage::unexpected("a tar header", &block).in_part("archive").at(offset));
                     members.has_gaps = true;
                 }
-                offset = start;
+                (offset, zero_run) = (start, zero_run + 1);
                 continue;
             };
+            members.has_gaps |= std::mem::take(&mut zero_run) >= SMALLEST_METRIC_BLOCKS;
             let range = start..start.saturating_add(size);
             (offset, is_lost) =
                 (range.end.checked_next_multiple_of(BLOCK_BYTES as u64).unwrap_or(u64::MAX), false);
@@ -272,9 +275,12 @@ impl StoredRows {
             "the row table",
         )?;
         self.coding = Coding::Compressed(order);
-        let mut entries = self.data.cursor(table.clone());
+        let (mut entries, mut has_empty_entry, mut listed_bytes) =
+            (self.data.cursor(table.clone()), false, 0_u64);
         while let Ok((_, row)) = grammar::compressed_row(entries.peek(ROW_ENTRY_BYTES), order) {
             entries.consume(ROW_ENTRY_BYTES);
+            has_empty_entry |= row.stream.is_empty();
+            listed_bytes = listed_bytes.saturating_add(row.stream.end - row.stream.start);
             if row.stream.is_empty() || row_bytes == 0 {
                 continue;
             }
@@ -288,6 +294,9 @@ impl StoredRows {
                 "a row's stream",
             )?;
             cnodes.get(position).into_iter().for_each(|&cnode| self.places[cnode as usize] = stream.clone());
+        }
+        if has_empty_entry && listed_bytes < end - table.end {
+            return Err(Damage::malformed("an entry for every stream", "entries of zeros"));
         }
         entries.fill().map(drop)
     }

@@ -3,10 +3,8 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::counters::Rule::{Earliest, Key, Last, Max, SizeOfSlowest, Spread, Sum, TopFour};
-use super::counters::{Counter, Rule, Storage};
+use super::counters::{Counter, Rule, SIZE_BINS, Storage};
 
-const SIZE_BINS: [&str; 10] =
-    ["0_100", "100_1K", "1K_10K", "10K_100K", "100K_1M", "1M_4M", "4M_10M", "10M_100M", "100M_1G", "1G_PLUS"];
 const TOP_FOUR: RangeInclusive<u32> = 1..=4;
 const DIMENSIONS: RangeInclusive<u32> = 1..=5;
 

@@ -8,6 +8,17 @@ use tracemill_core::{Column, Kind};
 
 use super::records::WORD;
 
+/// What follows a log's version, and tells its byte order.
+pub const LOG_MAGIC: u64 = 6_567_223;
+/// What marks the header record of APMPI.
+pub const APMPI_MAGIC: i64 = 0x41_504d_5049;
+/// What marks the header record of APXC.
+pub const APXC_MAGIC: i64 = 0x4155_544f_5045_5246;
+
+/// The ranges of access sizes, as they end the names of counters.
+pub const SIZE_BINS: [&str; 10] =
+    ["0_100", "100_1K", "1K_10K", "10K_100K", "100K_1M", "1M_4M", "4M_10M", "10M_100M", "100M_1G", "1G_PLUS"];
+
 /// How a counter is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

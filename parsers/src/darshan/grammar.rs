@@ -12,6 +12,7 @@ use nom::number::Endianness;
 use nom::number::streaming::{f64, i32, i64, u8, u32, u64};
 use nom::sequence::{preceded, terminated};
 
+use super::counters::{APMPI_MAGIC, APXC_MAGIC, LOG_MAGIC};
 use super::records::{
     ApmpiHead, ApmpiRank, ApxcHead, Base, Component, CompositeLayout, DxtHead, Extent, Header, Heatmap, Job,
     LegacyFormat, Moment, Mount, PlainLayout, Revision, Slot, WORD, Words,
@@ -19,9 +20,6 @@ use super::records::{
 
 pub(super) type Parsed<'a, T> = nom::IResult<&'a [u8], T, ()>;
 
-const MAGIC: u64 = 6_567_223;
-const APMPI_MAGIC: i64 = 0x41_504d_5049;
-const APXC_MAGIC: i64 = 0x4155_544f_5045_5246;
 const METADATA_BYTES: usize = 1024;
 pub(super) const COMPONENT_BYTES: usize = 72;
 pub(super) const APXC_COUNTERS: usize = 392;
@@ -58,7 +56,7 @@ pub(super) fn signature(input: &[u8]) -> Parsed<'_, (&str, Endianness)> {
         [b'2'..=b'9', b'.', b'0'..=b'9', ..] => str::from_utf8(text).ok(),
         _ => None,
     });
-    let magic = |order| value(order, verify(u64(order), |&magic| magic == MAGIC));
+    let magic = |order| value(order, verify(u64(order), |&magic| magic == LOG_MAGIC));
     (version, alt((magic(Endianness::Little), magic(Endianness::Big)))).parse(input)
 }
 

@@ -78,6 +78,12 @@ pub(super) fn open(source: Source, out: &mut Rows) -> Next {
             Damage::malformed("the header to list every region", "a stream outside them").at(offset),
         ));
     }
+    if header.names.offset == 0 && header.slots.iter().any(|slot| slot.extent.len > 0) {
+        out.report(in_header(Damage::malformed(
+            "the place of the names",
+            "zeros, which may hide modules too",
+        )));
+    }
     let readable =
         header.slots.iter().filter_map(|&slot| Some((list_module(slot, revision, job, out)?, slot)));
     let mut modules: Vec<_> = readable.collect();

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use tracemill_core::Table;
+use tracemill_core::{Error, Table};
 
 use super::counters::Counter;
 use super::records::Revision;
@@ -37,6 +37,17 @@ struct Facts {
     newest_version: u32,
     table: &'static LazyLock<Table>,
     counters: fn() -> Vec<Counter>,
+}
+
+impl std::str::FromStr for Module {
+    type Err = Error;
+
+    /// Takes Darshan's name in any case, with or without its hyphen.
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let plain = |name: &str| name.replace('-', "").to_uppercase();
+        let found = Self::ALL.iter().copied().find(|module| plain(module.name()) == plain(name));
+        found.ok_or_else(|| Error::unknown("module", name, Self::ALL.iter().map(|module| module.name())))
+    }
 }
 
 impl Module {

@@ -291,6 +291,7 @@ pub static APMPI_RANKS: LazyLock<Table> = LazyLock::new(|| {
         seconds("MPI_TOTAL_COMM_SYNC_TIME", "Seconds waiting for other ranks in collectives, if measured.")
             .nullable()
             .summable(),
+        Column::new("ops", Int32, "Its rows in `darshan_apmpi`, which are in the same order."),
         Column::new("header_id", UInt64, "The id of the job's APMPI header record.").identifier(),
         Column::new("header_rank", Int32, "The rank of that record."),
         seconds("MPI_TOTAL_COMM_TIME_VARIANCE", "The variance of the ranks' MPI time, repeated in each row."),

@@ -7,7 +7,9 @@ mod process;
 mod records;
 mod tables;
 
-use tracemill_core::{Claim, Damage, Format, Next, Rows, Source, Table, Unit, unit, without_bom};
+use tracemill_core::{
+    Cause, Claim, Damage, Format, Next, Rows, Source, SourceFile, Table, Unit, unit, without_bom,
+};
 
 use crate::ranks;
 pub use grammar::events;
@@ -15,6 +17,7 @@ use process::ProcessFile;
 pub use records::{Event, op_name};
 pub use tables::{ARRAYS, EVENTS, PROCESSES};
 
+const PREFIX_BYTES: usize = 4096;
 const MERGED_NAME: &str = "adjust.ed";
 
 /// The Global Arrays format.
@@ -63,12 +66,18 @@ impl Format for Ga {
     }
 }
 
+fn is_trace(file: &SourceFile, out: &mut Rows) -> bool {
+    file.open(out).is_ok_and(|data| {
+        events(data.cursor(0..data.len()).peek(PREFIX_BYTES)).take(2).any(|event| event.is_ok())
+    })
+}
+
 fn open(source: &Source, out: &mut Rows) -> Next {
     let first = source.file();
     if !source.is_run() && !Ga.in_run(first.name()) {
         let data = first.open(out)?;
         if first.name() == MERGED_NAME
-            || grammar::is_merged(without_bom(data.cursor(0..data.len()).peek(4096)))
+            || grammar::is_merged(without_bom(data.cursor(0..data.len()).peek(PREFIX_BYTES)))
         {
             out.set_version("merged");
             return merged::open(source, &data, out);
@@ -88,6 +97,21 @@ fn open(source: &Source, out: &mut Rows) -> Next {
     let of_processes = source.files().iter().filter(|file| handle_of(file.name()).is_none());
     let mut files: Vec<_> = of_processes.map(|file| (process_of(file.name()), file)).collect();
     files.sort_by_key(|&(process, _)| process);
+    // A stray file such as `2024` would otherwise make two thousand processes go missing.
+    let plausible = declared.max(files.len() as i64);
+    files.retain(|&(process, file)| {
+        let belongs = !source.is_run()
+            || process.is_none_or(|process| i64::from(process) < plausible)
+            || file.stored_bytes() == 0
+            || is_trace(file, out);
+        if !belongs {
+            out.warn(
+                Damage::from(Cause::Unrecognized("it is named like a trace, but is none".into()))
+                    .in_part(file.name()),
+            );
+        }
+        belongs
+    });
     if let Some(twice) = files.windows(2).find(|pair| pair[0].0 == pair[1].0) {
         out.report(
             Damage::malformed("one file per process", "two, of which one is read").in_part(twice[0].1.name()),

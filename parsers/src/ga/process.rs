@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use bytes::{Buf, Bytes};
 use tracemill_core::{
-    Damage, Data, Dictionary, Lease, Limit, Next, Rows, Source, SourceFile, Unit, without_bom,
+    Cause, Damage, Data, Dictionary, Lease, Limit, Next, Rows, Source, SourceFile, Unit, without_bom,
 };
 
 use super::records::{Event, OP_NAMES, op_index};
@@ -92,7 +92,8 @@ pub(super) struct ProcessFile {
     named_process: Option<i32>,
     data: Option<Data>,
     position: Position,
-    clock_base: Option<i64>,
+    /// The file's first event, which gives the process and its clock base.
+    first: Option<Event>,
 }
 
 impl ProcessFile {
@@ -103,7 +104,7 @@ impl ProcessFile {
             named_process,
             data: None,
             position: Position::default(),
-            clock_base: None,
+            first: None,
         })
     }
 
@@ -139,15 +140,35 @@ impl ProcessFile {
         let start = self.position;
         self.position.advance(&text);
         let has_more = !text.is_empty() && self.position.offset < data.len();
-        if self.clock_base.is_none() {
+        if self.first.is_none() {
             let first = grammar::events(&text).find_map(Result::ok);
-            self.clock_base = first.map(|event| event.end);
+            self.first = first;
+            if let Some((event, named)) = first
+                .zip(self.named_process)
+                .filter(|(event, named)| self.source.is_run() && event.process != *named)
+            {
+                return Err(data.locate(
+                    Damage::malformed(
+                        format!("the trace of process {named}"),
+                        format_args!("that of {}", event.process),
+                    ),
+                    start.offset,
+                ));
+            }
+            if first.is_some()
+                && (start.records > 0 || grammar::events(&text).next().is_some_and(|line| line.is_err()))
+            {
+                let doubt = Cause::Ambiguous(
+                    "the first access is damaged, so times count from the end of a later one".into(),
+                );
+                out.warn(Damage::from(doubt).in_part(self.file.name()));
+            }
             if let Some(process) =
                 first.map(|event| event.process).or(self.named_process.filter(|_| !has_more))
             {
-                out.row(&PROCESSES).put(process).put(self.clock_base);
+                out.row(&PROCESSES).put(process).put(first.map(|event| event.end));
             }
-            if self.clock_base.is_some() && !out.wants(&EVENTS) {
+            if first.is_some() && !out.wants(&EVENTS) {
                 return Ok(Vec::new());
             }
         }
@@ -155,7 +176,7 @@ impl ProcessFile {
         let mut units: Vec<Box<dyn Unit>> = vec![Box::new(Piece {
             text,
             position: start,
-            clock_base: self.clock_base.unwrap_or(0),
+            first: self.first.unwrap_or_default(),
             part,
             _lease,
         })];
@@ -177,7 +198,7 @@ impl Unit for ProcessFile {
 struct Piece {
     text: Bytes,
     position: Position,
-    clock_base: i64,
+    first: Event,
     part: String,
     _lease: Lease,
 }
@@ -220,11 +241,16 @@ impl Unit for Piece {
                 }
             };
             records += 1;
-            if block.push(records - 1, event, self.clock_base, out) && out.is_full() {
+            if event.process != self.first.process {
+                out.report(locate(Damage::malformed(
+                    format!("process {} as in the first line", self.first.process),
+                    event.process,
+                )));
+            } else if block.push(records - 1, event, self.first.end, out) && out.is_full() {
                 break;
             }
         }
-        block.flush(self.clock_base, out);
+        block.flush(self.first.end, out);
         let used = self.text.len() - rest.len();
         self.position = Position { offset: offset + used as u64, lines, records };
         self.text.advance(used);

@@ -132,7 +132,12 @@ pub(super) fn layout_of(text: &[u8]) -> Option<Layout> {
 pub(super) fn line(text: &[u8], layout: Layout) -> Result<Line, Damage> {
     let looks_like_a_row =
         || text.ends_with(b";") || text.windows(2).any(|pair| pair[0] == b';' && pair[1].is_ascii_digit());
-    match row(text, layout) {
+    // Zeros, or a lost newline, would otherwise pass for part of the next row's name.
+    let is_name = |name: &[u8]| {
+        memchr::memchr_iter(b';', name).filter(|&at| fixed(6).parse(&name[at..]).is_ok()).count() < 3
+    };
+    match row(text, layout).filter(|(name, _)| is_name(name)) {
+        _ if text.contains(&0) => Err(Damage::malformed("a row", "zeros")),
         Some((name, (level, statistics))) => Ok(Line::Row { name: name.to_owned(), level, statistics }),
         None if layout.has_bare_names() && !looks_like_a_row() => Ok(Line::Bare(text.to_owned())),
         None => {

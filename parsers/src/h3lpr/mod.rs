@@ -2,6 +2,8 @@
 
 mod flups;
 mod grammar;
+mod per_rank;
+mod recorder;
 mod records;
 mod tables;
 mod tree;
@@ -9,8 +11,10 @@ mod tree;
 use tracemill_core::{Claim, Damage, Data, Format, Limit, Rows, Source, Table, Unit, unit, without_bom};
 
 use crate::last_line;
+pub use per_rank::split_path;
+pub use recorder::Recorder;
 use records::{Layout, Line};
-pub use tables::TIMERS;
+pub use tables::{RANK_TIMERS, TIMERS};
 
 const TIME_SUFFIX: &str = "_time.csv";
 const BYTES_PER_TIMER: usize = 256;
@@ -106,4 +110,28 @@ fn read_lines(data: &Data, layout: Layout, out: &mut Rows) -> Vec<Line> {
         read.push(Line::Lost);
     }
     read
+}
+
+/// The timers of single ranks, as a [`Recorder`] writes them. H3LPR itself writes no such file, so a scan
+/// reads it only once this format is added.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct PerRank;
+
+impl Format for PerRank {
+    fn name(&self) -> &str {
+        "h3lpr-ranks"
+    }
+
+    fn tables(&self) -> &[Table] {
+        std::slice::from_ref(&RANK_TIMERS)
+    }
+
+    fn detect(&self, _: &str, prefix: &[u8]) -> Option<Claim> {
+        per_rank::is_per_rank(prefix).then_some(Claim::Content)
+    }
+
+    fn open(&self, source: Source) -> Box<dyn Unit> {
+        unit(move |out| per_rank::read(&source.file().open(out)?, out).map(|()| Vec::new()))
+    }
 }

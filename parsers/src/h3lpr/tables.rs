@@ -66,3 +66,17 @@ pub static TIMERS: LazyLock<Table> = LazyLock::new(|| {
         ],
     )
 });
+
+/// `h3lpr_rank_timers`
+pub static RANK_TIMERS: LazyLock<Table> = LazyLock::new(|| {
+    Table::new(
+        "h3lpr_rank_timers",
+        "One row per rank and timer, before the reduction. Times include the children's, so do not sum across levels.",
+        [
+            Column::new("rank", Int32, "The MPI rank."),
+            Column::new("path", Label, "As in `h3lpr_timers`, but never cut."),
+            Column::new("time_s", Float64, "Its time on this rank; 0 for a ghost.").summable(),
+            Column::new("calls", Int64, "Its calls on this rank.").summable(),
+        ],
+    )
+});

@@ -17,7 +17,7 @@ use super::names::Names;
 use super::records::ThreadId;
 use super::rows::NameId;
 use super::xml::{Keep, Piece, thread_of};
-use crate::markup::{Tag, markup, next_tag};
+use crate::markup::{Tag, is_zero, markup, next_tag};
 use crate::ranks;
 
 pub(super) const KEY_FILE: &str = "tau_anonymized_key.xml";
@@ -101,7 +101,7 @@ fn find_block(cursor: &mut Cursor, finder: &memmem::Finder<'_>) -> Result<bool, 
 /// Reads the `*` definitions at the start of `cursor`, and leaves it after them.
 fn read_shared(cursor: &mut Cursor, shared: &mut Shared, out: &Rows) -> Result<(), Damage> {
     loop {
-        let is_end = next_tag(cursor, |tag, input| match tag {
+        let is_end = next_tag(cursor, is_zero, |tag, input| match tag {
             Tag::Open(element) => shared
                 .ids
                 .define(&element, input, &mut shared.names, NameId::Shared)

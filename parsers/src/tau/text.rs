@@ -156,7 +156,7 @@ impl FileReader<'_> {
             })?;
         let (has_squares, metadata) =
             self.required("the header `# Name Calls ...`", |line, is_terminated| {
-                let (titles, metadata) = line.split_at(memchr::memchr(b'<', line).unwrap_or(line.len()));
+                let (titles, metadata) = line.split_at(memchr::memchr2(b'<', 0, line).unwrap_or(line.len()));
                 let is_header = is_terminated && titles.starts_with(b"#");
                 is_header.then(|| {
                     (
@@ -279,6 +279,9 @@ fn read_metadata(
     metric: &mut Metric,
     out: &mut Rows,
 ) -> Result<(), Damage> {
+    if text.contains(&0) {
+        return Err(Damage::malformed("metadata", "zeros"));
+    }
     let Ok((mut input, Tag::Open(metadata))) = markup(text) else { return Ok(()) };
     let is_first = !std::mem::replace(has_metadata, true);
     let read = grammar::children(&metadata, &mut input, |element, input| {

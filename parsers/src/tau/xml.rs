@@ -13,7 +13,7 @@ use super::ids::Ids;
 use super::names::Names;
 use super::records::ThreadId;
 use super::rows::{self, Duplicates, NameId, Snapshot, Timers, Vocabulary};
-use crate::markup::{Element, Stop, Tag, next_tag, number, take_text};
+use crate::markup::{Element, Stop, Tag, is_not_space, is_zero, next_tag, number, take_text};
 use crate::numbers::{float, integer, line_end};
 
 /// The names that TAU gives to a thread's last snapshot.
@@ -141,9 +141,18 @@ impl Unit for Piece {
 }
 
 impl Reader {
+    /// TAU leaves zeros and other bytes between blocks, but none inside one.
+    fn stray_bytes(&self) -> fn(u8) -> bool {
+        match self.group.open {
+            Open::Profile(..) | Open::Derived(..) => is_not_space,
+            _ if self.group.is_in_block => is_zero,
+            _ => |_| false,
+        }
+    }
+
     /// Returns whether the range has more.
     fn read(&mut self, cursor: &mut Cursor, out: &mut Rows) -> Result<bool, Damage> {
-        while next_tag(cursor, |tag, input| self.take(tag, input, out))?.is_some() {
+        while next_tag(cursor, self.stray_bytes(), |tag, input| self.take(tag, input, out))?.is_some() {
             for (damage, from_end) in self.bad_lines.drain(..) {
                 out.report(self.document.locate(damage, cursor.position() - from_end as u64));
             }

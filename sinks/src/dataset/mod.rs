@@ -61,7 +61,7 @@ impl Sink for Dataset {
             Some(tables) => {
                 Needs::Only(tables.iter().chain([&*SOURCES, &*DIAGNOSTICS]).map(Table::all).collect())
             }
-            None => Needs::Everything,
+            None => Needs::Complete,
         }
     }
 

@@ -30,7 +30,7 @@ pub fn replay(folder: &Path, wanted: &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>
         }
     }
     match (wanted.needs, options.tables) {
-        (Needs::Only(_), Some(kept)) => {
+        (Needs::Only(_) | Needs::Complete, Some(kept)) => {
             if let Some(absent) = names().find(|name| !kept.iter().any(|kept| kept == name)) {
                 return Err(layout.refuse(format!(
                     "the dataset was converted without `{absent}`; convert the raw files again with it"

@@ -33,6 +33,6 @@ pub(super) fn markdown(text: &str, out: &mut String) {
 }
 
 /// Whether a spreadsheet would run the cell. Some skip leading white space first.
-pub(super) fn is_formula(text: &str) -> bool {
+pub(crate) fn is_formula(text: &str) -> bool {
     text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
 }

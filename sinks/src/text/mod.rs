@@ -6,5 +6,7 @@ mod escape;
 mod lines;
 
 pub(crate) use aligned::Aligned;
+#[cfg(feature = "cube")]
+pub(crate) use escape::is_formula;
 pub use escape::printable;
 pub(crate) use lines::Lines;

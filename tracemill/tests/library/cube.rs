@@ -262,3 +262,21 @@ fn a_deep_tree_needs_no_deep_stack_and_a_deeper_one_is_refused() {
     let few_cells = Scan::new([sample(SMALL)]).limit(tracemill::Limit::Cells, 5);
     assert_verdict(&Snapshot::of(few_cells).unwrap(), "failed", "`cells`");
 }
+
+#[test]
+fn zeros_that_hide_values_are_damage() {
+    for (name, zeroed) in [
+        ("cube/tasks.cubex", 2048..4096),
+        ("cube/dense_compressed.cubex", 3383..3447),
+        (SMALL, 1594..1602),
+        (SMALL, 925..1437),
+    ] {
+        let mut bytes = sample_bytes(name);
+        bytes[zeroed].fill(0);
+        let (whole, damaged) = (values(&snapshot(sample(name))), snapshot_of_bytes("a", bytes));
+        assert!(
+            damaged.report.has_damage() && values(&damaged).iter().all(|row| whole.contains(row)),
+            "{name}"
+        );
+    }
+}

@@ -100,7 +100,7 @@ fn files_without_a_header_fail_with_the_cause() {
 fn zeros_anywhere_are_damage_and_invent_nothing() {
     let whole = sample_bytes(LOG);
     let rows = snapshot_of_bytes("a", whole.clone()).rows("darshan_dxt");
-    for start in [64].into_iter().chain((1328..whole.len() - 200).step_by(97)) {
+    for start in [33, 64].into_iter().chain((1328..whole.len() - 200).step_by(97)) {
         let mut zeroed = whole.clone();
         zeroed[start..start + 200].fill(0);
         let log = snapshot_of_bytes("a", zeroed);

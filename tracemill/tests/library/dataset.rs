@@ -167,6 +167,10 @@ fn what_would_harm_a_dataset_is_refused() {
     assert_eq!(snapshot(archive.lake()).tables.keys().collect::<Vec<_>>(), ["darshan_jobs", "sources"]);
     assert_refused(archive.convert(), "holds the tables darshan_jobs");
     assert_refused(Scan::new([archive.lake()]).read(darshan::POSIX.all()), "without `darshan_posix`");
+    assert_refused(
+        Scan::new([archive.lake()]).write(Dataset::open(archive.0.path().join("copy")).unwrap()),
+        "converted without",
+    );
 
     let archive = Archive::new();
     archive.convert().unwrap();

@@ -104,3 +104,20 @@ fn one_large_file_is_parsed_in_pieces_that_keep_their_order() {
         reader.map(|batch| Columns::new(&batch.unwrap()).i64("seq").unwrap().values().to_vec()).collect();
     assert!(batches.len() > 5 && batches.concat().into_iter().eq(0..50_000));
 }
+
+#[test]
+fn a_file_holds_one_process_and_strangers_do_not_join_the_run() {
+    assert_verdict(
+        &snapshot_of_bytes("joined", TRACE.repeat(2) + &TRACE.replace("2 -", "3 -")),
+        "partial",
+        "expected process 2 as in the first line",
+    );
+    let folder = tempfile::tempdir().unwrap();
+    let first = TRACE.replace("2 -", "0 -");
+    for (name, text) in [("000", first.as_str()), ("001", &first), ("2024", "notes")] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let run = snapshot(folder.path());
+    assert_verdict(&run, "partial", "expected the trace of process 1, found that of 0");
+    assert_eq!((column(&run, "sources", "ranks"), events(&run).len()), (vec!["2".into()], 3));
+}

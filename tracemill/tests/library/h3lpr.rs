@@ -117,3 +117,15 @@ fn unrelated_files_are_skipped() {
     }
     assert_eq!(Snapshot::of(Scan::new([folder.path(), &sample(LOG)])).unwrap().report.skipped, 3);
 }
+
+#[test]
+fn a_row_is_not_taken_for_part_of_a_name() {
+    let text = String::from_utf8(sample_bytes("h3lpr/nested_time.csv")).unwrap();
+    for joint in ["", "\0\0"] {
+        assert_verdict(
+            &snapshot_of_bytes("a", text.replacen("\nsolve", &format!("{joint}solve"), 1)),
+            "partial",
+            "@2@",
+        );
+    }
+}

@@ -1,5 +1,6 @@
 //! The library end to end, on the samples and on generated inputs.
 
+mod aggregators;
 mod containers;
 mod cube;
 mod darshan;

@@ -303,3 +303,14 @@ fn a_folder_is_one_run_and_its_gaps_are_named() {
     assert_verdict(&run, "partial", "missing for 8 of the ranks: 1, 3-9");
     assert_eq!(column(&run, "tau_threads", "node"), ["0", "2", "10"]);
 }
+
+#[test]
+fn values_that_have_lost_their_tags_are_damage() {
+    let whole = shared() + &block(&(thread(0, 0, &[]) + &profile("0.0", "0 1 2 3 4", "")));
+    for damaged in [whole.replace("interval_data", "intervaldata"), whole.replace("<profile ", "\0\0\0")] {
+        assert_verdict(&snapshot_of_bytes("a", damaged), "partial", "expected a tag");
+    }
+    let mut text = sample_bytes("tau/text/profile.0.0.0");
+    text[63..127].fill(0);
+    assert_verdict(&snapshot_of_bytes("profile.0.0.0", text), "partial", "found zeros");
+}

@@ -1,0 +1,206 @@
+//! The call paths of some routines and their children, with their spread over locations.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use arrow_array::RecordBatch;
+use tracemill_core::{Aggregator, Column, Error, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
+
+use super::calltree::{CallTree, Metric};
+use crate::spread::Spread;
+
+static RESULT: LazyLock<Table> = LazyLock::new(|| {
+    let number = |name, description| Column::new(name, Kind::Float64, description);
+    Table::new(
+        "cube_routines",
+        "One row per metric and line of a call path's block. Do not sum across roles, metrics, or blocks that are recursive.",
+        [
+            Column::new("metric", Kind::Label, "The metric's unique name."),
+            Column::new("is_integer", Kind::Boolean, "Whether the metric counts."),
+            Column::new("routine", Kind::Label, "The name that was asked for."),
+            Column::new("block", Kind::Int32, "The call path's place among those that match, from 0."),
+            Column::new("is_recursive", Kind::Boolean, "The call path lies below another of its region."),
+            Column::new(
+                "role",
+                Kind::Label,
+                "`inclusive` or `exclusive` for the call path itself, or `child` for a child's inclusive value.",
+            ),
+            Column::new("region", Kind::Label, "The region of the call path or the child."),
+            Column::new("is_leaf", Kind::Boolean, "It calls nothing."),
+            number("value", "Over all locations: the sum, or the extreme of a minimum or maximum metric.")
+                .summable(),
+            Column::new("locations", Kind::Int64, "All locations, whether they ran it or not."),
+            number("mean", "The mean over them."),
+            number("variance", "The sample variance.").nullable(),
+            number("min", "The least."),
+            number("quartile_25", "The lower quartile, interpolated."),
+            number("median", "The median."),
+            number("quartile_75", "The upper quartile."),
+            number("max", "The greatest."),
+            number("rank_mean", "The mean over ranks of the sum over a rank's locations.").nullable(),
+            number("rank_max", "The greatest such sum.").nullable(),
+        ],
+    )
+});
+
+/// What `cube_stat` reports for routines: a block for every call path whose region has one of the names.
+#[derive(Clone, Debug, Default)]
+pub struct Routines {
+    metrics: Vec<String>,
+    routines: Vec<String>,
+    allows_absent: bool,
+}
+
+impl Routines {
+    /// No metrics stand for `time`, or else the first. No routines stand for the roots. A routine is a
+    /// region's name or mangled name.
+    pub fn new(metrics: Vec<String>, routines: Vec<String>) -> Self {
+        Self { metrics, routines, allows_absent: false }
+    }
+
+    /// Gives no rows for a routine that a profile lacks, which is otherwise an error.
+    pub fn allow_absent(self) -> Self {
+        Self { allows_absent: true, ..self }
+    }
+
+    fn choose(&self, tree: &CallTree) -> Result<Chosen> {
+        let usual = || tree.metric("time").ok().or(tree.metrics.first()).cloned().into_iter().collect();
+        let metrics: Vec<_> = if self.metrics.is_empty() {
+            usual()
+        } else {
+            self.metrics.iter().map(|name| tree.metric(name).cloned()).collect::<Result<_>>()?
+        };
+        let cnodes = 0..tree.cnodes.len();
+        let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
+        for (cnode, [name, mangled]) in cnodes.clone().map(|cnode| (cnode, tree.names(cnode))) {
+            [Some(name), (mangled != name).then_some(mangled)]
+                .into_iter()
+                .flatten()
+                .for_each(|name| by_name.entry(name).or_default().push(cnode));
+        }
+        by_name.values_mut().for_each(|matches| matches.sort_by_key(|&cnode| tree.cnodes[cnode].id));
+        let roots = cnodes
+            .filter(|&cnode| self.routines.is_empty() && tree.cnodes[cnode].parent.is_none())
+            .map(|root| tree.names(root)[1]);
+        let mut blocks = Vec::new();
+        for routine in self.routines.iter().map(String::as_str).chain(roots) {
+            match by_name.get(routine) {
+                Some(matches) => blocks.extend(matches.iter().map(|&cnode| (routine.to_owned(), cnode))),
+                None if self.allows_absent => {}
+                None => return Err(Error::unknown("called routine", routine, by_name.keys().copied())),
+            }
+        }
+        let shown = blocks.iter().flat_map(|(_, cnode)| tree.cnodes[*cnode].children.iter().chain([cnode]));
+        Ok(Chosen {
+            cells: shown.map(|&cnode| (cnode, vec![Vec::new(); metrics.len()])).collect(),
+            metrics,
+            blocks,
+        })
+    }
+}
+
+/// A location, with its inclusive and exclusive value.
+type Cell = (usize, [f64; 2]);
+
+#[derive(Debug)]
+struct Chosen {
+    metrics: Vec<Metric>,
+    blocks: Vec<(String, usize)>,
+    /// By cnode and metric.
+    cells: HashMap<usize, Vec<Vec<Cell>>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Profile {
+    tree: CallTree,
+    chosen: Option<Chosen>,
+}
+
+fn quantile(sorted: &[f64], fraction: f64) -> f64 {
+    let place = sorted.len().saturating_sub(1) as f64 * fraction;
+    let [below, above] =
+        [place.floor(), place.ceil()].map(|index| sorted.get(index as usize).copied().unwrap_or(0.0));
+    below + (above - below) * place.fract()
+}
+
+impl Aggregator for Routines {
+    type Part = Profile;
+    type Total = Option<TableBuilder>;
+
+    fn needs(&self) -> Result<Vec<Selection>> {
+        CallTree::needs()
+    }
+
+    fn fold(&self, profile: &mut Profile, table: &Table, rows: &RecordBatch) -> Result<()> {
+        if profile.tree.define(table, rows)? {
+            return Ok(());
+        }
+        let chosen = profile.chosen.take().map_or_else(|| self.choose(&profile.tree), Ok)?;
+        let Chosen { metrics, cells, .. } = profile.chosen.insert(chosen);
+        profile.tree.cells(rows, metrics, |metric, cnode, location, sides| {
+            cells.get_mut(&cnode).into_iter().for_each(|of_cnode| of_cnode[metric].push((location, sides)));
+        })
+    }
+
+    fn merge(
+        &self,
+        total: &mut Self::Total,
+        source: &SourceInfo,
+        Profile { tree, chosen }: Profile,
+    ) -> Result<()> {
+        if tree.cnodes.is_empty() {
+            return Ok(());
+        }
+        let Chosen { metrics, blocks, cells } = chosen.map_or_else(|| self.choose(&tree), Ok)?;
+        let result = total.get_or_insert_with(|| TableBuilder::new(&RESULT));
+        for (index, metric) in metrics.iter().enumerate() {
+            for ((routine, cnode), block) in blocks.iter().zip(0..) {
+                let children = tree.cnodes[*cnode].children.iter().map(|&child| ("child", child, 0));
+                for (role, shown, side) in
+                    [("inclusive", *cnode, 0), ("exclusive", *cnode, 1)].into_iter().chain(children)
+                {
+                    let (mut values, mut ranks) = (vec![0.0; tree.ranks.len()], BTreeMap::new());
+                    for &(location, sides) in &cells[&shown][index] {
+                        values.get_mut(location).into_iter().for_each(|value| *value = sides[side]);
+                    }
+                    values
+                        .iter()
+                        .zip(&tree.ranks)
+                        .filter_map(|(value, rank)| Some(((*rank)?, value)))
+                        .for_each(|(rank, value)| *ranks.entry(rank).or_insert(0.0) += value);
+                    // An absent cell is a location that never ran the call path, and has no extreme.
+                    let value = metric.rule()?.combine(values.iter().copied().filter(|&value| value != 0.0));
+                    let (mean, variance) = (
+                        values.iter().sum::<f64>() / values.len().max(1) as f64,
+                        Spread::from_iter(values.iter().copied()).variance(1),
+                    );
+                    values.sort_by(f64::total_cmp);
+                    let mut row = result.row();
+                    row.put(source.id)
+                        .put(metric.name.as_str())
+                        .put(metric.is_integer)
+                        .put(routine.as_str())
+                        .put::<i32>(block)
+                        .put(tree.cnodes[*cnode].is_recursive);
+                    row.put(role)
+                        .put(tree.names(shown)[0])
+                        .put(tree.cnodes[shown].children.is_empty())
+                        .put(value)
+                        .put(values.len() as i64)
+                        .put(mean)
+                        .put(variance);
+                    for fraction in [0.0, 0.25, 0.5, 0.75, 1.0] {
+                        row.put(quantile(&values, fraction));
+                    }
+                    row.put((!ranks.is_empty()).then(|| ranks.values().sum::<f64>() / ranks.len() as f64))
+                        .put(ranks.into_values().reduce(f64::max));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&self, total: Self::Total) -> Result<RecordBatch> {
+        total.unwrap_or_else(|| TableBuilder::new(&RESULT)).finish()
+    }
+}

@@ -1,0 +1,53 @@
+//! The columns that count a table's bytes and operations.
+
+use arrow_array::{Array, Int64Array, RecordBatch};
+use tracemill_core::{Columns, Result, Table};
+
+/// Bytes read, bytes written, reads and writes, each as the endings of the counters that add up to it.
+/// A legacy record's MPI-IO calls repeat its POSIX calls, so only the latter count there.
+pub(super) fn names(table: &Table) -> [Vec<&str>; 4] {
+    let (reads, writes): (&[&str], &[&str]) = match table.name() {
+        "darshan_mpiio" => (
+            &["INDEP_READS", "COLL_READS", "SPLIT_READS", "NB_READS"],
+            &["INDEP_WRITES", "COLL_WRITES", "SPLIT_WRITES", "NB_WRITES"],
+        ),
+        "darshan_legacy" => (&["POSIX_READS", "POSIX_FREADS"], &["POSIX_WRITES", "POSIX_FWRITES"]),
+        "darshan_dfs" => (&["READS", "READXS"], &["WRITES", "WRITEXS"]),
+        _ => (&["READS", "FREADS"], &["WRITES", "FWRITES"]),
+    };
+    [&["BYTES_READ"], &["BYTES_WRITTEN"], reads, writes]
+        .map(|counters: &[&str]| counters.iter().filter_map(|counter| column(table, counter)).collect())
+}
+
+/// The table's column for a counter, by its name without the prefix.
+pub(super) fn column<'a>(table: &'a Table, counter: &str) -> Option<&'a str> {
+    table
+        .columns()
+        .iter()
+        .map(|column| column.name())
+        .find(|name| name.split_once('_').is_some_and(|(_, rest)| rest == counter))
+}
+
+/// Sums of columns, row by row. Unmeasured and negative values count as 0.
+pub(super) struct Sums<'a>(Vec<Vec<&'a Int64Array>>);
+
+impl<'a> Sums<'a> {
+    pub(super) fn new(names: &[Vec<&str>], rows: &'a RecordBatch) -> Result<Self> {
+        let columns = |names: &Vec<&str>| names.iter().map(|name| Columns::new(rows).i64(name)).collect();
+        names.iter().map(columns).collect::<Result<_>>().map(Self)
+    }
+
+    pub(super) fn add_row(&self, row: usize, totals: &mut [i64]) {
+        for (total, columns) in totals.iter_mut().zip(&self.0) {
+            *total = columns
+                .iter()
+                .filter(|values| values.is_valid(row))
+                .map(|values| values.value(row).max(0))
+                .fold(*total, i64::saturating_add);
+        }
+    }
+}
+
+pub(super) fn add(totals: &mut [i64], more: &[i64]) {
+    totals.iter_mut().zip(more).for_each(|(total, more)| *total = total.saturating_add(*more));
+}

@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Subcommand;
+use tracemill::Report;
+use tracemill::ga::{Adjust, Stats};
+
+use crate::Session;
+use crate::inputs::{Inputs, Prints};
+use crate::output::{Output, stdout};
+
+const FORMAT: &str = "ga";
+
+/// What Global Arrays' own tools do
+#[derive(Subcommand)]
+pub(crate) enum Ga {
+    /// Print a run's statistics and merge one array's events by time, as adjust does
+    Adjust {
+        /// The array; the first that was created is -1000
+        #[arg(allow_negative_numbers = true)]
+        handle: i32,
+        /// The folder of the process files, or a dataset of that run
+        #[arg(value_name = "DIR", default_value = ".")]
+        input: PathBuf,
+        /// The file to write
+        #[arg(long, short, value_name = "FILE", default_value = "adjust.ed")]
+        output: PathBuf,
+    },
+    /// Count and time by process, array and operation
+    Stats {
+        #[command(flatten)]
+        inputs: Inputs,
+        #[command(flatten)]
+        output: Output,
+    },
+}
+
+impl Ga {
+    pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
+        match self {
+            Self::Adjust { handle, input, output } => {
+                session.write(FORMAT, &input.into(), Prints::AtTheEnd, Adjust::new(handle, output, stdout()))
+            }
+            Self::Stats { inputs, output } => session.print(FORMAT, &inputs, Stats::default(), &output),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+use std::io::{IsTerminal, Write};
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{ColorChoice, Subcommand};
+use tracemill::arrow_array::RecordBatch;
+use tracemill::h3lpr::{self, PerRank, Reduce, TIMERS, Tree};
+use tracemill::plugin::Format;
+use tracemill::{Report, replace_file};
+
+use crate::Session;
+use crate::inputs::{Inputs, Prints};
+use crate::output::stdout;
+
+/// What H3LPR does when it reports
+#[derive(Subcommand)]
+pub(crate) enum H3lpr {
+    /// Reduce the timers of single ranks (rank,path,time,count) to H3LPR's CSV
+    Reduce {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// The file to write [default: standard output]
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Draw the tree of one profile, from H3LPR's CSV or from the timers of single ranks
+    Print {
+        input: PathBuf,
+        /// The ranks that ran, which the 90% interval needs and H3LPR's CSV does not tell
+        #[arg(long, value_name = "N")]
+        ranks: Option<NonZeroU64>,
+        /// Whether to colour the hot path
+        #[arg(long, value_name = "WHEN", default_value = "auto")]
+        color: ColorChoice,
+    },
+}
+
+fn reduce(session: &Session<'_>, inputs: &Inputs) -> Result<(RecordBatch, Report)> {
+    let format = PerRank::default();
+    session.scan(inputs, Prints::AtTheEnd, |scan| {
+        scan.with_format(format).only_format(format.name())?.aggregate(Reduce::default())
+    })
+}
+
+impl H3lpr {
+    pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
+        match self {
+            Self::Reduce { inputs, output } => {
+                let ((summary, report), mut csv) = (reduce(session, &inputs)?, Vec::new());
+                h3lpr::write_csv(&summary, &mut csv)?;
+                match output {
+                    Some(path) => replace_file(&path, |out| out.write_all(&csv))?,
+                    None => std::io::stdout().write_all(&csv)?,
+                }
+                Ok(report)
+            }
+            Self::Print { input, ranks, color } => {
+                let name = input
+                    .file_stem()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .trim_end_matches("_time")
+                    .to_owned();
+                let (mut tree, inputs) = (Tree::default(), input.into());
+                let mut report = session.scan(&inputs, Prints::AtTheEnd, |scan| {
+                    let mut reader = scan.with_format(PerRank::default()).read(TIMERS.all())?;
+                    reader.by_ref().try_for_each(|rows| tree.extend(&rows?))?;
+                    Ok(reader.report().clone())
+                })?;
+                if !tree.is_empty() {
+                    ensure!(
+                        report.sources() == 1,
+                        "this layout shows one profile, and there are {}",
+                        report.sources()
+                    );
+                } else if report.has_damage() {
+                    return Ok(report);
+                } else {
+                    let summary;
+                    (summary, report) = reduce(session, &inputs)?;
+                    tree.extend(&summary)?;
+                }
+                let suits = std::io::stdout().is_terminal()
+                    && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+                tree.print(
+                    &name,
+                    ranks.map(u64::from),
+                    color == ColorChoice::Always || color == ColorChoice::Auto && suits,
+                    stdout(),
+                )?;
+                Ok(report)
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Subcommand;
+use tracemill::Report;
+use tracemill::tau::{EffectiveMetadata, Merge};
+
+use crate::Session;
+use crate::inputs::{Inputs, Prints};
+use crate::output::Output;
+
+const FORMAT: &str = "tau";
+
+/// What TAU's own tools do
+#[derive(Subcommand)]
+pub(crate) enum Tau {
+    /// Merge one run of any layout into a unified file that ParaProf opens
+    Merge {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// The file to write
+        #[arg(long, short, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// Each thread's metadata, with what it inherits
+    Metadata {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// Only these keys
+        #[arg(long, value_name = "A,B", value_delimiter = ',')]
+        keys: Vec<String>,
+        #[command(flatten)]
+        output: Output,
+    },
+}
+
+impl Tau {
+    pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
+        match self {
+            Self::Merge { inputs, output } => {
+                session.write(FORMAT, &inputs, Prints::AtTheEnd, Merge::new(output))
+            }
+            Self::Metadata { inputs, keys, output } => {
+                let all = EffectiveMetadata::default();
+                session.print(FORMAT, &inputs, if keys.is_empty() { all } else { all.keys(keys) }, &output)
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The timers of single ranks: an RFC 4180 file with the columns `rank,path,time,count`.
+
+use tracemill_core::{Damage, Data, Limit, Rows, without_bom};
+
+use super::RANK_TIMERS;
+
+pub(super) const HEADER: &str = "rank,path,time,count";
+
+pub(super) fn is_per_rank(prefix: &[u8]) -> bool {
+    without_bom(prefix)
+        .trim_ascii_start()
+        .split(|&byte| byte == b'\n')
+        .next()
+        .is_some_and(|line| line.trim_ascii_end() == HEADER.as_bytes())
+}
+
+/// The names on a path, in which `\` stands before a `/` or `\` that belongs to a name.
+pub fn split_path(path: &str) -> Vec<String> {
+    let (mut names, mut name, mut characters) = (Vec::new(), String::new(), path.chars());
+    while let Some(character) = characters.next() {
+        match character {
+            '/' => names.push(std::mem::take(&mut name)),
+            '\\' => name.extend(characters.next()),
+            other => name.push(other),
+        }
+    }
+    names.push(name);
+    names
+}
+
+pub(super) fn read(data: &Data, out: &mut Rows) -> Result<(), Damage> {
+    fn number<T: std::str::FromStr>(field: &[u8], what: &str) -> Result<T, Damage> {
+        str::from_utf8(field.trim_ascii())
+            .ok()
+            .and_then(|text| text.parse().ok())
+            .ok_or_else(|| Damage::unexpected(what, field))
+    }
+    out.limits().check(Limit::DefinitionBytes, data.len())?;
+    let text = data.read(0..data.len())?;
+    let mut reader = csv::ReaderBuilder::new().flexible(true).from_reader(&text[..]);
+    let mut record = csv::ByteRecord::new();
+    while reader.read_byte_record(&mut record).map_err(std::io::Error::from)? {
+        let appended = match record.iter().collect::<Vec<_>>()[..] {
+            [blank] if blank.trim_ascii().is_empty() => Ok(()),
+            // Files of several ranks may have been joined end to end.
+            [b"rank", b"path", ..] => Ok(()),
+            [rank, path, time, count] => (|| {
+                let (rank, time, calls) = (
+                    number::<u32>(rank, "a rank")?,
+                    number::<f64>(time, "seconds")?,
+                    number::<u64>(count, "a count")?,
+                );
+                out.limits().check(Limit::Depth, path.len() as u64)?;
+                out.set_ranks(u64::from(rank) + 1);
+                out.row(&RANK_TIMERS).put(rank.cast_signed()).put(path).put(time).put(calls.cast_signed());
+                Ok(())
+            })(),
+            _ => Err(Damage::malformed("four fields", record.len())),
+        };
+        appended.unwrap_or_else(|damage| {
+            out.report(data.locate(damage, record.position().map_or(0, csv::Position::byte)))
+        });
+    }
+    if !text.last().is_some_and(u8::is_ascii_whitespace) {
+        out.warn(data.locate(crate::last_line::may_be_cut(), data.len()));
+    }
+    Ok(())
+}

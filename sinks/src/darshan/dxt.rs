@@ -1,0 +1,202 @@
+//! The output of `darshan-dxt-parser`.
+
+use std::collections::{HashMap, VecDeque};
+use std::io::Write;
+
+use arrow_array::{Array, RecordBatch};
+use tracemill_core::{Columns, Error, Result, Selection, SourceInfo, Table};
+use tracemill_parsers::darshan::{DXT, DXT_RECORDS, LUSTRE, Module};
+
+use super::Row;
+use super::lustre::Component;
+use super::preamble::Preamble;
+use crate::per_source::{PerSource, SourceWriter};
+use crate::printable;
+
+/// The DXT module that a row of `darshan_dxt_records` comes from.
+pub(super) fn module_of(record: &Row) -> Result<Module> {
+    Ok(if record.text("module")? == Some(Module::Posix.name()) { Module::DxtPosix } else { Module::DxtMpiIo })
+}
+
+pub(super) fn has_threads(module: Module, preamble: &Preamble) -> bool {
+    preamble
+        .listed(module)
+        .is_some_and(|listed| listed.version >= if module == Module::DxtPosix { 2 } else { 3 })
+}
+
+#[derive(Default)]
+struct Log {
+    preamble: Preamble,
+    has_begun: bool,
+    /// The first layout of each file, and the file whose first layout is being read.
+    layouts: HashMap<u64, Vec<Component>>,
+    growing: Option<u64>,
+    waiting: VecDeque<Row>,
+    module: Option<Module>,
+    record: Option<i64>,
+    /// The writes and reads of that record so far.
+    segments: [u64; 2],
+}
+
+/// A sink that prints each log's traces as `darshan-dxt-parser` does.
+pub type DxtText<W> = PerSource<Dxt<W>>;
+
+impl<W: Write> DxtText<W> {
+    /// Prints to `out`. A module that Darshan left records out of is refused unless `show_incomplete`.
+    pub fn new(show_incomplete: bool, out: W) -> Self {
+        Self::wrap(Dxt { show_incomplete, out, log: Log::default() })
+    }
+}
+
+#[allow(missing_debug_implementations)]
+pub struct Dxt<W> {
+    show_incomplete: bool,
+    out: W,
+    log: Log,
+}
+
+impl<W: Write> Dxt<W> {
+    /// Prints the preamble if it is due, and the heads of the records up to this one.
+    fn advance_to(&mut self, ordinal: i64, source: &SourceInfo) -> Result<()> {
+        let mut text = String::new();
+        if !std::mem::replace(&mut self.log.has_begun, true) {
+            text = self
+                .log
+                .preamble
+                .text(source.format_version.as_deref().unwrap_or_default())
+                .unwrap_or_default();
+        }
+        while self.log.record.is_none_or(|record| record < ordinal) {
+            let Some(record) = self.log.waiting.pop_front() else { break };
+            let module = module_of(&record)?;
+            if self.log.module.replace(module) != Some(module) {
+                self.out.write_all(std::mem::take(&mut text).as_bytes()).map_err(Error::Output)?;
+                text = self.log.preamble.banner(module, self.show_incomplete)?;
+            }
+            (self.log.record, self.log.segments) = (record.optional("record")?, [0; 2]);
+            text += &self.head(module, &record)?;
+        }
+        self.out.write_all(text.as_bytes()).map_err(Error::Output)
+    }
+
+    fn head(&self, module: Module, record: &Row) -> Result<String> {
+        let ([name, mount, fs_type], id, host) = (
+            record.file()?.map(printable),
+            record.id("record_id")?,
+            printable(record.text("host")?.unwrap_or_default()),
+        );
+        let mut text = format!(
+            "\n# DXT, file_id: {id}, file_name: {name}\n# DXT, rank: {}, hostname: {host}\n",
+            record.rank("rank")?
+        );
+        text += &format!(
+            "# DXT, write_count: {}, read_count: {}\n",
+            record.integer("write_count")?,
+            record.integer("read_count")?
+        );
+        text += &format!("# DXT, mnt_pt: {mount}, fs_type: {fs_type}\n");
+        let layout = self.log.layouts.get(&id).filter(|_| module == Module::DxtPosix);
+        text.extend(layout.map(|_| "# DXT, Lustre stripe components:\n"));
+        for (Component { counters: [size, count, .., start, end, _], targets, .. }, number) in
+            layout.into_iter().flatten().zip(1..)
+        {
+            let (end, targets) = (
+                if *end < 0 { "EOF".to_owned() } else { end.to_string() },
+                targets.iter().map(|id| format!(" {id}")).collect::<String>(),
+            );
+            text += &format!(
+                "#\t[Component {number}] stripe_ext: {start} - {end}, stripe_size: {size}, stripe_count: {count}, OSTs:{targets}\n"
+            );
+        }
+        let threads = if has_threads(module, &self.log.preamble) { "   Pthread-ID" } else { "" };
+        Ok(format!(
+            "{text}# Module    Rank  Wt/Rd  Segment          Offset       Length    Start(s)      End(s){threads}{}\n",
+            layout.map_or("", |_| "   [OST]")
+        ))
+    }
+
+    fn segments(&mut self, rows: &RecordBatch, source: &SourceInfo) -> Result<()> {
+        let columns = Columns::new(rows);
+        let (records, ids, ranks, ops) =
+            (columns.i64("record")?, columns.u64("record_id")?, columns.i32("rank")?, columns.text("op")?);
+        let (offsets, lengths, starts, ends) =
+            (columns.i64("offset")?, columns.i64("length")?, columns.f64("start_s")?, columns.f64("end_s")?);
+        let threads = columns.u64("thread_id")?;
+        for (row, (offset, length)) in offsets.iter().zip(lengths).enumerate() {
+            if self.log.record != Some(records.value(row)) {
+                self.advance_to(records.value(row), source)?;
+            }
+            let (is_posix, op, offset, length) = (
+                self.log.module == Some(Module::DxtPosix),
+                ops.value(row),
+                offset.unwrap_or(-1),
+                length.unwrap_or(-1),
+            );
+            let (name, index) = (
+                if is_posix { "X_POSIX" } else { "X_MPIIO" },
+                &mut self.log.segments[usize::from(op == "read")],
+            );
+            let mut line = || {
+                write!(
+                    self.out,
+                    "{name:>8}{:8}{op:>7}{index:9}{offset:16}{length:16}{:12.4}{:12.4}",
+                    ranks.value(row),
+                    starts.value(row),
+                    ends.value(row)
+                )?;
+                match threads.is_valid(row) {
+                    true => write!(self.out, "   {}", threads.value(row))?,
+                    false if is_posix => write!(self.out, "   ")?,
+                    false => {}
+                }
+                let components =
+                    self.log.layouts.get(&ids.value(row)).filter(|_| is_posix).into_iter().flatten();
+                components
+                    .flat_map(|component| component.touched(offset, offset.saturating_add(length)))
+                    .try_for_each(|id| write!(self.out, " [{id}]"))?;
+                writeln!(self.out)
+            };
+            line().map_err(Error::Output)?;
+            *index += 1;
+        }
+        Ok(())
+    }
+}
+
+impl<W: Write> SourceWriter for Dxt<W> {
+    const FORMAT: &str = "Darshan";
+    const TAKES_ONE: bool = false;
+
+    fn needs(&self) -> Vec<Selection> {
+        Preamble::needs().chain([LUSTRE.all(), DXT_RECORDS.all(), DXT.all()]).collect()
+    }
+
+    fn rows(&mut self, source: &SourceInfo, table: &Table, rows: &RecordBatch) -> Result<()> {
+        if *table == *DXT {
+            return self.segments(rows, source);
+        } else if *table == *DXT_RECORDS {
+            self.log.waiting.extend(Row::all(rows));
+        } else if !self.log.preamble.take(table, rows)? {
+            for row in Row::all(rows) {
+                if Component::starts_record(&row)? {
+                    self.log.growing =
+                        Some(row.id("record_id")?).filter(|id| !self.log.layouts.contains_key(id));
+                }
+                if let Some(id) = self.log.growing {
+                    self.log.layouts.entry(id).or_default().extend(Component::read(&row)?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, source: &SourceInfo) -> Result<()> {
+        self.advance_to(i64::MAX, source)?;
+        self.log = Log::default();
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.out.flush().map_err(Error::Output)
+    }
+}

@@ -1,0 +1,91 @@
+//! The layouts of Darshan's own tools, and its log format, as sinks.
+
+mod diff;
+mod dxt;
+mod lines;
+mod lustre;
+mod parse;
+mod preamble;
+mod rewrite;
+
+pub use diff::{LogLines, diff};
+pub use dxt::DxtText;
+pub use parse::{ParserText, Sections};
+pub use rewrite::Rewrite;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{Array, RecordBatch};
+use tracemill_core::{Columns, Error, Result, Table};
+use tracemill_parsers::darshan::{APMPI_RANKS, DXT, DXT_RECORDS, Module};
+
+const UNKNOWN: &str = "UNKNOWN";
+
+/// The module whose records a table holds. The DXT tables hold two.
+fn module_of(table: &Table) -> Option<Module> {
+    let module = Module::ALL
+        .iter()
+        .copied()
+        .find(|module| module.table() == table && *table != *DXT && *table != *DXT_RECORDS);
+    module.or((*table == *APMPI_RANKS).then_some(Module::Apmpi))
+}
+
+/// One row of a batch, for the tables that are too small for speed to matter.
+#[derive(Clone)]
+struct Row(RecordBatch, usize);
+
+impl Row {
+    fn all(batch: &RecordBatch) -> impl Iterator<Item = Self> {
+        (0..batch.num_rows()).map(|row| Self(batch.clone(), row))
+    }
+
+    fn optional(&self, name: &str) -> Result<Option<i64>> {
+        Columns::new(&self.0).i64(name).map(|values| values.is_valid(self.1).then(|| values.value(self.1)))
+    }
+
+    /// With -1 for null, as Darshan stores it.
+    fn integer(&self, name: &str) -> Result<i64> {
+        self.optional(name).map(|value| value.unwrap_or(-1))
+    }
+
+    fn small(&self, name: &str) -> Result<Option<i32>> {
+        Columns::new(&self.0).i32(name).map(|values| values.is_valid(self.1).then(|| values.value(self.1)))
+    }
+
+    fn rank(&self, name: &str) -> Result<i32> {
+        self.small(name).map(|rank| rank.unwrap_or(-1))
+    }
+
+    fn id(&self, name: &str) -> Result<u64> {
+        Columns::new(&self.0).u64(name).map(|values| values.value(self.1))
+    }
+
+    fn float(&self, name: &str) -> Result<Option<f64>> {
+        Columns::new(&self.0).f64(name).map(|values| values.is_valid(self.1).then(|| values.value(self.1)))
+    }
+
+    fn flag(&self, name: &str) -> Result<bool> {
+        Columns::new(&self.0).bool(name).map(|values| values.value(self.1))
+    }
+
+    fn text(&self, name: &str) -> Result<Option<&str>> {
+        Columns::new(&self.0).text(name).map(|values| values.get(self.1))
+    }
+
+    fn list(&self, name: &str) -> Result<Vec<i64>> {
+        let items = Columns::new(&self.0).list(name)?.value(self.1);
+        items
+            .as_primitive_opt::<Int64Type>()
+            .map(|items| items.values().to_vec())
+            .ok_or_else(|| Error::Invalid(format!("`{name}` holds no integers")))
+    }
+
+    /// The name, mount point and file system type, as Darshan's tools show them.
+    fn file(&self) -> Result<[&str; 3]> {
+        Ok([
+            self.text("file_name")?.unwrap_or_default(),
+            self.text("mount_point")?.unwrap_or(UNKNOWN),
+            self.text("fs_type")?.unwrap_or(UNKNOWN),
+        ])
+    }
+}

@@ -1,0 +1,278 @@
+//! What GA's `adjust` makes of a trace: its statistics, and one array's events merged by time.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::path::PathBuf;
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use tracemill_core::{Columns, Error, Result, Selection, SourceInfo, Table};
+use tracemill_parsers::ga::{ARRAYS, EVENTS};
+
+use crate::per_source::{PerSource, SourceWriter};
+use crate::printf::general;
+use crate::replace::{folder_of, replace_file};
+
+/// The file has each handle plus this.
+const HANDLE_OFFSET: i64 = 1000;
+/// Events that are sorted in memory at a time: 40 MiB of them.
+const RUN_EVENTS: usize = 1 << 20;
+const EVENT_BYTES: usize = size_of::<Event>();
+
+/// The start or end of an access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Event {
+    time: i64,
+    /// The process, the patch, the op, and 1 for a start or -1 for an end.
+    fields: [i32; 7],
+}
+
+impl Event {
+    fn write(self, out: &mut impl Write) -> io::Result<()> {
+        let mut bytes = [0; EVENT_BYTES];
+        bytes
+            .iter_mut()
+            .zip(self.time.to_ne_bytes().iter().chain(self.fields.map(i32::to_ne_bytes).as_flattened()))
+            .for_each(|(to, from)| *to = *from);
+        out.write_all(&bytes)
+    }
+
+    fn read(from: &mut impl Read) -> io::Result<Self> {
+        let (mut time, mut fields) = ([0; 8], [[0; 4]; 8]);
+        from.read_exact(&mut time).and_then(|()| from.read_exact(fields.as_flattened_mut()))?;
+        Ok(Self {
+            time: i64::from_ne_bytes(time),
+            fields: std::array::from_fn(|index| i32::from_ne_bytes(fields[index])),
+        })
+    }
+}
+
+/// A stable sort by time, which spills sorted runs to temporary files.
+#[derive(Debug, Default)]
+struct Sorter {
+    unsorted: Vec<Event>,
+    runs: Vec<(File, usize)>,
+    count: usize,
+}
+
+impl Sorter {
+    fn spill(&mut self, folder: &std::path::Path) -> io::Result<()> {
+        self.unsorted.sort_by_key(|event| event.time);
+        let (mut out, len) = (BufWriter::new(tempfile::tempfile_in(folder)?), self.unsorted.len());
+        self.unsorted.drain(..).try_for_each(|event| event.write(&mut out))?;
+        out.rewind()?;
+        self.runs.push((out.into_inner()?, len));
+        Ok(())
+    }
+
+    fn drain(mut self, mut take: impl FnMut(Event) -> io::Result<()>) -> io::Result<()> {
+        self.unsorted.sort_by_key(|event| event.time);
+        let spilled = self.runs.into_iter().map(|(file, len)| {
+            let mut file = BufReader::new(file);
+            Box::new((0..len).map(move |_| Event::read(&mut file))) as Box<dyn Iterator<Item = _>>
+        });
+        let mut runs: Vec<_> = spilled.chain([Box::new(self.unsorted.into_iter().map(Ok)) as _]).collect();
+        // On a tie the earlier run goes first, which keeps the order of arrival.
+        let mut heads = BinaryHeap::new();
+        let mut due = 0..runs.len();
+        loop {
+            for run in due {
+                heads.extend(
+                    runs[run].next().transpose()?.map(|event: Event| Reverse((event.time, run, event))),
+                );
+            }
+            let Some(Reverse((_, run, event))) = heads.pop() else { return Ok(()) };
+            take(event)?;
+            due = run..run + 1;
+        }
+    }
+}
+
+/// A sink that prints `adjust`'s statistics of one run and writes its `adjust.ed`. As there, each
+/// process's first access is left out.
+pub type Adjust<W> = PerSource<Adjuster<W>>;
+
+impl<W: Write> Adjust<W> {
+    /// Merges the events of the array `handle` into the file at `path`, and prints to `out`.
+    pub fn new(handle: i32, path: impl Into<PathBuf>, out: W) -> Self {
+        let (sorter, cells, shape) = Default::default();
+        Self::wrap(Adjuster {
+            handle,
+            path: path.into(),
+            out,
+            sorter,
+            cells,
+            shape,
+            extents: [0; 2],
+            latest_end: 0,
+            processes: 0,
+            run_events: RUN_EVENTS,
+        })
+    }
+
+    /// Sets how many events are sorted in memory at a time.
+    pub fn sort_in_runs_of(mut self, events: usize) -> Self {
+        self.writer.run_events = events;
+        self
+    }
+}
+
+/// The state of an [`Adjust`].
+#[derive(Debug)]
+pub struct Adjuster<W> {
+    handle: i32,
+    path: PathBuf,
+    out: W,
+    sorter: Sorter,
+    run_events: usize,
+    /// Count and microseconds, by process, handle and op.
+    cells: BTreeMap<[i32; 3], [i64; 2]>,
+    /// From the array's `distrib` file: the extents in C order, and the layout.
+    shape: Option<([i64; 2], Vec<i64>)>,
+    /// The highest indexes seen, which stand in without that file.
+    extents: [i64; 2],
+    latest_end: i64,
+    processes: u64,
+}
+
+impl<W: Write> Adjuster<W> {
+    fn events(&mut self, rows: &RecordBatch) -> Result<()> {
+        let columns = Columns::new(rows);
+        let narrow = ["process", "handle", "ilo", "ihi", "jlo", "jhi", "op"]
+            .into_iter()
+            .map(|name| columns.i32(name))
+            .collect::<Result<Vec<_>>>()?;
+        let (places, starts, durations) =
+            (columns.i64("seq")?, columns.i64("start_us")?, columns.i64("duration_us")?);
+        for row in (0..rows.num_rows()).filter(|&row| places.value(row) > 0) {
+            let [process, handle, ilo, ihi, jlo, jhi, op] =
+                std::array::from_fn(|column| narrow[column].value(row));
+            let (start, end) = (starts.value(row), starts.value(row).wrapping_add(durations.value(row)));
+            let [count, microseconds] = self.cells.entry([process, handle, op]).or_default();
+            (*count, *microseconds, self.latest_end) =
+                (*count + 1, microseconds.saturating_add(durations.value(row)), self.latest_end.max(end));
+            if handle == self.handle {
+                self.extents = [self.extents[0].max(jhi.into()), self.extents[1].max(ihi.into())];
+                self.sorter.unsorted.extend(
+                    [(start, 1), (end, -1)]
+                        .map(|(time, flag)| Event { time, fields: [process, ilo, ihi, jlo, jhi, op, flag] }),
+                );
+                self.sorter.count += 2;
+                if self.sorter.unsorted.len() >= self.run_events {
+                    self.sorter.spill(folder_of(&self.path)).map_err(Error::at(&self.path))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn print_statistics(&mut self, matching: usize) -> io::Result<()> {
+        let seconds = |microseconds: i64| format!("{:>14}", general(microseconds as f64 / 1e6, false));
+        let in_and_out = |out: &mut W, inside, outside| {
+            writeln!(out, " Time in GAs:      {}\n Time outside GAs: {}\n", seconds(inside), seconds(outside))
+        };
+        writeln!(
+            self.out,
+            "Processing tracefiles for {} processes\n\t\t\tActivity Statistics",
+            self.processes
+        )?;
+        let (mut all_inside, mut all_outside) = (0_i64, 0_i64);
+        for process in 0..i32::try_from(self.processes).unwrap_or(i32::MAX) {
+            writeln!(self.out, "Process {process:3}:\n~~~~~~~~~~~")?;
+            let cells = || self.cells.range([process, i32::MIN, i32::MIN]..=[process, i32::MAX, i32::MAX]);
+            for (title, part) in [(" EventCode ", 2), ("   Array   ", 1)] {
+                writeln!(self.out, "{title}  NumberOfEvents   TotalEventTime   AverageTime")?;
+                let mut rows: BTreeMap<i32, [i64; 2]> = BTreeMap::new();
+                for (key, [count, time]) in cells() {
+                    let row = rows.entry(key[part]).or_default();
+                    *row = [row[0] + count, row[1].saturating_add(*time)];
+                }
+                for (key, [count, time]) in rows {
+                    writeln!(
+                        self.out,
+                        " {key:6}  {count:12} \t     {} {:>14}",
+                        seconds(time),
+                        general(time as f64 / 1e6 / count as f64, false)
+                    )?;
+                }
+            }
+            let inside = cells().map(|(_, [_, time])| *time).fold(0, i64::saturating_add);
+            let outside = self.latest_end.saturating_sub(inside).max(0);
+            (all_inside, all_outside) =
+                (all_inside.saturating_add(inside), all_outside.saturating_add(outside));
+            in_and_out(&mut self.out, inside, outside)?;
+        }
+        writeln!(self.out, "\n Total CPU time used [node-seconds]: ")?;
+        in_and_out(&mut self.out, all_inside, all_outside)?;
+        writeln!(self.out, "{matching} events matching array handle {} processed", self.handle)?;
+        self.out.flush()
+    }
+}
+
+impl<W: Write> SourceWriter for Adjuster<W> {
+    const FORMAT: &str = "Global Arrays";
+    const TAKES_ONE: bool = true;
+
+    fn needs(&self) -> Vec<Selection> {
+        vec![ARRAYS.all(), EVENTS.all()]
+    }
+
+    fn rows(&mut self, _: &SourceInfo, table: &Table, rows: &RecordBatch) -> Result<()> {
+        if *table == *EVENTS {
+            return self.events(rows);
+        }
+        let columns = Columns::new(rows);
+        if let Some(row) = columns.i32("handle")?.iter().position(|handle| handle == Some(self.handle)) {
+            let layout = columns
+                .list("layout")?
+                .value(row)
+                .as_primitive_opt::<Int64Type>()
+                .map(|numbers| numbers.values().to_vec());
+            self.shape = Some((
+                [columns.i64("j_extent")?.value(row), columns.i64("i_extent")?.value(row)],
+                layout.unwrap_or_default(),
+            ));
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, source: &SourceInfo) -> Result<()> {
+        if source.format_version.as_deref() == Some("merged") {
+            return Err(Error::Invalid(
+                "this trace is merged already; give the folder of its process files".into(),
+            ));
+        }
+        self.processes = source
+            .ranks
+            .or(self.cells.keys().last().map(|&[process, ..]| process.max(0) as u64 + 1))
+            .unwrap_or(0);
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let sorter = std::mem::take(&mut self.sorter);
+        if sorter.count == 0 && self.shape.is_none() {
+            let handles: Vec<_> = self.cells.keys().map(|key| key[1].to_string()).collect();
+            return Err(Error::unknown(
+                "array",
+                &self.handle.to_string(),
+                handles.iter().map(String::as_str),
+            ));
+        }
+        let ([d0, d1], layout) =
+            self.shape.take().unwrap_or((self.extents, vec![1, 1, self.extents[0], self.extents[1]]));
+        let (count, handle) = (sorter.count, i64::from(self.handle) + HANDLE_OFFSET);
+        replace_file(&self.path, |out| {
+            writeln!(out, "{d0} {d1} {count}  ")?;
+            layout.iter().take(2).try_for_each(|cuts| write!(out, "{cuts} ")).and_then(|()| writeln!(out))?;
+            layout.iter().skip(2).try_for_each(|boundary| writeln!(out, "{boundary}"))?;
+            sorter.drain(|Event { time, fields: [process, ilo, ihi, jlo, jhi, op, flag] }| {
+                writeln!(out, "{process} {handle} {ilo} {ihi} {jlo} {jhi} {op} {flag} {time}")
+            })
+        })?;
+        self.print_statistics(count / 2).map_err(Error::Output)
+    }
+}

@@ -1,0 +1,421 @@
+//! Writes a TAU profile of any layout as one unified `tauprofile.xml`.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use arrow_array::types::TimestampMicrosecondType;
+use arrow_array::{Array, RecordBatch};
+use tracemill_core::{Columns, Dictionary, Error, Result, Selection, SourceInfo, Table};
+use tracemill_parsers::tau::{COUNTER_SNAPSHOTS, COUNTERS, METADATA, THREADS, TIMER_SNAPSHOTS, TIMERS};
+
+use crate::per_source::{PerSource, SourceWriter};
+use crate::replace::{folder_of, replace_file};
+
+const TIMER_COLUMNS: [&str; 4] = ["calls", "subcalls", "exclusive", "inclusive"];
+const COUNTER_COLUMNS: [&str; 5] = ["count", "max", "min", "mean", "sum_squares"];
+/// Stands for the last snapshot, which sorts after the numbered ones.
+const LAST: i32 = i32::MAX;
+/// Stands for the metric of a counter's row.
+const NO_METRIC: u32 = u32::MAX;
+
+/// ParaProf turns bytes above 127 into spaces, so those become references too.
+fn escape(text: &str) -> String {
+    let is_plain = |c: char| (' '..='~').contains(&c) && !"<>&\"'".contains(c);
+    text.chars()
+        .map(|c| if is_plain(c) { c.to_string() } else { format!("&#x{:x};", u32::from(c)) })
+        .collect()
+}
+
+/// ParaProf refuses a number that is not finite.
+fn write_line(out: &mut impl Write, id: u32, values: impl IntoIterator<Item = f64>) -> io::Result<()> {
+    write!(out, "{id}")?;
+    for value in values {
+        write!(
+            out,
+            " {}",
+            ryu::Buffer::new().format(if value.is_finite() { value } else { 0.0 }).trim_end_matches(".0")
+        )?;
+    }
+    writeln!(out, " ")
+}
+
+/// One column of one timer or counter, over the threads.
+#[derive(Clone, Copy, Debug, Default)]
+struct Across {
+    sum: f64,
+    squares: f64,
+    least_above_zero: Option<f64>,
+    greatest: f64,
+}
+
+impl Across {
+    const STATISTICS: [&str; 7] =
+        ["total", "mean_all", "mean_no_null", "stddev_all", "stddev_no_null", "min_no_null", "max_no_null"];
+
+    fn add(&mut self, value: f64) {
+        (self.sum, self.squares, self.greatest) =
+            (self.sum + value, self.squares + value * value, self.greatest.max(value));
+        self.least_above_zero = self
+            .least_above_zero
+            .into_iter()
+            .chain(Some(value).filter(|&value| value > 0.0))
+            .reduce(f64::min);
+    }
+
+    /// In the order of [`Across::STATISTICS`], for `all` threads of which `having` have a row.
+    fn statistics(self, all: f64, having: f64) -> [f64; 7] {
+        let mean = |count: f64| if count > 0.0 { self.sum / count } else { 0.0 };
+        let deviation = |count: f64| {
+            if count > 0.0 { (self.squares / count - mean(count).powi(2)).abs().sqrt() } else { 0.0 }
+        };
+        [
+            self.sum,
+            mean(all),
+            mean(having),
+            deviation(all),
+            deviation(having),
+            self.least_above_zero.unwrap_or(-1.0),
+            self.greatest,
+        ]
+    }
+}
+
+/// By id: the threads that have it, and each column.
+type Derived = BTreeMap<u32, (f64, Vec<Across>)>;
+
+#[derive(Debug, Default)]
+struct Snapshot {
+    label: String,
+    /// Its rows in the spool: each an id, a metric and five values.
+    rows: Vec<Range<u64>>,
+}
+
+#[derive(Debug, Default)]
+struct Thread {
+    metadata: Vec<Range<u64>>,
+    snapshots: BTreeMap<i32, Snapshot>,
+}
+
+/// A file that is written in any order of threads, and read back a thread at a time.
+#[derive(Debug, Default)]
+struct Spool {
+    file: Option<File>,
+    pending: Vec<u8>,
+    written: u64,
+}
+
+impl Spool {
+    fn push(&mut self, bytes: &[u8], places: &mut Vec<Range<u64>>) {
+        let start = self.written + self.pending.len() as u64;
+        self.pending.extend(bytes);
+        match places.last_mut().filter(|last| last.end == start) {
+            Some(last) => last.end += bytes.len() as u64,
+            None => places.push(start..start + bytes.len() as u64),
+        }
+    }
+
+    fn flush(&mut self, folder: &std::path::Path) -> io::Result<()> {
+        let file = self.file.take().map_or_else(|| tempfile::tempfile_in(folder), Ok)?;
+        self.file.insert(file).write_all(&self.pending)?;
+        self.written += self.pending.drain(..).len() as u64;
+        Ok(())
+    }
+
+    fn read(&self, places: &[Range<u64>]) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        for (place, file) in places.iter().zip(self.file.iter().cycle()) {
+            let start = bytes.len();
+            bytes.resize(start + (place.end - place.start) as usize, 0);
+            file.read_exact_at(&mut bytes[start..], place.start)?;
+        }
+        Ok(bytes)
+    }
+}
+
+/// A sink that merges one run into a unified file with the seven derived blocks, which ParaProf opens.
+///
+/// Rows wait in a temporary file beside the output. Memory holds the names, and where each thread's rows are.
+pub type Merge = PerSource<Merger>;
+
+impl Merge {
+    /// Writes to `path`.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        let (spool, threads, metrics, timers, counters, definitions) = Default::default();
+        Self::wrap(Merger {
+            path: path.into(),
+            started: Instant::now(),
+            spool,
+            threads,
+            metrics,
+            timers,
+            counters,
+            definitions,
+        })
+    }
+}
+
+/// The state of a [`Merge`].
+#[derive(Debug)]
+pub struct Merger {
+    path: PathBuf,
+    started: Instant,
+    spool: Spool,
+    threads: BTreeMap<[i32; 3], Thread>,
+    metrics: Dictionary,
+    timers: Dictionary,
+    counters: Dictionary,
+    /// The elements that define the metrics, the timers and the counters, by id.
+    definitions: [Vec<String>; 3],
+}
+
+fn define(
+    names: &mut Dictionary,
+    elements: &mut Vec<String>,
+    tag: &str,
+    name: &str,
+    detail: impl FnOnce() -> String,
+) -> u32 {
+    let id = names.intern(name);
+    if id as usize == elements.len() {
+        elements.push(format!("<{tag} id=\"{id}\"><name>{}</name>{}</{tag}>\n", escape(name), detail()));
+    }
+    id
+}
+
+fn element(tag: &str, value: Option<impl ToString>) -> String {
+    value.map(|value| format!("<{tag}>{}</{tag}>", escape(&value.to_string()))).unwrap_or_default()
+}
+
+fn moment(columns: Columns<'_>, name: &str, row: usize) -> Result<Option<i64>> {
+    columns
+        .primitive::<TimestampMicrosecondType>(name)
+        .map(|values| values.is_valid(row).then(|| values.value(row)))
+}
+
+fn label(columns: Columns<'_>, row: usize) -> Result<String> {
+    Ok(element("name", columns.text("snapshot_name")?.get(row))
+        + &element("timestamp", moment(columns, "timestamp", row)?))
+}
+
+impl Merger {
+    fn take_values(&mut self, table: &Table, columns: Columns<'_>, threads: &[[i32; 3]]) -> Result<()> {
+        let (is_timer, is_earlier) = (
+            *table == *TIMERS || *table == *TIMER_SNAPSHOTS,
+            *table == *TIMER_SNAPSHOTS || *table == *COUNTER_SNAPSHOTS,
+        );
+        let values = if is_timer { &TIMER_COLUMNS[..] } else { &COUNTER_COLUMNS }
+            .iter()
+            .map(|name| columns.f64(name))
+            .collect::<Result<Vec<_>>>()?;
+        let (names, numbers) =
+            (columns.text("name")?, is_earlier.then(|| columns.i32("snapshot")).transpose()?);
+        let of_timer = is_timer
+            .then(|| {
+                Ok::<_, Error>([columns.text("groups")?, columns.text("metric")?, columns.text("unit")?])
+            })
+            .transpose()?;
+        let [metric_elements, timer_elements, counter_elements] = &mut self.definitions;
+        for (row, thread) in threads.iter().enumerate() {
+            let ids = match of_timer {
+                Some([groups, metrics, units]) => [
+                    define(&mut self.timers, timer_elements, "event", names.value(row), || {
+                        element("group", Some(groups.value(row)))
+                    }),
+                    define(&mut self.metrics, metric_elements, "metric", metrics.value(row), || {
+                        element(
+                            "units",
+                            Some(
+                                units
+                                    .get(row)
+                                    .filter(|unit| !["us", "count"].contains(unit))
+                                    .unwrap_or("unknown"),
+                            ),
+                        )
+                    }),
+                ],
+                None => [
+                    define(&mut self.counters, counter_elements, "userevent", names.value(row), String::new),
+                    NO_METRIC,
+                ],
+            };
+            let snapshot = self
+                .threads
+                .entry(*thread)
+                .or_default()
+                .snapshots
+                .entry(numbers.map_or(LAST, |numbers| numbers.value(row)))
+                .or_default();
+            if is_earlier && snapshot.rows.is_empty() {
+                snapshot.label = label(columns, row)?;
+            }
+            let numbers: [f64; 5] =
+                std::array::from_fn(|column| values.get(column).map_or(0.0, |values| values.value(row)));
+            self.spool.push(ids.map(u32::to_ne_bytes).as_flattened(), &mut snapshot.rows);
+            self.spool.push(numbers.map(f64::to_ne_bytes).as_flattened(), &mut snapshot.rows);
+        }
+        Ok(())
+    }
+
+    /// A snapshot's lines: of its timers, with every metric on one, and of its counters.
+    fn lines(&self, snapshot: &Snapshot) -> io::Result<[BTreeMap<u32, Vec<f64>>; 2]> {
+        let [mut timers, mut counters] = <[BTreeMap<u32, Vec<f64>>; 2]>::default();
+        for row in self.spool.read(&snapshot.rows)?.as_chunks::<8>().0.chunks_exact(1 + COUNTER_COLUMNS.len())
+        {
+            let [id, metric] = [0, 1].map(|half| u32::from_ne_bytes(row[0].as_chunks().0[half]));
+            let values: Vec<_> = row[1..].iter().copied().map(f64::from_ne_bytes).collect();
+            if metric == NO_METRIC {
+                counters.insert(id, values);
+            } else {
+                let line = timers.entry(id).or_insert_with(|| vec![0.0; 2 + 2 * self.definitions[0].len()]);
+                line[..2].copy_from_slice(&values[..2]);
+                line[2 + 2 * metric as usize..][..2].copy_from_slice(&values[2..4]);
+            }
+        }
+        Ok([timers, counters])
+    }
+
+    fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        write!(
+            out,
+            "<profile_xml>\n<definitions thread=\"*\">\n{}</definitions>\n</profile_xml>\n",
+            self.definitions.concat().concat()
+        )?;
+        let metrics: String = (0..self.definitions[0].len()).map(|id| format!("{id} ")).collect();
+        let sections = |prefix: &str| {
+            [
+                (format!("{prefix}interval_data"), format!(" metrics=\"{metrics}\"")),
+                (format!("{prefix}atomic_data"), String::new()),
+            ]
+        };
+        let mut derived = <[Derived; 2]>::default();
+        // As in TAU's own files the first thread comes last, where it can state the time that all this took.
+        for (index, ([node, context, number], thread)) in
+            self.threads.iter().enumerate().cycle().skip(1).take(self.threads.len())
+        {
+            write!(
+                out,
+                "<profile_xml>\n<thread id=\"{node}.{context}.{number}.0\" node=\"{node}\" context=\"{context}\" thread=\"{number}\">\n<metadata>\n"
+            )?;
+            out.write_all(&self.spool.read(&thread.metadata)?)?;
+            if index == 0 {
+                writeln!(
+                    out,
+                    "<attribute><name>TAU Profile Merge Time</name><value>{:.4} seconds</value></attribute>",
+                    self.started.elapsed().as_secs_f64()
+                )?;
+            }
+            writeln!(out, "</metadata>\n</thread>")?;
+            for (&place, snapshot) in &thread.snapshots {
+                writeln!(out, "<profile thread=\"{node}.{context}.{number}.0\">\n{}", snapshot.label)?;
+                for (((tag, attributes), lines), derived) in
+                    sections("").iter().zip(self.lines(snapshot)?).zip(&mut derived)
+                {
+                    writeln!(out, "<{tag}{attributes}>")?;
+                    for (id, values) in lines {
+                        if place == LAST {
+                            let (having, columns) = derived
+                                .entry(id)
+                                .or_insert_with(|| (0.0, vec![Across::default(); values.len()]));
+                            *having += 1.0;
+                            columns.iter_mut().zip(&values).for_each(|(column, &value)| column.add(value));
+                        }
+                        write_line(out, id, values)?;
+                    }
+                    writeln!(out, "</{tag}>")?;
+                }
+                writeln!(out, "</profile>")?;
+            }
+            writeln!(out, "</profile_xml>")?;
+        }
+        for (index, name) in Across::STATISTICS.into_iter().enumerate() {
+            let profile = if name.starts_with("min") || name.starts_with("max") {
+                format!("{name}_derivedprofile")
+            } else {
+                "derivedprofile".to_owned()
+            };
+            writeln!(
+                out,
+                "<profile_xml>\n<derivedentity id=\"{name}\">\n</derivedentity>\n<{profile} derivedentity=\"{name}\">"
+            )?;
+            for ((tag, attributes), derived) in
+                sections("derived").iter().zip(&derived).take(if name == "total" { 1 } else { 2 })
+            {
+                writeln!(out, "<{tag}{attributes}>")?;
+                for (&id, (having, columns)) in derived {
+                    write_line(
+                        out,
+                        id,
+                        columns
+                            .iter()
+                            .map(|column| column.statistics(self.threads.len() as f64, *having)[index]),
+                    )?;
+                }
+                writeln!(out, "</{tag}>")?;
+            }
+            writeln!(out, "</{profile}>\n</profile_xml>")?;
+        }
+        Ok(())
+    }
+}
+
+impl SourceWriter for Merger {
+    const FORMAT: &str = "TAU";
+    const TAKES_ONE: bool = true;
+
+    fn needs(&self) -> Vec<Selection> {
+        [&THREADS, &METADATA, &TIMER_SNAPSHOTS, &COUNTER_SNAPSHOTS, &TIMERS, &COUNTERS]
+            .map(|table| table.all())
+            .into()
+    }
+
+    fn rows(&mut self, _: &SourceInfo, table: &Table, rows: &RecordBatch) -> Result<()> {
+        let columns = Columns::new(rows);
+        let ids = [columns.i32("node")?, columns.i32("context")?, columns.i32("thread")?];
+        let threads: Vec<_> = (0..rows.num_rows()).map(|row| ids.map(|ids| ids.value(row))).collect();
+        if *table == *THREADS {
+            for (row, &thread) in threads
+                .iter()
+                .enumerate()
+                .filter(|&(row, _)| columns.i32("snapshots").is_ok_and(|counts| counts.value(row) > 0))
+            {
+                self.threads.entry(thread).or_default().snapshots.entry(LAST).or_default().label =
+                    label(columns, row)?;
+            }
+        } else if *table == *METADATA {
+            let (keys, values, contexts) =
+                (columns.text("key")?, columns.text("value")?, columns.text("timer_context")?);
+            for (row, (&thread, call)) in threads.iter().zip(columns.i64("call_number")?).enumerate() {
+                let context = element("timer_context", contexts.get(row))
+                    + &element("call_number", call)
+                    + &element("timestamp", moment(columns, "recorded", row)?);
+                let attribute = format!(
+                    "<attribute>{}{context}{}</attribute>\n",
+                    element("name", keys.get(row)),
+                    element("value", values.get(row))
+                );
+                self.spool.push(attribute.as_bytes(), &mut self.threads.entry(thread).or_default().metadata);
+            }
+        } else {
+            self.take_values(table, columns, &threads)?;
+        }
+        self.spool.flush(folder_of(&self.path)).map_err(Error::at(&self.path))
+    }
+
+    fn end(&mut self, source: &SourceInfo) -> Result<()> {
+        let has_data = self.threads.values().any(|thread| !thread.snapshots.is_empty());
+        if has_data {
+            Ok(())
+        } else {
+            Err(Error::Invalid(format!("{} has no data of single threads to merge", source.location())))
+        }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        replace_file(&self.path, |out| self.write(out))
+    }
+}

@@ -1,0 +1,103 @@
+//! What every aggregator promises: the same bits however its input is cut, shared out or stored.
+
+use tracemill::darshan::{FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, Module, Reduce, Totals};
+use tracemill::h3lpr::{PerRank, Recorder};
+use tracemill::{Aggregator, Dataset, Input, Scan, cube, ga, h3lpr, tau};
+
+use crate::sample;
+
+/// Threads and batch sizes, from a row at a time up.
+fn strategies() -> impl Iterator<Item = (usize, usize)> {
+    (0..12).map(|step| (1 + step % 4, 3_usize.pow(step as u32)))
+}
+
+#[track_caller]
+fn assert_independent<A: Aggregator>(folder: &str, aggregator: impl Fn() -> A) {
+    let scan = || Scan::new([sample(folder)]);
+    let (expected, _) = scan().threads(1).aggregate(aggregator()).unwrap();
+    assert!(expected.num_rows() > 0);
+    for (threads, bytes) in strategies() {
+        let (result, _) = scan().threads(threads).batch_bytes(bytes).aggregate(aggregator()).unwrap();
+        assert_eq!(result, expected, "{threads} threads, batches of {bytes} bytes");
+    }
+    let lake = tempfile::tempdir().unwrap();
+    scan().write(Dataset::open(&lake).unwrap()).unwrap();
+    assert_eq!(Scan::new([&lake]).aggregate(aggregator()).unwrap().0, expected, "from a dataset");
+}
+
+#[test]
+fn darshan_results_are_independent() {
+    assert_independent("darshan", Totals::default);
+    for module in ["POSIX", "MPI-IO", "STDIO"] {
+        assert_independent("darshan", || Reduce::new(module.parse::<Module>().unwrap()).unwrap());
+    }
+    assert_independent("darshan", || Jobs::new(Filter::default(), JobOrder::TotalBytes, None));
+    assert_independent("darshan", || Files::new(Filter::default(), FileOrder::TotalBytes, Some(9)));
+    assert_independent("darshan", || Io::new(IoKey::ALL.iter().copied(), Filter::default()));
+}
+
+#[test]
+fn cube_results_are_independent() {
+    assert_independent("cube", || cube::Routines::new(vec![], vec![]));
+    assert_independent("cube/dense_compressed.cubex", || cube::Flat::new(vec![], None));
+}
+
+#[test]
+fn ga_and_tau_results_are_independent() {
+    assert_independent("ga", ga::Stats::default);
+    assert_independent("tau", tau::EffectiveMetadata::default);
+}
+
+#[test]
+fn recorded_ranks_with_different_trees_reduce_alike_however_they_are_read() {
+    let record = |rank: u32| {
+        let (mut timers, mut csv) = (Recorder::new(rank), Vec::new());
+        timers.start("solve");
+        for name in &["fft", "halo", "io"][rank as usize..] {
+            timers.start(name);
+            timers.stop(name).unwrap();
+        }
+        assert_eq!(timers.write(&mut csv).unwrap(), ["solve"]);
+        csv
+    };
+    let files = [0, 1, 2].map(record);
+    let reduce = |(threads, bytes)| {
+        let inputs =
+            files.iter().enumerate().map(|(rank, csv)| Input::bytes(format!("{rank}.csv"), csv.clone()));
+        let scan = Scan::new(inputs).with_format(PerRank::default()).threads(threads).batch_bytes(bytes);
+        scan.aggregate(h3lpr::Reduce::default()).unwrap().0
+    };
+    let expected = reduce((1, 1 << 20));
+    assert_eq!(expected.num_rows(), 4);
+    strategies().for_each(|strategy| assert_eq!(reduce(strategy), expected, "{strategy:?}"));
+}
+
+#[test]
+fn a_group_by_past_its_limit_suggests_sql() {
+    let files = Files::new(Filter::default(), FileOrder::TotalBytes, None).most_groups(2);
+    let error = Scan::new([sample("darshan")]).aggregate(files).unwrap_err().to_string();
+    assert!(error.contains("SQL"), "{error}");
+}
+
+#[test]
+fn an_unknown_routine_or_metric_suggests_near_names() {
+    for (metrics, routines, near) in
+        [(vec!["tiem".into()], vec![], "time"), (vec![], vec!["mian".into()], "main")]
+    {
+        let scan = Scan::new([sample("cube/dense_compressed.cubex")]);
+        let error = scan.aggregate(cube::Routines::new(metrics, routines)).unwrap_err().to_string();
+        assert!(error.contains(near), "{error}");
+    }
+}
+
+#[test]
+fn adjust_writes_the_same_file_however_little_it_sorts_at_a_time() {
+    let scratch = tempfile::tempdir().unwrap();
+    let [whole, in_runs] = [1 << 20, 3].map(|events| {
+        let path = scratch.path().join(events.to_string());
+        let adjust = ga::Adjust::new(-1000, &path, std::io::sink()).sort_in_runs_of(events);
+        Scan::new([sample("ga/sparse")]).write(adjust).unwrap();
+        std::fs::read_to_string(path).unwrap()
+    });
+    assert!(whole.lines().count() > 6 && whole == in_runs);
+}
