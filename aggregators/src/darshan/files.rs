@@ -1,17 +1,18 @@
 //! A row per module and file, with the columns of PyDarshan's `file_stats`.
 
-use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Aggregator, Column, Columns, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
+use tracemill_core::{Aggregator, Column, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
 use tracemill_parsers::darshan::Module;
 
-use super::records::module_of;
+use super::records::{Activity, Records, module_of, position};
 use super::{Filter, transfers};
 use crate::groups::{self, MOST_GROUPS};
 
+const SHARED: i32 = -1;
 const MODULES: [Module; 4] = [Module::Posix, Module::MpiIo, Module::Stdio, Module::Dfs];
 
 static RESULT: LazyLock<Table> = LazyLock::new(|| {
@@ -22,6 +23,17 @@ static RESULT: LazyLock<Table> = LazyLock::new(|| {
         [
             Column::new("file", Kind::Text, "The record's name, or its id if it has none."),
             Column::new("module", Kind::Label, "Darshan's name for the module."),
+            Column::new(
+                "perf_by_slowest",
+                Kind::Float64,
+                "`total_bytes` over `time_by_slowest`, in bytes per second.",
+            ),
+            Column::new(
+                "time_by_slowest",
+                Kind::Float64,
+                "The slowest rank's seconds of I/O, added over the logs.",
+            ),
+            count("total_bytes", "Bytes read and written."),
             count("bytes_read", "Bytes read."),
             count("bytes_written", "Bytes written."),
             count("reads", "Read calls."),
@@ -39,6 +51,8 @@ static RESULT: LazyLock<Table> = LazyLock::new(|| {
 pub enum FileOrder {
     #[default]
     TotalBytes,
+    PerfBySlowest,
+    TimeBySlowest,
     BytesRead,
     BytesWritten,
     Reads,
@@ -72,84 +86,96 @@ impl Files {
 pub struct InLog {
     name: String,
     transfers: [i64; 4],
-    ranks: HashSet<i32>,
+    /// By rank. A shared record has the time of its slowest.
+    seconds: HashMap<i32, f64>,
+}
+
+#[derive(Debug, Default)]
+pub struct File {
+    /// Bytes read and written, and reads and writes.
+    transfers: [i64; 4],
+    logs: i64,
+    ranks: i64,
+    seconds: f64,
+}
+
+impl File {
+    fn bytes(&self) -> i64 {
+        self.transfers[0].saturating_add(self.transfers[1])
+    }
+
+    fn rate(&self) -> f64 {
+        if self.seconds > 0.0 { self.bytes() as f64 / self.seconds } else { 0.0 }
+    }
+
+    fn compare(&self, other: &Self, order: FileOrder) -> Ordering {
+        let transfers = |index: usize| self.transfers[index].cmp(&other.transfers[index]);
+        match order {
+            FileOrder::TotalBytes => self.bytes().cmp(&other.bytes()),
+            FileOrder::PerfBySlowest => self.rate().total_cmp(&other.rate()),
+            FileOrder::TimeBySlowest => self.seconds.total_cmp(&other.seconds),
+            FileOrder::BytesRead => transfers(0),
+            FileOrder::BytesWritten => transfers(1),
+            FileOrder::Reads => transfers(2),
+            FileOrder::Writes => transfers(3),
+            FileOrder::TotalJobs => self.logs.cmp(&other.logs),
+            FileOrder::Ranks => self.ranks.cmp(&other.ranks),
+        }
+    }
 }
 
 impl Aggregator for Files {
-    type Part = HashMap<(Module, u64), InLog>;
-    /// The result's numbers, by name and module.
-    type Total = HashMap<(String, Module), [i64; 6]>;
+    /// Ordered, so that ids which share a name add up alike in every run.
+    type Part = BTreeMap<(Module, u64), InLog>;
+    type Total = HashMap<(String, Module), File>;
 
     fn needs(&self) -> Result<Vec<Selection>> {
-        let select = |table: &Table| {
-            table.select(transfers::names(table).concat().into_iter().chain([
-                "record_id",
-                "rank",
-                "file_name",
-            ]))
-        };
-        self.filter.among(&MODULES)?.into_iter().map(|module| select(module.table())).collect()
+        Ok(self.filter.among(&MODULES)?.into_iter().map(|module| module.table().all()).collect())
     }
 
     fn fold(&self, part: &mut Self::Part, table: &Table, rows: &RecordBatch) -> Result<()> {
         let Some(module) = module_of(table) else { return Ok(()) };
-        let (columns, sums) = (Columns::new(rows), transfers::Sums::new(&transfers::names(table), rows)?);
-        let (ids, ranks, names) =
-            (columns.u64("record_id")?, columns.i32("rank")?, columns.text("file_name")?);
-        for row in (0..rows.num_rows()).filter(|&row| self.filter.has_name(names.get(row))) {
-            let name = || {
-                names
-                    .get(row)
-                    .filter(|name| !name.is_empty())
-                    .map_or_else(|| ids.value(row).to_string(), str::to_owned)
-            };
-            let file = part
-                .entry((module, ids.value(row)))
-                .or_insert_with(|| InLog { name: name(), ..InLog::default() });
+        let records = Records::new(module.counters(), rows)?;
+        let sums = transfers::Sums::new(&transfers::names(table), rows)?;
+        let (activity, slowest) = (Activity::new(module, false), position(module, "F_SLOWEST_RANK_TIME"));
+        for row in records.rows() {
+            let (id, rank, [name, ..]) = (records.id(row), records.rank(row), records.file(row));
+            if !self.filter.has_name(name) {
+                continue;
+            }
+            let name = || name.filter(|name| !name.is_empty()).map_or_else(|| id.to_string(), str::to_owned);
+            let file = part.entry((module, id)).or_insert_with(|| InLog { name: name(), ..InLog::default() });
             sums.add_row(row, &mut file.transfers);
-            file.ranks.insert(ranks.value(row));
+            *file.seconds.entry(rank).or_default() += match rank {
+                SHARED => activity.value(&records, slowest, row).float(),
+                _ => activity.times(&records, row).iter().sum(),
+            };
         }
         groups::check(part.len(), self.most_groups)
     }
 
     fn merge(&self, total: &mut Self::Total, source: &SourceInfo, part: Self::Part) -> Result<()> {
-        for ((module, _), InLog { name, transfers: [read, written, reads, writes], ranks }) in part {
-            let ranks = source.ranks.filter(|_| ranks.contains(&-1)).unwrap_or(ranks.len() as u64);
-            transfers::add(
-                total.entry((name, module)).or_default(),
-                &[read, written, reads, writes, 1, ranks as i64],
-            );
+        for ((module, _), InLog { name, transfers, mut seconds }) in part {
+            let (file, shared) = (total.entry((name, module)).or_default(), seconds.remove(&SHARED));
+            transfers::add(&mut file.transfers, &transfers);
+            file.logs += 1;
+            file.ranks =
+                file.ranks.saturating_add(shared.and(source.ranks).unwrap_or(seconds.len() as u64) as i64);
+            file.seconds += seconds.into_values().fold(0.0, f64::max) + shared.unwrap_or(0.0);
         }
         groups::check(total.len(), self.most_groups)
     }
 
     fn finish(&self, total: Self::Total) -> Result<RecordBatch> {
-        let size = |&[read, written, reads, writes, jobs, ranks]: &[i64; 6]| match self.order {
-            FileOrder::TotalBytes => read.saturating_add(written),
-            FileOrder::BytesRead => read,
-            FileOrder::BytesWritten => written,
-            FileOrder::Reads => reads,
-            FileOrder::Writes => writes,
-            FileOrder::TotalJobs => jobs,
-            FileOrder::Ranks => ranks,
-        };
-        let mut rows: Vec<_> =
-            total.into_iter().map(|(key, numbers)| (Reverse(size(&numbers)), key, numbers)).collect();
-        rows.sort_unstable();
+        let mut rows = Vec::from_iter(total);
+        rows.sort_unstable_by(|(a_key, a), (b_key, b)| {
+            b.compare(a, self.order).then_with(|| a_key.cmp(b_key))
+        });
         let mut result = TableBuilder::new(&RESULT);
-        for (_, (name, module), [read, written, reads, writes, jobs, ranks]) in
-            rows.into_iter().take(self.limit)
-        {
-            result
-                .row()
-                .put(name.as_str())
-                .put(module.name())
-                .put(read)
-                .put(written)
-                .put(reads)
-                .put(writes)
-                .put(jobs)
-                .put(ranks);
+        for ((name, module), file) in rows.into_iter().take(self.limit) {
+            let (mut row, [read, written, reads, writes]) = (result.row(), file.transfers);
+            row.put(name.as_str()).put(module.name()).put(file.rate()).put(file.seconds).put(file.bytes());
+            row.put(read).put(written).put(reads).put(writes).put(file.logs).put(file.ranks);
         }
         result.finish()
     }

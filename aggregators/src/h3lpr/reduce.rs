@@ -76,7 +76,9 @@ impl Aggregator for Reduce {
     fn finish(&self, mut timers: Timers) -> Result<RecordBatch> {
         let ranks: BTreeSet<i32> = timers.values().flat_map(BTreeMap::keys).copied().collect();
         let Some(&first_rank) = ranks.first() else {
-            return Err(Error::Invalid("the inputs hold no timers of single ranks".into()));
+            return Err(Error::Invalid(
+                "the inputs hold no timers of single ranks, as lines of `rank,path,time,count`".into(),
+            ));
         };
         let ancestors: BTreeSet<_> =
             timers.keys().flat_map(|path| (1..path.len()).map(|len| path[..len].to_vec())).collect();

@@ -74,6 +74,8 @@ pub(crate) enum JobColumn {
 #[value(rename_all = "snake_case")]
 pub(crate) enum FileColumn {
     TotalBytes,
+    PerfBySlowest,
+    TimeBySlowest,
     BytesRead,
     BytesWritten,
     Reads,
@@ -229,6 +231,8 @@ impl Darshan {
             Self::Files { grouped, choice, order_by, limit } => {
                 let order = match order_by {
                     FileColumn::TotalBytes => FileOrder::TotalBytes,
+                    FileColumn::PerfBySlowest => FileOrder::PerfBySlowest,
+                    FileColumn::TimeBySlowest => FileOrder::TimeBySlowest,
                     FileColumn::BytesRead => FileOrder::BytesRead,
                     FileColumn::BytesWritten => FileOrder::BytesWritten,
                     FileColumn::Reads => FileOrder::Reads,

@@ -1,6 +1,7 @@
 //! The `darshan` commands against darshan-util's own.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
@@ -12,6 +13,8 @@ use crate::{Corpus, Row, Test, assert_same_lines, tracemill};
 pub(crate) const TESTS: &[Test] = &[
     ("tools::darshan_parse_and_dxt_print_the_reference_text", parse),
     ("tools::darshan_diff_prints_the_reference_text", diff),
+    ("tools::darshan_jobs_and_files_give_pydarshan_s_figures", jobs_and_files),
+    ("tools::darshan_io_counts_each_byte_once", io),
     ("tools::a_rewritten_log_reads_back_to_the_same_rows", rewrite),
 ];
 
@@ -105,6 +108,42 @@ fn diff(corpus: &Corpus) {
         });
         assert_same_lines(&ours, &theirs, &pair["output"]);
     }
+}
+
+fn table(words: &str, path: &Path) -> Vec<Row> {
+    let text = tracemill(&format!("{words} --as csv"), &[path]);
+    csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+/// The figures are what PyDarshan 3.5.0 prints for the first row.
+fn jobs_and_files(corpus: &Corpus) {
+    let cases = [
+        ("jobs", "sample-badost", [706_178_281.578_349_8, 778.494_366_407_394_4, 549_755_813_888.0]),
+        ("files", "example", [25_727_107_788.899_548, 85.474_950_313_568_12, 2_199_023_259_968.0]),
+        ("files -i 00001360", "sample-badost", [32_365_282.177_841_995, 8.293_932_199_478_15, 268_435_456.0]),
+    ];
+    for (command, log, expected) in cases {
+        let log = corpus.input(format!("darshan/pydarshan/{log}.darshan"));
+        let row = &table(&format!("darshan {command} -m POSIX"), &log)[0];
+        let figures = ["perf_by_slowest", "time_by_slowest", "total_bytes"]
+            .map(|name| row[name].parse::<f64>().unwrap());
+        assert_eq!(figures, expected, "{command}");
+    }
+}
+
+fn io(corpus: &Corpus) {
+    let folder = corpus.input("darshan/pydarshan");
+    let sum = |rows: Vec<Row>, column: &str| -> i64 {
+        rows.iter().map(|row| row[column].parse().unwrap_or(0_i64).max(0)).sum()
+    };
+    let stored = ["posix", "stdio", "dfs"].map(|module| {
+        let column = format!("{}_BYTES_WRITTEN", module.to_uppercase());
+        sum(table(&format!("cat darshan_{module} --columns rank,{column}"), &folder), &column)
+    });
+    assert_eq!(
+        sum(table("darshan io --by uid,month,mount", &folder), "bytes_written"),
+        stored.iter().sum::<i64>()
+    );
 }
 
 fn rewrite(corpus: &Corpus) {

@@ -18,7 +18,8 @@ pub struct Backend {
 /// The blocks that have a name. A line counts if it contains a label, and its value follows the first colon.
 pub fn backends(text: &[u8]) -> Result<Vec<Backend>, Damage> {
     let mut backends: Vec<Backend> = Vec::new();
-    for (line, number) in String::from_utf8_lossy(without_bom(text)).lines().zip(1..) {
+    let text = String::from_utf8_lossy(without_bom(text));
+    for (line, number) in text.lines().flat_map(|line| line.split('\r')).zip(1..) {
         let Some(value) = line.split(':').nth(1).map(str::trim) else { continue };
         if line.contains(BACKEND) {
             backends.push(Backend { name: value.replace(' ', ""), times: [None; 3] });

@@ -37,19 +37,28 @@ pub(super) fn read(data: &Data, out: &mut Rows) -> Result<(), Damage> {
     }
     out.limits().check(Limit::DefinitionBytes, data.len())?;
     let text = data.read(0..data.len())?;
-    let mut reader = csv::ReaderBuilder::new().flexible(true).from_reader(&text[..]);
+    let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&text[..]);
     let mut record = csv::ByteRecord::new();
     while reader.read_byte_record(&mut record).map_err(std::io::Error::from)? {
         let appended = match record.iter().collect::<Vec<_>>()[..] {
-            [blank] if blank.trim_ascii().is_empty() => Ok(()),
+            ref fields if fields.iter().all(|field| field.trim_ascii().is_empty()) => Ok(()),
             // Files of several ranks may have been joined end to end.
-            [b"rank", b"path", ..] => Ok(()),
+            [b"rank", b"path", b"time", b"count"] => Ok(()),
+            // Under another header, fields could be swapped, or names padded.
+            [b"rank", ..] => {
+                let found = record.iter().collect::<Vec<_>>().join(&b',');
+                let damage = Damage::unexpected("the header `rank,path,time,count`", &found);
+                return Err(data.locate(damage, record.position().map_or(0, csv::Position::byte)));
+            }
             [rank, path, time, count] => (|| {
                 let (rank, time, calls) = (
                     number::<u32>(rank, "a rank")?,
                     number::<f64>(time, "seconds")?,
                     number::<u64>(count, "a count")?,
                 );
+                if !time.is_finite() {
+                    return Err(Damage::malformed("seconds", time));
+                }
                 out.limits().check(Limit::Depth, path.len() as u64)?;
                 out.set_ranks(u64::from(rank) + 1);
                 out.row(&RANK_TIMERS).put(rank.cast_signed()).put(path).put(time).put(calls.cast_signed());

@@ -2,9 +2,16 @@
 
 use tracemill::darshan::{FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, Module, Reduce, Totals};
 use tracemill::h3lpr::{PerRank, Recorder};
-use tracemill::{Aggregator, Dataset, Input, Scan, cube, ga, h3lpr, tau};
+use tracemill::{Aggregator, Columns, Dataset, Input, Scan, cube, ga, h3lpr, tau};
+use tracemill_benches::darshan::{POSIX, counter_record, deflate, log};
 
-use crate::sample;
+use tracemill::plugin::Format;
+use tracemill::testing::Snapshot;
+
+use crate::{sample, verdict};
+
+const RUN_OUT: &str =
+    "comm backend : P2P\ntotal time [s] : 5.0E-01\navg time [s] : 1.0E-02\nsetup time [s] : 2.0D-03\n";
 
 /// Threads and batch sizes, from a row at a time up.
 fn strategies() -> impl Iterator<Item = (usize, usize)> {
@@ -34,6 +41,18 @@ fn darshan_results_are_independent() {
     assert_independent("darshan", || Jobs::new(Filter::default(), JobOrder::TotalBytes, None));
     assert_independent("darshan", || Files::new(Filter::default(), FileOrder::TotalBytes, Some(9)));
     assert_independent("darshan", || Io::new(IoKey::ALL.iter().copied(), Filter::default()));
+}
+
+#[test]
+fn the_reduction_finds_the_spread_over_ranks() {
+    // Every counter of a rank's record holds that rank, so its bytes are twice the rank.
+    let records: Vec<_> = (0..4).flat_map(|rank| counter_record(rank, 704)).collect();
+    let scan = Scan::new([Input::bytes("log", log(4, &[(POSIX, deflate(&records))]))]);
+    let (result, _) = scan.aggregate(Reduce::new(Module::Posix).unwrap()).unwrap();
+    let columns = Columns::new(&result);
+    let names = ["BYTES_READ", "MODE", "MAX_BYTE_READ", "FASTEST_RANK", "SLOWEST_RANK", "SLOWEST_RANK_BYTES"];
+    assert_eq!(names.map(|name| columns.i64(&format!("POSIX_{name}")).unwrap().value(0)), [6, 3, 3, 0, 3, 6]);
+    assert_eq!(columns.f64("POSIX_F_VARIANCE_RANK_BYTES").unwrap().values(), &[5.0]);
 }
 
 #[test]
@@ -70,6 +89,36 @@ fn recorded_ranks_with_different_trees_reduce_alike_however_they_are_read() {
     let expected = reduce((1, 1 << 20));
     assert_eq!(expected.num_rows(), 4);
     strategies().for_each(|strategy| assert_eq!(reduce(strategy), expected, "{strategy:?}"));
+}
+
+#[test]
+fn timers_under_another_header_or_without_a_finite_time_are_damage() {
+    let damage = |text: &'static str| {
+        let scan =
+            Scan::new([Input::bytes("ranks.csv", text.as_bytes().to_vec())]).with_format(PerRank::default());
+        let format = PerRank::default();
+        verdict(&Snapshot::of(scan.only_format(format.name()).unwrap()).unwrap()).1.concat()
+    };
+    assert!(damage("rank,path,count,time\n0,a,1,2\n").contains("the header `rank,path,time,count`"));
+    assert!(damage("rank,path,time,count\n0,a,nan,2\n").contains("expected seconds"));
+    assert!(damage("0,a,soon,2\n").contains("expected seconds"));
+    assert_eq!(damage("\u{feff}rank,path,time,count\n,,,\n0,a,1,2\n"), "");
+}
+
+#[test]
+fn a_benchmark_log_reads_alike_with_any_line_end() {
+    let folder = tempfile::tempdir().unwrap();
+    let [unix, others @ ..] = ["\n", "\r\n", "\r"].map(|end| {
+        let log = folder.path().join("run.out");
+        std::fs::write(&log, RUN_OUT.replace('\n', end)).unwrap();
+        let plan = cube::StudyPlan::parse(cube::StudyPlan::DEFAULT).unwrap();
+        let mut study = cube::Study::open(folder.path(), plan, false).unwrap();
+        study.add_log("2", &log).unwrap();
+        study.finish(std::io::sink()).unwrap();
+        std::fs::read_to_string(folder.path().join("runout.csv")).unwrap()
+    });
+    assert_eq!(unix, "ranks,backend,total_s,avg_s,setup_s\n2,P2P,0.5,0.01,0.002\n");
+    assert_eq!(others, [unix.clone(), unix]);
 }
 
 #[test]
