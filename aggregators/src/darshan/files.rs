@@ -8,7 +8,8 @@ use arrow_array::RecordBatch;
 use tracemill_core::{Aggregator, Column, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
 use tracemill_parsers::darshan::Module;
 
-use super::records::{Activity, Records, module_of, position};
+use super::performance::rate;
+use super::records::{Activity, Records, module_of};
 use super::{Filter, transfers};
 use crate::groups::{self, MOST_GROUPS};
 
@@ -105,7 +106,7 @@ impl File {
     }
 
     fn rate(&self) -> f64 {
-        if self.seconds > 0.0 { self.bytes() as f64 / self.seconds } else { 0.0 }
+        rate(self.bytes(), self.seconds)
     }
 
     fn compare(&self, other: &Self, order: FileOrder) -> Ordering {
@@ -137,7 +138,7 @@ impl Aggregator for Files {
         let Some(module) = module_of(table) else { return Ok(()) };
         let records = Records::new(module.counters(), rows)?;
         let sums = transfers::Sums::new(&transfers::names(table), rows)?;
-        let (activity, slowest) = (Activity::new(module, false), position(module, "F_SLOWEST_RANK_TIME"));
+        let activity = Activity::new(module, false);
         for row in records.rows() {
             let (id, rank, [name, ..]) = (records.id(row), records.rank(row), records.file(row));
             if !self.filter.has_name(name) {
@@ -147,7 +148,7 @@ impl Aggregator for Files {
             let file = part.entry((module, id)).or_insert_with(|| InLog { name: name(), ..InLog::default() });
             sums.add_row(row, &mut file.transfers);
             *file.seconds.entry(rank).or_default() += match rank {
-                SHARED => activity.value(&records, slowest, row).float(),
+                SHARED => activity.slowest_rank_time(&records, row),
                 _ => activity.times(&records, row).iter().sum(),
             };
         }

@@ -8,6 +8,7 @@ use arrow_array::types::TimestampMicrosecondType;
 use tracemill_core::{Aggregator, Column, Columns, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
 use tracemill_parsers::darshan::{JOBS, MODULES, Module};
 
+use super::performance::rate;
 use super::records::{TOTALLED, module_of};
 use super::{Filter, Performance, Records};
 use crate::groups::{self, MOST_GROUPS};
@@ -118,7 +119,7 @@ pub struct Row {
 
 impl Row {
     fn rate(&self) -> f64 {
-        if self.time > 0.0 { self.bytes as f64 / self.time } else { 0.0 }
+        rate(self.bytes, self.time)
     }
 }
 

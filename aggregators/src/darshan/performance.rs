@@ -6,6 +6,11 @@ use tracemill_parsers::darshan::Module;
 
 use super::records::{Activity, Records, position};
 
+/// Bytes per second, or 0 if no time was measured.
+pub(super) fn rate(bytes: i64, seconds: f64) -> f64 {
+    if seconds > 0.0 { bytes as f64 / seconds } else { 0.0 }
+}
+
 /// Files of one kind.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -29,7 +34,6 @@ struct File {
 #[derive(Clone, Debug)]
 pub struct Performance {
     activity: Activity,
-    slowest_rank_time: Option<usize>,
     highest_offsets: Vec<usize>,
     /// By rank: its time in all, in metadata, and in reads and writes.
     ranks: BTreeMap<i32, [f64; 3]>,
@@ -51,7 +55,7 @@ impl Performance {
     fn with(module: Module, as_stored: bool) -> Self {
         Self {
             activity: Activity::new(module, as_stored),
-            slowest_rank_time: position(module, "F_SLOWEST_RANK_TIME"),
+
             highest_offsets: ["MAX_BYTE_READ", "MAX_BYTE_WRITTEN"]
                 .iter()
                 .filter_map(|name| position(module, name))
@@ -66,7 +70,7 @@ impl Performance {
     pub fn add(&mut self, records: &Records<'_>, row: usize) {
         let (rank, [reading, writing, metadata]) = (records.rank(row), self.activity.times(records, row));
         if rank < 0 {
-            self.shared_time += self.activity.value(records, self.slowest_rank_time, row).float();
+            self.shared_time += self.activity.slowest_rank_time(records, row);
         } else {
             let sums = self.ranks.entry(rank).or_default();
             sums.iter_mut()

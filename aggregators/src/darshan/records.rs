@@ -148,6 +148,7 @@ pub(super) struct Activity {
     bytes: [Option<usize>; 2],
     /// Read, write and metadata.
     times: [Option<usize>; 3],
+    slowest_rank_time: Option<usize>,
     /// Whether unmeasured and negative values count, as they do in Darshan's tools.
     as_stored: bool,
 }
@@ -158,11 +159,12 @@ impl Activity {
         Self {
             bytes: ["BYTES_READ", "BYTES_WRITTEN"].map(find),
             times: ["F_READ_TIME", "F_WRITE_TIME", "F_META_TIME"].map(find),
+            slowest_rank_time: find("F_SLOWEST_RANK_TIME"),
             as_stored,
         }
     }
 
-    pub(super) fn value(&self, records: &Records<'_>, counter: Option<usize>, row: usize) -> Number {
+    fn value(&self, records: &Records<'_>, counter: Option<usize>, row: usize) -> Number {
         let value = counter.map(|counter| records.stored(counter, row));
         value.filter(|value| self.as_stored || value.float() > 0.0).unwrap_or(Number::Integer(0))
     }
@@ -173,5 +175,10 @@ impl Activity {
 
     pub(super) fn times(&self, records: &Records<'_>, row: usize) -> [f64; 3] {
         self.times.map(|counter| self.value(records, counter, row).float())
+    }
+
+    /// What a shared record's slowest rank spent on it.
+    pub(super) fn slowest_rank_time(&self, records: &Records<'_>, row: usize) -> f64 {
+        self.value(records, self.slowest_rank_time, row).float()
     }
 }

@@ -28,47 +28,50 @@ pub fn split_path(path: &str) -> Vec<String> {
     names
 }
 
-pub(super) fn read(data: &Data, out: &mut Rows) -> Result<(), Damage> {
-    fn number<T: std::str::FromStr>(field: &[u8], what: &str) -> Result<T, Damage> {
-        str::from_utf8(field.trim_ascii())
-            .ok()
-            .and_then(|text| text.parse().ok())
-            .ok_or_else(|| Damage::unexpected(what, field))
+fn number<T: std::str::FromStr>(field: &[u8], what: &str) -> Result<T, Damage> {
+    str::from_utf8(field.trim_ascii())
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .ok_or_else(|| Damage::unexpected(what, field))
+}
+
+fn append_timer(fields: &[&[u8]], out: &mut Rows) -> Result<(), Damage> {
+    let &[rank, path, time, count] = fields else {
+        return Err(Damage::malformed("four fields", fields.len()));
+    };
+    let rank = number::<u32>(rank, "a rank")?;
+    let time = number::<f64>(time, "seconds")?;
+    let calls = number::<u64>(count, "a count")?;
+    if !time.is_finite() {
+        return Err(Damage::malformed("seconds", time));
     }
+    out.limits().check(Limit::Depth, path.len() as u64)?;
+    out.set_ranks(u64::from(rank) + 1);
+    out.row(&RANK_TIMERS).put(rank.cast_signed()).put(path).put(time).put(calls.cast_signed());
+    Ok(())
+}
+
+pub(super) fn read(data: &Data, out: &mut Rows) -> Result<(), Damage> {
     out.limits().check(Limit::DefinitionBytes, data.len())?;
     let text = data.read(0..data.len())?;
     let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&text[..]);
     let mut record = csv::ByteRecord::new();
     while reader.read_byte_record(&mut record).map_err(std::io::Error::from)? {
-        let appended = match record.iter().collect::<Vec<_>>()[..] {
-            ref fields if fields.iter().all(|field| field.trim_ascii().is_empty()) => Ok(()),
+        let locate = |damage| data.locate(damage, record.position().map_or(0, csv::Position::byte));
+        let fields: Vec<_> = record.iter().collect();
+        match fields[..] {
+            _ if fields.iter().all(|field| field.trim_ascii().is_empty()) => {}
             // Files of several ranks may have been joined end to end.
-            [b"rank", b"path", b"time", b"count"] => Ok(()),
+            [b"rank", b"path", b"time", b"count"] => {}
             // Under another header, fields could be swapped, or names padded.
             [b"rank", ..] => {
-                let found = record.iter().collect::<Vec<_>>().join(&b',');
-                let damage = Damage::unexpected("the header `rank,path,time,count`", &found);
-                return Err(data.locate(damage, record.position().map_or(0, csv::Position::byte)));
+                return Err(locate(Damage::unexpected(
+                    "the header `rank,path,time,count`",
+                    &fields.join(&b','),
+                )));
             }
-            [rank, path, time, count] => (|| {
-                let (rank, time, calls) = (
-                    number::<u32>(rank, "a rank")?,
-                    number::<f64>(time, "seconds")?,
-                    number::<u64>(count, "a count")?,
-                );
-                if !time.is_finite() {
-                    return Err(Damage::malformed("seconds", time));
-                }
-                out.limits().check(Limit::Depth, path.len() as u64)?;
-                out.set_ranks(u64::from(rank) + 1);
-                out.row(&RANK_TIMERS).put(rank.cast_signed()).put(path).put(time).put(calls.cast_signed());
-                Ok(())
-            })(),
-            _ => Err(Damage::malformed("four fields", record.len())),
-        };
-        appended.unwrap_or_else(|damage| {
-            out.report(data.locate(damage, record.position().map_or(0, csv::Position::byte)))
-        });
+            _ => append_timer(&fields, out).unwrap_or_else(|damage| out.report(locate(damage))),
+        }
     }
     if !text.last().is_some_and(u8::is_ascii_whitespace) {
         out.warn(data.locate(crate::last_line::may_be_cut(), data.len()));
