@@ -294,6 +294,9 @@ pub struct Selection {
 impl Selection {
     pub(crate) fn new(table: &Table, indexes: Vec<usize>) -> Self {
         let whole = &table.0.schema;
+        if indexes.iter().copied().eq(0..whole.fields.len()) {
+            return Self { table: table.clone(), indexes, schema: whole.clone() };
+        }
         let fields: Vec<_> = indexes.iter().map(|&index| whole.fields[index].clone()).collect();
         let schema = Arc::new(Schema::new(fields).with_metadata(whole.metadata.clone()));
         Self { table: table.clone(), indexes, schema }

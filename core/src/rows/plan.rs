@@ -63,10 +63,15 @@ impl Plan {
                 plan.positions[table.serial()] = Some(twin);
                 continue;
             }
-            let mut selections = asked.iter().filter(|selection| selection.table() == table).peekable();
-            let delivered = selections.peek().is_some();
+            let selections: Vec<_> = asked.iter().filter(|selection| selection.table() == table).collect();
+            let delivered = !selections.is_empty();
             if delivered || count_all {
-                let selection = table.select(selections.flat_map(Selection::columns).map(|c| c.name()))?;
+                let selection = match selections[..] {
+                    [only] if only.table().serial() == table.serial() => only.clone(),
+                    _ => {
+                        table.select(selections.into_iter().flat_map(Selection::columns).map(|c| c.name()))?
+                    }
+                };
                 plan.positions[table.serial()] = Some(plan.wanted.len());
                 plan.wanted.push(Wanted {
                     row_bytes: TableBuilder::row_bytes(&selection),

@@ -1,0 +1,44 @@
+//! The fuzz targets, each with its starting inputs.
+
+mod cube;
+mod darshan;
+mod parts;
+mod text;
+
+use std::path::Path;
+
+use tracemill::testing::check_any_input;
+use tracemill_benches::files_under;
+
+/// A function of arbitrary bytes that panics on a fault.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    /// The name that `cargo fuzz` knows it by.
+    pub name: &'static str,
+    /// Checks one input.
+    pub check: fn(&[u8]),
+    /// Makes its starting inputs from the samples.
+    pub seeds: fn() -> Vec<Vec<u8>>,
+}
+
+/// Every target.
+pub fn all() -> impl Iterator<Item = Target> {
+    [darshan::TARGETS, cube::TARGETS, text::TARGETS].into_iter().flatten().copied()
+}
+
+/// Checks one input of the target with this name.
+pub fn check(name: &str, input: &[u8]) {
+    (all().find(|target| target.name == name).expect("a target of this name").check)(input);
+}
+
+/// Gives the bytes to one format, whatever they look like.
+fn check_as(format: &str, name: &str, bytes: &[u8]) {
+    check_any_input(name, bytes, |scan| scan.only_format(format).expect("a built-in format"));
+}
+
+/// The samples under `folder` whose names pass the test.
+fn samples(folder: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Vec<u8>> {
+    let files = files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../samples").join(folder));
+    let wanted = files.filter(|path| is_wanted(&path.file_name().unwrap_or_default().to_string_lossy()));
+    wanted.map(|path| std::fs::read(path).expect("a readable sample")).collect()
+}

@@ -1,0 +1,82 @@
+//! Every row of a scan, in a form that is easy to compare.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use crate::{Chunk, Needs, Printer, Report, Result, SOURCES, Scan, Sink, Style};
+
+/// Every row of a scan, as text.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// By table: a line of CSV for the header, and then the rows. `sources` lacks the file system's
+    /// `bytes` and `modified`.
+    pub tables: BTreeMap<String, String>,
+    /// The scan's account.
+    pub report: Report,
+}
+
+impl Snapshot {
+    /// Runs the scan.
+    pub fn of(scan: Scan) -> Result<Self> {
+        let mut snapshot = Self::default();
+        snapshot.report = scan.write(&mut snapshot)?;
+        Ok(snapshot)
+    }
+
+    /// The rows of a table as maps from column to text, in which a null is empty.
+    pub fn rows(&self, table: &str) -> Vec<BTreeMap<String, String>> {
+        let text = self.tables.get(table).map_or("", String::as_str);
+        csv::Reader::from_reader(text.as_bytes())
+            .deserialize()
+            .collect::<Result<_, _>>()
+            .expect("the snapshot is CSV")
+    }
+
+    /// Panics with the first difference between the rows of two snapshots.
+    #[track_caller]
+    pub fn assert_same_rows(&self, other: &Self, context: &str) {
+        assert!(
+            self.tables.keys().eq(other.tables.keys()),
+            "{context}: {:?} against {:?}",
+            self.tables.keys(),
+            other.tables.keys()
+        );
+        for ((table, ours), theirs) in self.tables.iter().zip(other.tables.values()) {
+            let difference = ours
+                .lines()
+                .chain(["(no row)"])
+                .zip(theirs.lines().chain(["(no row)"]))
+                .find(|(a, b)| a != b);
+            assert!(ours == theirs, "{context}: `{table}` differs: {difference:#?}");
+        }
+    }
+}
+
+impl Sink for Snapshot {
+    fn needs(&self) -> Needs {
+        Needs::Everything
+    }
+
+    fn write(&mut self, chunk: &Chunk) -> Result<ControlFlow<()>> {
+        for (table, mut batch) in chunk.batches() {
+            for column in ["bytes", "modified"].into_iter().filter(|_| *table == *SOURCES) {
+                batch.remove_column(batch.schema().index_of(column)?);
+            }
+            let mut csv = Vec::new();
+            Printer::print(&batch, Style::RawCsv, &mut csv)?;
+            let (csv, text) =
+                (String::from_utf8_lossy(&csv), self.tables.entry(table.name().to_owned()).or_default());
+            text.push_str(if text.is_empty() {
+                &csv
+            } else {
+                csv.split_once('\n').map_or("", |(_, rows)| rows)
+            });
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
