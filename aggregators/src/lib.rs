@@ -9,6 +9,8 @@ pub mod darshan;
 pub mod ga;
 #[cfg(feature = "h3lpr")]
 pub mod h3lpr;
+#[cfg(feature = "profile")]
+pub mod profile;
 #[cfg(feature = "tau")]
 pub mod tau;
 

@@ -16,6 +16,14 @@ impl Spread {
         self.squared_deviations += deviation * (value - self.mean);
     }
 
+    /// Adds `count` zeros at once.
+    #[cfg(feature = "profile")]
+    pub(crate) fn add_zeros(&mut self, count: f64) {
+        let share = self.count / (self.count + count);
+        self.squared_deviations += self.mean * self.mean * count * share;
+        (self.count, self.mean) = (self.count + count, self.mean * share);
+    }
+
     /// The variance with `lost_degrees` taken from the count: 0 for a population, 1 for a sample.
     pub(crate) fn variance(&self, lost_degrees: u8) -> Option<f64> {
         let degrees = self.count - f64::from(lost_degrees);

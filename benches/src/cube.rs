@@ -3,35 +3,9 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-const BLOCK_BYTES: usize = 512;
+use crate::tar::{archive, header, padding};
+
 const CHILDREN: usize = 4;
-
-fn tar_header(name: &str, size: usize) -> [u8; BLOCK_BYTES] {
-    let mut header = [0; BLOCK_BYTES];
-    let fields = [
-        (0, name),
-        (100, "0000644"),
-        (124, &format!("{size:011o}")),
-        (148, "        0"),
-        (257, "ustar\x0000"),
-    ];
-    fields.iter().for_each(|(offset, text)| header[*offset..][..text.len()].copy_from_slice(text.as_bytes()));
-    let checksum = format!("{:06o}\0", header.iter().map(|&byte| u32::from(byte)).sum::<u32>());
-    header[148..][..checksum.len()].copy_from_slice(checksum.as_bytes());
-    header
-}
-
-fn padding(size: usize) -> Vec<u8> {
-    vec![0; size.next_multiple_of(BLOCK_BYTES) - size]
-}
-
-/// A tar archive of these members.
-pub fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let members = members.iter().map(|(name, content)| {
-        [&tar_header(name, content.len()), *content, &padding(content.len())].concat()
-    });
-    members.flatten().chain([0; 2 * BLOCK_BYTES]).collect()
-}
 
 /// A sparse, little-endian index of these rows.
 pub fn index(rows: &[u32]) -> Vec<u8> {
@@ -96,7 +70,7 @@ pub fn dense(cnodes: usize, locations: usize, out: &mut impl Write) -> io::Resul
     let all_rows = index(&(0..cnodes as u32).collect::<Vec<_>>());
     for (id, [name, kind, dtype]) in METRICS.into_iter().enumerate() {
         let size = "CUBEX.DATA".len() + cnodes * locations * size_of::<u64>();
-        out.write_all(&[&tar_header(&format!("{id}.data"), size), "CUBEX.DATA".as_bytes()].concat())?;
+        out.write_all(&[&header(&format!("{id}.data"), size), "CUBEX.DATA".as_bytes()].concat())?;
         for _ in 0..cnodes {
             let cells = (0..locations)
                 .map(|_| if dtype == "DOUBLE" { random.f64().to_bits() } else { random.u64(1..100_000) });
@@ -105,7 +79,7 @@ pub fn dense(cnodes: usize, locations: usize, out: &mut impl Write) -> io::Resul
         out.write_all(
             &[
                 &padding(size),
-                &tar_header(&format!("{id}.index"), all_rows.len())[..],
+                &header(&format!("{id}.index"), all_rows.len())[..],
                 &all_rows,
                 &padding(all_rows.len()),
             ]

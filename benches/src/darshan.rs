@@ -54,17 +54,19 @@ fn append_region(log: &mut Vec<u8>, extent: usize, stored: &[u8]) {
 
 /// A log of format 3.41 with these modules, each given as its slot, version and compressed streams.
 pub fn log(ranks: u64, modules: &[((usize, u32), Vec<u8>)]) -> Vec<u8> {
+    let name = [&FILE_ID.to_le_bytes(), b"/scratch/run/checkpoint.dat\0".as_slice()].concat();
+    with_names(ranks, &deflate(&name), modules)
+}
+
+/// As [`log`], with these compressed name records.
+pub fn with_names(ranks: u64, names: &[u8], modules: &[((usize, u32), Vec<u8>)]) -> Vec<u8> {
     let mut log = [b"3.41\0\0\0\0".as_slice(), &MAGIC.to_le_bytes()].concat();
     log.resize(NEW_HEADER.bytes, 0);
     let mut job = words([1000, 1_700_000_000, 0, 1_700_003_600, 0, ranks, 4242]);
     job.resize(job.len() + 1024, 0);
     job.extend(b"./simulate --steps 100\nlustre\t/scratch\next4\t/\0");
     log.extend(deflate(&job));
-    append_region(
-        &mut log,
-        NEW_HEADER.names,
-        &deflate(&[&FILE_ID.to_le_bytes(), b"/scratch/run/checkpoint.dat\0".as_slice()].concat()),
-    );
+    append_region(&mut log, NEW_HEADER.names, names);
     for ((slot, version), stored) in modules {
         log[NEW_HEADER.version(*slot)..][..size_of::<u32>()].copy_from_slice(&version.to_le_bytes());
         append_region(&mut log, NEW_HEADER.extent(*slot), stored);

@@ -2,9 +2,17 @@
 
 pub mod cube;
 pub mod darshan;
+pub mod tar;
 pub mod text;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
+
+/// One gzip member.
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("writing to memory succeeds")
+}
 
 /// The files under `folder`, in a fixed order.
 pub fn files_under(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
-use tracemill_benches::{cube, darshan, files_under, text};
+use tracemill_benches::{cube, darshan, files_under, tar, text};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Workload {
     DarshanSmall,
+    DarshanArchive,
     DarshanMixed,
     DarshanWide,
     DarshanDxt,
@@ -73,10 +74,21 @@ impl Seeds {
 fn write_archive(folder: &Path, logs: &[Vec<u8>], count: usize) -> Result<()> {
     const LOGS_PER_DAY: usize = 100;
     for (job, log) in logs.iter().cycle().take(count).enumerate() {
-        let (month, day) = (1 + job / LOGS_PER_DAY / 28, 1 + job / LOGS_PER_DAY % 28);
-        let daily = folder.join(format!("2024/{month}/{day}"));
+        let (months, day) = (job / LOGS_PER_DAY / 28, 1 + job / LOGS_PER_DAY % 28);
+        let (year, month) = (2019 + months / 12, 1 + months % 12);
+        let daily = folder.join(format!("{year}/{month}/{day}"));
         fs::create_dir_all(&daily)?;
         fs::write(daily.join(format!("user{}_app_id{job}_{month}-{day}-{job}-1_1.darshan", job % 50)), log)?;
+    }
+    Ok(())
+}
+
+/// Replaces each month of the first three years by a tarball.
+fn pack_older_half(folder: &Path) -> Result<()> {
+    for month in (0..36).map(|months| folder.join(format!("{}/{}", 2019 + months / 12, 1 + months % 12))) {
+        let file = fs::File::create(month.with_extension("tar.gz"))?;
+        tar::pack(&month, flate2::write::GzEncoder::new(file, flate2::Compression::default()))?.finish()?;
+        fs::remove_dir_all(month)?;
     }
     Ok(())
 }
@@ -93,6 +105,10 @@ fn main() -> Result<()> {
     fs::create_dir_all(&folder)?;
     match workload {
         Workload::DarshanSmall => write_archive(&folder, &seeds.darshan_logs(8 << 10)?, 20_000)?,
+        Workload::DarshanArchive => {
+            write_archive(&folder, &seeds.darshan_logs(8 << 10)?, 200_000)?;
+            pack_older_half(&folder)?;
+        }
         Workload::DarshanMixed => {
             let logs = seeds.darshan_logs(usize::MAX)?;
             write_archive(&folder, &logs, logs.len() * 10)?;

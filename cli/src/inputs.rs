@@ -1,17 +1,14 @@
 //! The arguments that describe a scan.
 
-use std::ffi::OsStr;
-use std::io::Read;
+use std::fs::File;
 use std::num::NonZeroUsize;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use clap::{Args, ValueEnum};
 use tracemill::arrow_array::RecordBatch;
 use tracemill::cube::Cube;
-use tracemill::plugin::without_bom;
 use tracemill::{Aggregator, Input, Limit, Mapping, Report, Scan, Sink};
 
 use crate::Session;
@@ -20,9 +17,9 @@ use crate::progress::Reporter;
 
 const STANDARD_INPUT: &str = "-";
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Inputs {
-    /// Files, folders or converted datasets; `-` is standard input
+    /// Files, folders, archives or converted datasets; `-` is standard input
     #[arg(value_name = "INPUT", required_unless_present = "files_from")]
     paths: Vec<PathBuf>,
 
@@ -33,11 +30,25 @@ pub(crate) struct Inputs {
     /// The name that stands for the path of standard input
     #[arg(long)]
     name: Option<String>,
+
+    /// Read only the files and members that match, such as '*.darshan' or '2024/12'; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    include: Vec<String>,
+
+    /// Leave out the files, folders and members that match; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
 }
 
 impl From<PathBuf> for Inputs {
     fn from(path: PathBuf) -> Self {
-        Self { paths: vec![path], files_from: None, name: None }
+        vec![path].into()
+    }
+}
+
+impl From<Vec<PathBuf>> for Inputs {
+    fn from(paths: Vec<PathBuf>) -> Self {
+        Self { paths, ..Self::default() }
     }
 }
 
@@ -46,26 +57,33 @@ impl Inputs {
         self.name.is_none() && self.paths.iter().any(|path| path == Path::new(STANDARD_INPUT))
     }
 
-    fn paths(&self) -> Result<Vec<PathBuf>> {
-        let mut list = Vec::new();
-        match &self.files_from {
-            Some(path) if path == Path::new(STANDARD_INPUT) => drop(std::io::stdin().read_to_end(&mut list)?),
-            Some(path) => list = std::fs::read(path).with_context(|| path.display().to_string())?,
-            None => {}
-        }
-        let lines = without_bom(&list).split(|&byte| byte == b'\n');
-        let listed = lines
-            .map(|line| line.strip_suffix(b"\r").unwrap_or(line))
-            .filter(|line| !line.trim_ascii().is_empty());
-        Ok(self.paths.iter().cloned().chain(listed.map(|line| OsStr::from_bytes(line).into())).collect())
+    fn scan(&self) -> Result<Scan> {
+        let is_standard_input = |path: &PathBuf| path == Path::new(STANDARD_INPUT);
+        ensure!(
+            self.paths.iter().chain(&self.files_from).filter(|path| is_standard_input(path)).count() <= 1,
+            "standard input can be read only once"
+        );
+        let input = |path: &PathBuf| match is_standard_input(path) {
+            true => Input::reader(self.name.as_deref().unwrap_or(STANDARD_INPUT), std::io::stdin()),
+            false => path.into(),
+        };
+        let list = match &self.files_from {
+            Some(path) if is_standard_input(path) => Some(Input::list("standard input", std::io::stdin())),
+            Some(path) => {
+                let name = path.display().to_string();
+                Some(Input::list(&name, File::open(path).context(name.clone())?))
+            }
+            None => None,
+        };
+        let scan = Scan::new(self.paths.iter().map(input).chain(list));
+        let scan = self.include.iter().try_fold(scan, |scan, glob| scan.include(glob))?;
+        Ok(self.exclude.iter().try_fold(scan, |scan, glob| scan.exclude(glob))?)
     }
 
-    fn input(&self, path: &Path) -> Input {
-        if path == Path::new(STANDARD_INPUT) {
-            Input::reader(self.name.as_deref().unwrap_or(STANDARD_INPUT), std::io::stdin())
-        } else {
-            path.into()
-        }
+    /// The paths whose size is the size of the job, if that can be told.
+    fn measurable(&self) -> Vec<PathBuf> {
+        let is_whole = self.files_from.is_none() && self.include.is_empty() && self.exclude.is_empty();
+        if is_whole { self.paths.clone() } else { Vec::new() }
     }
 }
 
@@ -107,6 +125,10 @@ pub(crate) struct Options {
     /// Apply each Cube profile's remapping.spec, which divides time into MPI, OpenMP, computation and more
     #[arg(long, global = true)]
     remap: bool,
+
+    /// Take parameters from each source's path by named groups, such as 'np(?<ranks>\d+)'; can be repeated
+    #[arg(long, global = true, value_name = "REGEX")]
+    param: Vec<String>,
 
     /// Stop at the first damage, with exit code 2
     #[arg(long, global = true)]
@@ -156,6 +178,7 @@ impl Options {
         if let Some(format) = &self.format {
             scan = scan.only_format(format)?;
         }
+        let scan = self.param.iter().try_fold(scan, |scan, pattern| scan.param(pattern))?;
         let scan = self.raise.iter().fold(scan, |scan, &(limit, value)| scan.limit(limit, value));
         Ok(scan.mapping(self.mapping()).strict(self.strict))
     }
@@ -170,8 +193,8 @@ pub(crate) enum Prints {
 
 impl Session<'_> {
     /// A scan of nothing, which knows every format and table.
-    pub(crate) fn catalog(&self) -> Scan {
-        (self.extend)(Scan::new(Vec::<Input>::new()))
+    pub(crate) fn catalog(&self) -> Result<Scan> {
+        self.options.apply((self.extend)(Scan::new(Vec::<Input>::new())))
     }
 
     /// Gives `job` a scan that shows its progress and reports damage as it is met.
@@ -181,10 +204,8 @@ impl Session<'_> {
         prints: Prints,
         job: impl FnOnce(Scan) -> tracemill::Result<T>,
     ) -> Result<T> {
-        let paths = inputs.paths()?;
-        let scan =
-            self.options.apply((self.extend)(Scan::new(paths.iter().map(|path| inputs.input(path)))))?;
-        let mut reporter = Reporter::new(paths, prints, self.options.quiet);
+        let scan = self.options.apply((self.extend)(inputs.scan()?))?;
+        let mut reporter = Reporter::new(inputs.measurable(), prints, self.options.quiet);
         Ok(job(scan.on_progress(move |progress| reporter.update(progress)))?)
     }
 
@@ -223,8 +244,13 @@ impl Session<'_> {
     }
 
     pub(crate) fn summarise(&self, report: &Report, started: std::time::Instant) {
+        self.remark(&crate::progress::summary(report, started.elapsed()));
+    }
+
+    /// Tells the user something that `--quiet` leaves out.
+    pub(crate) fn remark(&self, line: &str) {
         if !self.options.quiet {
-            crate::say(&crate::progress::summary(report, started.elapsed()));
+            crate::say(line);
         }
     }
 }

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use tracemill::{Error, Report, Scan, printable};
 
+const CHECK_FAILED: u8 = 1;
 const COULD_NOT_RUN: u8 = 2;
 const DAMAGED_SOURCES: u8 = 3;
 
@@ -21,7 +22,7 @@ const DAMAGED_SOURCES: u8 = 3;
     version,
     max_term_width = 110,
     after_help = "\
-Exit codes: 0 done; 2 could not do the job; 3 done, but a source was damaged."
+Exit codes: 0 done; 1 a check did not pass; 2 could not do the job; 3 done, but a source was damaged."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -37,11 +38,24 @@ struct Session<'a> {
     extend: &'a dyn Fn(Scan) -> Scan,
 }
 
+/// How a command that could do its job has ended.
+struct Outcome {
+    report: Report,
+    has_passed: bool,
+}
+
+impl From<Report> for Outcome {
+    fn from(report: Report) -> Self {
+        Self { report, has_passed: true }
+    }
+}
+
 /// Runs the command with the process's arguments. `extend` is applied to every scan, to add formats.
 pub fn run(extend: impl Fn(Scan) -> Scan) -> ExitCode {
     let Arguments { command, options } = Arguments::parse();
     match command.run(&Session { options, extend: &extend }) {
-        Ok(report) if Report::has_damage(&report) => DAMAGED_SOURCES.into(),
+        Ok(Outcome { report, .. }) if report.has_damage() => DAMAGED_SOURCES.into(),
+        Ok(Outcome { has_passed: false, .. }) => CHECK_FAILED.into(),
         Ok(_) => ExitCode::SUCCESS,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

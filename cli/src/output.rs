@@ -1,11 +1,15 @@
 //! The arguments of a command that prints a table.
 
-use std::io::{BufWriter, IsTerminal, Stdout};
+use std::io::{BufWriter, IsTerminal, Stdout, Write};
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::{Args, ColorChoice, ValueEnum};
 use tracemill::arrow_array::RecordBatch;
-use tracemill::{Printer, Style};
+use tracemill::arrow_array::cast::AsArray;
+use tracemill::arrow_array::types::Float64Type;
+use tracemill::{Printer, Style, replace_with};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -34,6 +38,20 @@ pub(crate) fn stdout() -> BufWriter<Stdout> {
     BufWriter::with_capacity(BUFFER_BYTES, std::io::stdout())
 }
 
+/// Has `write` fill the file, which is replaced only once that has succeeded, or else standard output.
+pub(crate) fn write_to<T>(path: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
+    match path {
+        Some(path) => replace_with(path, |out| write(out)),
+        None => write(&mut stdout()),
+    }
+}
+
+pub(crate) fn wants_colour(choice: ColorChoice) -> bool {
+    let suits =
+        std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    choice == ColorChoice::Always || choice == ColorChoice::Auto && suits
+}
+
 impl Output {
     pub(crate) fn style(&self) -> Result<Style> {
         let is_binary = matches!(self.style, Some(StyleName::Arrow | StyleName::Parquet));
@@ -59,6 +77,18 @@ impl Output {
 
     pub(crate) fn is_chosen(&self) -> bool {
         self.style.is_some()
+    }
+
+    /// For people, fractions are cut to a few digits. Programs get them all.
+    pub(crate) fn print_rounded(&self, batch: &RecordBatch) -> Result<()> {
+        let round = |value: f64| {
+            if value.abs() >= 1e4 { value.round() } else { format!("{value:.3e}").parse().unwrap_or(value) }
+        };
+        let columns = batch.columns().iter().map(|column| match column.as_primitive_opt::<Float64Type>() {
+            Some(values) if self.is_for_reading() => Arc::new(values.unary::<_, Float64Type>(round)),
+            _ => column.clone(),
+        });
+        self.print(&RecordBatch::try_new(batch.schema(), columns.collect())?)
     }
 
     pub(crate) fn print(&self, batch: &RecordBatch) -> Result<()> {

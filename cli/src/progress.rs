@@ -93,6 +93,7 @@ pub(crate) fn summary(report: &Report, elapsed: Duration) -> String {
         (report.failed, "failed"),
         (report.skipped, "skipped"),
         (report.unchanged, "unchanged"),
+        (report.deferred, "deferred"),
     ];
     let counts = counts
         .iter()
@@ -100,7 +101,10 @@ pub(crate) fn summary(report: &Report, elapsed: Duration) -> String {
         .map(|(count, status)| format!("{} {status}", HumanCount(*count)));
     format!(
         "{}; read {} into {} rows in {:.2} s",
-        counts.collect::<Vec<_>>().join(", "),
+        Some(counts.collect::<Vec<_>>().join(", "))
+            .filter(|counts| !counts.is_empty())
+            .as_deref()
+            .unwrap_or("no sources"),
         HumanBytes(report.bytes),
         HumanCount(report.rows.values().sum()),
         elapsed.as_secs_f64(),

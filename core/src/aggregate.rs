@@ -72,7 +72,7 @@ pub(crate) struct Aggregation<A: Aggregator> {
     needs: Vec<Selection>,
     queue: Queue<Fold<A>>,
     unfinished: Option<A::Part>,
-    total: A::Total,
+    pub(crate) total: A::Total,
 }
 
 impl<A: Aggregator> Aggregation<A> {

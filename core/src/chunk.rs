@@ -24,7 +24,8 @@ pub struct Span {
     pub(crate) readable: bool,
     pub(crate) damaged: bool,
     /// Whether `source` comes complete from a dataset.
-    stored: bool,
+    pub(crate) stored: bool,
+    pub(crate) repeat: bool,
     omitted_diagnostics: u64,
 }
 
@@ -37,6 +38,7 @@ impl Span {
             readable: false,
             damaged: false,
             stored: false,
+            repeat: false,
             omitted_diagnostics: 0,
         }
     }
@@ -49,6 +51,11 @@ impl Span {
     /// Whether the source has no rows in later chunks.
     pub fn has_ended(&self) -> bool {
         self.ended
+    }
+
+    /// Whether the sink's [`Known`](crate::Known) has declined the source, so that its rows are not to be written.
+    pub fn is_repeat(&self) -> bool {
+        self.repeat
     }
 
     pub(crate) fn note(&mut self, diagnostic: Diagnostic, most: u64) {
@@ -64,10 +71,12 @@ impl Span {
 
     /// Takes over what an earlier span found out about the same source.
     pub(crate) fn continue_from(&mut self, earlier: Self, most_diagnostics: u64) {
+        self.repeat = earlier.repeat;
         if self.stored {
             return;
         }
-        for diagnostic in std::mem::replace(&mut self.source.diagnostics, earlier.source.diagnostics) {
+        let later = std::mem::replace(&mut self.source.diagnostics, earlier.source.diagnostics);
+        for diagnostic in later {
             self.note(diagnostic, most_diagnostics);
         }
         self.omitted_diagnostics += earlier.omitted_diagnostics;
@@ -83,6 +92,11 @@ impl Span {
         if self.stored {
             return;
         }
+        if let Some(change) = self.source.watched.take_change() {
+            self.damaged = true;
+            self.source.diagnostics.push(change.into_diagnostic(Severity::Error));
+        }
+        self.source.is_distrusted = false;
         self.source.status = match (self.damaged, self.readable) {
             (true, true) => Status::Partial,
             (true, false) => Status::Failed,
@@ -115,12 +129,19 @@ struct Batch {
 pub struct Chunk {
     batches: Vec<Batch>,
     pub(crate) spans: Vec<Span>,
+    pub(crate) containers: Vec<SourceInfo>,
 }
 
 impl Chunk {
     /// The sources with a share in this chunk, in order.
     pub fn spans(&self) -> &[Span] {
         &self.spans
+    }
+
+    /// The archives whose last member lies in this chunk or before it, and the folders that the sink knew
+    /// as unreadable and that no longer are.
+    pub fn containers(&self) -> &[SourceInfo] {
+        &self.containers
     }
 
     /// All the rows.
@@ -197,7 +218,7 @@ impl Chunk {
     /// Each table with a number of its rows, without the cost of slicing batches.
     pub(crate) fn row_counts(&self) -> impl Iterator<Item = (&Table, usize)> {
         let mut counts = vec![0; self.batches.len()];
-        for slice in self.spans.iter().flat_map(|span| &span.slices) {
+        for slice in self.spans.iter().filter(|span| !span.repeat).flat_map(|span| &span.slices) {
             counts[slice.batch] += slice.rows.len();
         }
         self.batches.iter().map(|batch| &batch.table).zip(counts)

@@ -1,6 +1,7 @@
 //! What can be wrong with a source, as a typed error and as a row of `diagnostics`.
 
 use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
 
 use crate::Limit;
 
@@ -162,6 +163,15 @@ impl From<std::io::Error> for Damage {
     fn from(error: std::io::Error) -> Self {
         Cause::Io(error).into()
     }
+}
+
+/// Runs a format's code, and turns its panic into damage.
+pub(crate) fn guarded<T>(run: impl FnOnce() -> T) -> Result<T, Damage> {
+    panic::catch_unwind(AssertUnwindSafe(run)).map_err(|payload| {
+        let message =
+            payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Cause::Panic(message.unwrap_or("no message").to_owned()).into()
+    })
 }
 
 /// Whether a problem cost data.

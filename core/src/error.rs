@@ -48,6 +48,9 @@ pub enum Error {
         /// The first problem.
         diagnostic: Box<Diagnostic>,
     },
+    /// The scan was told to stop. What a dataset had read in full is committed.
+    #[error("interrupted")]
+    Interrupted,
     /// A dataset cannot be read or written as asked.
     #[error("{}: {reason}", path.display())]
     Dataset {

@@ -40,6 +40,12 @@ pub trait Format: Send + Sync {
         false
     }
 
+    /// Whether a file of this name looks for another through [`Source::beside`], or is looked for. An archive
+    /// holds such members back until their folder ends.
+    fn has_neighbours(&self, _name: &str) -> bool {
+        false
+    }
+
     /// The first unit of work on a source.
     fn open(&self, source: Source) -> Box<dyn Unit>;
 }

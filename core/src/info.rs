@@ -1,5 +1,7 @@
 //! What is known about a source, and the two tables that hold it.
 
+use std::collections::BTreeMap;
+use std::fs::Metadata;
 use std::path::Path;
 use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -8,18 +10,23 @@ use arrow_array::RecordBatch;
 use arrow_array::types::TimestampMicrosecondType;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use crate::engine::Context;
+use crate::io::is_read_at_once;
+use crate::watch::Watched;
 use crate::{Column, Columns, Diagnostic, Error, Kind, Result, Rows, Severity, Table};
 
 /// The `sources` table.
 pub static SOURCES: LazyLock<Table> = LazyLock::new(|| {
     Table::new(
         "sources",
-        "One row per source or unrecognised file. `source_id` is a hash of the absolute path and the member.",
+        "One row per source, unrecognised file, or archive with problems of its own. `source_id` is a hash of the absolute path and the member.",
         [
             Column::new("path", Kind::Text, "The absolute path of the file or folder, or a stream's name."),
             Column::new("member", Kind::Text, "The path inside an archive.").nullable(),
-            Column::new("format", Kind::Label, "The format that read it.").nullable(),
-            Column::new("format_version", Kind::Label, "The version or layout of the format.").nullable(),
+            Column::new("format", Kind::Label, "The format that read it, or `tar`.").nullable().public(),
+            Column::new("format_version", Kind::Label, "The version or layout of the format.")
+                .nullable()
+                .public(),
             Column::new("bytes", Kind::Int64, "The stored size; for a folder, of the run's files.")
                 .nullable()
                 .summable(),
@@ -31,7 +38,15 @@ pub static SOURCES: LazyLock<Table> = LazyLock::new(|| {
                 "status",
                 Kind::Label,
                 "`ok`, `partial` (damaged, some rows kept), `failed`, or `skipped` (no known format).",
-            ),
+            )
+            .public(),
+            Column::new(
+                "fingerprint",
+                Kind::Int64,
+                "A hash of the base name and `bytes`, which a move or an archive leaves equal.",
+            )
+            .identifier()
+            .sensitive(),
         ],
     )
 });
@@ -46,13 +61,15 @@ pub static DIAGNOSTICS: LazyLock<Table> = LazyLock::new(|| {
                 "severity",
                 Kind::Label,
                 "`error` if rows are missing or suspect, otherwise `warning`.",
-            ),
+            )
+            .public(),
             Column::new(
                 "code",
                 Kind::Label,
                 "`truncated`, `malformed`, `corrupt`, `unsupported`, `missing`, `ambiguous`, `unrecognized`, \
                  `limit`, `io` or `panic`.",
-            ),
+            )
+            .public(),
             Column::new("part", Kind::Text, "The region, member or file of the source.").nullable(),
             Column::new(
                 "offset",
@@ -126,20 +143,54 @@ pub struct SourceInfo {
     pub status: Status,
     /// Its problems, in order.
     pub diagnostics: Vec<Diagnostic>,
+    /// A hash of its base name and size.
+    pub fingerprint: i64,
+    /// The values of its rows in [`PARAMS`](crate::PARAMS), by name.
+    pub params: BTreeMap<String, String>,
+    pub(crate) watched: Watched,
+    /// It is to be read even if its size and time are as before.
+    pub(crate) is_distrusted: bool,
 }
 
 impl SourceInfo {
-    /// `qualifier` tells apart the runs of different formats in one folder.
-    pub(crate) fn new(path: &Path, qualifier: &str) -> Self {
-        let of_path = xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), 0);
-        let id = xxh3_64_with_seed(qualifier.as_bytes(), of_path) as i64;
-        Self { id, path: path.to_string_lossy().into_owned(), ..Self::default() }
+    pub(crate) fn new(path: &Path) -> Self {
+        let id = xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), 0) as i64;
+        Self { id, path: path.to_string_lossy().into_owned(), ..Self::default() }.qualified("")
+    }
+
+    /// With another id. This tells apart the runs of several formats in a folder, and members of one name.
+    pub(crate) fn qualified(self, qualifier: impl AsRef<[u8]>) -> Self {
+        let id = xxh3_64_with_seed(qualifier.as_ref(), self.id as u64) as i64;
+        Self { id, fingerprint: id, ..self }
+    }
+
+    /// A member of this archive. A folder's name ends with `/`, and that of the top is empty.
+    pub(crate) fn of_member(&self, name: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(name);
+        let member = match (self.member.as_deref(), text.trim_end_matches('/')) {
+            (outer, "") => outer.map(str::to_owned),
+            (Some(outer), name) => Some(format!("{outer}/{name}")),
+            (None, name) => Some(name.to_owned()),
+        };
+        Self { id: self.id, path: self.path.clone(), member, ..Self::default() }.qualified(name)
     }
 
     /// Counts one of the source's files into its size and modification time.
-    pub(crate) fn add_file(&mut self, metadata: &std::fs::Metadata) {
-        self.bytes = Some(self.bytes.unwrap_or(0) + metadata.len());
-        self.modified = self.modified.max(metadata.modified().ok().and_then(microseconds));
+    pub(crate) fn add_file(&mut self, bytes: u64, modified: Option<i64>) {
+        let bytes = self.bytes.unwrap_or(0).saturating_add(bytes).min(i64::MAX as u64);
+        self.fingerprint = xxh3_64_with_seed(self.base_name().as_bytes(), bytes) as i64;
+        (self.bytes, self.modified) = (Some(bytes), self.modified.max(modified));
+    }
+
+    pub(crate) fn add_file_on_disk(&mut self, context: &Context, path: &Path, metadata: &Metadata) {
+        self.add_file(metadata.len(), metadata.modified().ok().and_then(microseconds));
+        if !is_read_at_once(context, metadata.len()) {
+            self.watched.add(path, metadata.len());
+        }
+    }
+
+    pub(crate) fn base_name(&self) -> &str {
+        self.member.as_ref().unwrap_or(&self.path).rsplit('/').next().unwrap_or_default()
     }
 
     /// The path, followed by the member if there is one.
@@ -158,7 +209,9 @@ impl SourceInfo {
             .put(self.modified)
             .put(signed(self.ranks))
             .put(signed(Some(self.rows)))
-            .put(self.status.name());
+            .put(self.status.name())
+            .put(self.fingerprint);
+        crate::params::append(self, out);
         for diagnostic in &self.diagnostics {
             out.row(&DIAGNOSTICS)
                 .put(diagnostic.severity.name())
@@ -170,10 +223,11 @@ impl SourceInfo {
         }
     }
 
-    /// Reads rows of [`SOURCES`] back. Their diagnostics are left empty.
+    /// Reads rows of [`SOURCES`] back. Their diagnostics and parameters are left empty.
     pub fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>> {
         let columns = Columns::new(batch);
         let (id, rows) = (columns.i64("source_id")?, columns.i64("rows")?);
+        let fingerprint = columns.i64("fingerprint")?;
         let (path, member) = (columns.text("path")?, columns.text("member")?);
         let (format, version) = (columns.text("format")?, columns.text("format_version")?);
         let (bytes, ranks) = (columns.i64("bytes")?, columns.i64("ranks")?);
@@ -194,7 +248,8 @@ impl SourceInfo {
                 rows: rows.value(row).cast_unsigned(),
                 status: (Status::ALL.into_iter().find(|known| known.name() == status))
                     .ok_or_else(|| Error::unknown("status", status, []))?,
-                diagnostics: Vec::new(),
+                fingerprint: fingerprint.value(row),
+                ..Self::default()
             })
         });
         sources.collect()

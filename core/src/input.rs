@@ -1,7 +1,7 @@
 //! What a scan is given.
 
 use std::fmt;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -13,6 +13,7 @@ pub(crate) enum Given {
     Path(PathBuf),
     Bytes(String, Bytes),
     Stream(String, Box<dyn Read + Send>),
+    List(String, Box<dyn BufRead + Send>),
 }
 
 impl Input {
@@ -24,6 +25,12 @@ impl Input {
     /// A file's content as a stream, which is spooled to disk beyond 16 MiB. The name stands for its path.
     pub fn reader(name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
         Self(Given::Stream(name.into(), Box::new(reader)))
+    }
+
+    /// Paths, one per line, which are read as the scan reaches them. One that is not there is a failed
+    /// source rather than an error. The name is for messages.
+    pub fn list(name: impl Into<String>, lines: impl Read + Send + 'static) -> Self {
+        Self(Given::List(name.into(), Box::new(BufReader::new(lines))))
     }
 }
 
@@ -37,7 +44,7 @@ impl fmt::Debug for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Given::Path(path) => path.fmt(f),
-            Given::Bytes(name, _) | Given::Stream(name, _) => name.fmt(f),
+            Given::Bytes(name, _) | Given::Stream(name, _) | Given::List(name, _) => name.fmt(f),
         }
     }
 }

@@ -41,11 +41,13 @@ macro_rules! limits {
 limits! {
     Expansion, "expansion", 1000, "inflated bytes per stored byte, beyond the first 256 MiB";
     Nesting, "nesting", 8, "containers inside one another";
+    OpenFolders, "open-folders", 32, "folders of runs inside one another in an archive";
     RecordBytes, "record-bytes", 32 * MIB, "bytes in one record, line or name";
     DefinitionBytes, "definition-bytes", 2048 * MIB, "bytes of names and trees held for one source";
     Depth, "depth", 200_000, "levels of a tree";
     Cells, "cells", 100_000_000_000, "call paths times locations in a profile";
     Steps, "steps", 20_000, "steps of a derived metric's program per call path";
+    ProfileBytes, "profile-bytes", 4096 * MIB, "bytes of profiles held for a summary, a comparison or a picture";
     Diagnostics, "diagnostics", 100, "diagnostics kept for one source";
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::{Chunk, SourceInfo, Span, Status};
 
-/// Damaged sources that a report keeps. An archive can have millions.
-const DAMAGED_KEPT: usize = 100;
+/// The damaged and the deferred sources that a report names. An archive can have millions.
+const NAMED: usize = 100;
 
 /// What a scan has read so far.
 #[derive(Clone, Debug, Default)]
@@ -19,8 +19,12 @@ pub struct Report {
     pub failed: u64,
     /// Files of no known format.
     pub skipped: u64,
-    /// Sources and files that the sink already held.
+    /// Sources, files and whole archives that the sink already held.
     pub unchanged: u64,
+    /// Sources that have changed, and that a shard left to an unsharded run.
+    pub deferred: u64,
+    /// The locations of up to 100 of those.
+    pub deferred_locations: Vec<String>,
     /// The stored size of the sources that were read.
     pub bytes: u64,
     /// The rows delivered, by table.
@@ -40,11 +44,18 @@ impl Report {
         self.partial + self.failed > 0
     }
 
+    pub(crate) fn add_deferred(&mut self, locations: Vec<String>) {
+        self.deferred += locations.len() as u64;
+        self.deferred_locations.extend(locations.into_iter().take(NAMED - self.deferred_locations.len()));
+    }
+
     pub(crate) fn add(&mut self, chunk: &Chunk) {
         for (table, rows) in chunk.row_counts() {
             *self.rows.entry(table.name().to_owned()).or_default() += rows as u64;
         }
-        for source in chunk.spans().iter().filter(|span| span.has_ended()).map(Span::source) {
+        for source in
+            chunk.spans().iter().filter(|span| span.has_ended() && !span.is_repeat()).map(Span::source)
+        {
             *match source.status {
                 Status::Ok => &mut self.ok,
                 Status::Partial => &mut self.partial,
@@ -54,7 +65,7 @@ impl Report {
             if source.status != Status::Skipped {
                 self.bytes += source.bytes.unwrap_or(0);
             }
-            if source.status.is_damaged() && self.damaged.len() < DAMAGED_KEPT {
+            if source.status.is_damaged() && self.damaged.len() < NAMED {
                 self.damaged.push(source.clone());
             }
         }

@@ -4,14 +4,16 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use arrow_array::RecordBatch;
 
 use crate::aggregate::Aggregation;
 use crate::engine::{Engine, Observer, Request, Settings};
+use crate::queue::Workers;
 use crate::{
-    Aggregator, DIAGNOSTICS, Error, Format, Input, Limit, Mapping, Needs, Progress, Reader, Replay, Report,
-    Result, SOURCES, Selection, Sink, Table, Wanted,
+    Aggregator, Error, Format, Input, Limit, Limits, Mapping, Needs, Progress, Reader, Replay, Report,
+    Result, Run, Selection, Shard, Sink, Table, Wanted,
 };
 
 /// What a [`Scan`] knows from the start. `()` knows nothing; the `tracemill` crate has one with the
@@ -75,6 +77,37 @@ impl<C: Catalog> Scan<C> {
         Ok(self)
     }
 
+    /// Reads only the files and members that match some such glob, or lie in a folder or archive that does.
+    ///
+    /// A glob matches the end of a path, unless it starts with `/`, and `*` stops at a `/` while `**` does
+    /// not. A file that is named like a tar is searched even if it does not match.
+    pub fn include(mut self, glob: &str) -> Result<Self> {
+        self.settings.filter.include.add(glob).map(|()| self)
+    }
+
+    /// Leaves out the files, folders and members that match this glob, even if they are included.
+    pub fn exclude(mut self, glob: &str) -> Result<Self> {
+        self.settings.filter.exclude.add(glob).map(|()| self)
+    }
+
+    /// Gives each source a parameter for each named group of this regular expression, from its first match
+    /// in the source's [location](crate::SourceInfo::location).
+    pub fn param(mut self, pattern: &str) -> Result<Self> {
+        self.settings.params.add(pattern).map(|()| self)
+    }
+
+    /// Reads only a share of the inputs. All shards can write one dataset at the same time.
+    pub fn shard(mut self, shard: Shard) -> Self {
+        self.settings.shard = Some(shard);
+        self
+    }
+
+    /// Ends the scan with [`Error::Interrupted`] once `flag` is set, as by a signal handler.
+    pub fn stop_when(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.settings.stop = flag;
+        self
+    }
+
     /// Sets the number of threads. The default is one per core; with 1, all work is on the caller's.
     pub fn threads(mut self, threads: usize) -> Self {
         self.settings.threads = threads.max(1);
@@ -132,7 +165,7 @@ impl<C: Catalog> Scan<C> {
     /// Every table that the scan can give.
     pub fn tables(&self) -> Vec<Table> {
         let of_formats = self.formats.iter().flat_map(|format| format.tables());
-        [&*SOURCES, &*DIAGNOSTICS].into_iter().chain(of_formats).cloned().collect()
+        Table::of_engine().into_iter().chain(of_formats).cloned().collect()
     }
 
     /// The table of this name.
@@ -152,8 +185,11 @@ impl<C: Catalog> Scan<C> {
     pub fn write(self, mut sink: impl Sink) -> Result<Report> {
         let mut engine: Engine = self.into_request(sink.needs()).start(|run| sink.start(run))?;
         for chunk in &mut engine {
-            if sink.write(&chunk?)?.is_break() {
-                break;
+            match chunk {
+                Ok(chunk) if sink.write(&chunk)?.is_break() => break,
+                Ok(_) => {}
+                Err(Error::Interrupted) => return sink.interrupt().and(Err(Error::Interrupted)),
+                Err(error) => return Err(error),
             }
         }
         let report = engine.report().clone();
@@ -167,6 +203,29 @@ impl<C: Catalog> Scan<C> {
         let mut aggregation = Aggregation::new(aggregator)?;
         let report = self.write(&mut aggregation)?;
         Ok((aggregation.into_result()?, report))
+    }
+
+    /// Runs `aggregator`, and gives its total instead of the table that it would make of it.
+    pub fn total<A: Aggregator>(self, aggregator: A) -> Result<(A::Total, Report)> {
+        let mut aggregation = Aggregation::new(aggregator)?;
+        let report = self.write(&mut aggregation)?;
+        Ok((aggregation.total, report))
+    }
+
+    /// The limits that apply.
+    pub fn limits(&self) -> Limits {
+        self.settings.limits
+    }
+
+    /// Whether the scan reads a format that fills this table.
+    pub fn reads(&self, table: &Table) -> bool {
+        let is_read = |name: &str| self.settings.only_format.as_ref().is_none_or(|only| only == name);
+        self.formats.iter().any(|format| is_read(format.name()) && format.tables().contains(table))
+    }
+
+    /// The scan's formats, threads and memory, for a job that has no inputs.
+    pub fn into_run(self) -> Result<Run> {
+        Ok(Run::new(self.formats, &self.settings, Workers::new(self.settings.threads)?))
     }
 
     fn into_request(self, needs: Needs) -> Request {

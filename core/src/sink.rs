@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use crate::budget::Budget;
 use crate::engine::Settings;
+use crate::params::Params;
 use crate::queue::Workers;
-use crate::{Chunk, Format, Job, Needs, Queue, Result, SourceInfo};
+use crate::{Chunk, Format, Job, Known, Needs, Queue, Result, Shard};
 
 /// Receives a scan's batches in order, on the caller's thread.
 ///
@@ -25,6 +26,11 @@ pub trait Sink {
 
     /// Completes the output.
     fn finish(&mut self) -> Result<()>;
+
+    /// Called instead of [`finish`](Self::finish) when the scan is told to stop, perhaps inside a source.
+    fn interrupt(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl<S: Sink + ?Sized> Sink for &mut S {
@@ -43,23 +49,51 @@ impl<S: Sink + ?Sized> Sink for &mut S {
     fn finish(&mut self) -> Result<()> {
         (**self).finish()
     }
-}
 
-/// The sources that a sink already holds. It is asked from the scan's threads.
-pub trait Known: Send + Sync {
-    /// Whether the source is held as it now is. Only its id, path, size and time are filled in.
-    fn is_current(&self, source: &SourceInfo) -> bool;
+    fn interrupt(&mut self) -> Result<()> {
+        (**self).interrupt()
+    }
 }
 
 /// What a scan offers its sink. The default has no formats and runs jobs on the caller's thread.
 #[derive(Clone)]
 pub struct Run {
-    pub(crate) formats: Vec<Arc<dyn Format>>,
+    formats: Vec<Arc<dyn Format>>,
     pub(crate) workers: Workers,
-    pub(crate) budget: Budget,
+    budget: Budget,
+    params: Params,
+    shard: Option<Shard>,
+    scope: String,
 }
 
 impl Run {
+    pub(crate) fn new(formats: Vec<Arc<dyn Format>>, settings: &Settings, workers: Workers) -> Self {
+        let names: Vec<_> = formats.iter().map(|format| format.name()).collect();
+        let scope = format!("{names:?} in {}", settings.filter.describe());
+        let (params, shard) = (settings.params.clone(), settings.shard);
+        Self { formats, workers, budget: settings.budget_share(), params, shard, scope }
+    }
+
+    /// The patterns that give the sources their parameters.
+    pub fn param_patterns(&self) -> impl Iterator<Item = &str> {
+        self.params.patterns()
+    }
+
+    /// The names of the groups in those patterns.
+    pub fn param_names(&self) -> impl Iterator<Item = &str> {
+        self.params.names()
+    }
+
+    /// The scan's share of its inputs, if it has only a share.
+    pub fn shard(&self) -> Option<Shard> {
+        self.shard
+    }
+
+    /// The formats and globs in words. Scans of equal scope take the same members from an archive.
+    pub fn scope(&self) -> &str {
+        &self.scope
+    }
+
     /// The formats that the scan reads.
     pub fn formats(&self) -> impl Iterator<Item = &dyn Format> {
         self.formats.iter().map(|format| &**format)
@@ -79,7 +113,7 @@ impl Run {
 impl Default for Run {
     fn default() -> Self {
         let settings = Settings { threads: 1, ..Settings::default() };
-        Self { formats: Vec::new(), workers: Workers::default(), budget: settings.budget_share() }
+        Self::new(Vec::new(), &settings, Workers::default())
     }
 }
 

@@ -1,11 +1,13 @@
 //! A source as its format sees it: named files, readable at any offset.
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::engine::Context;
+use crate::folder::{Folder, Member};
 use crate::io::Layers;
-use crate::{Damage, Data, Lease, Rows};
+use crate::{Damage, Data, Lease, Rows, SourceInfo};
 
 /// One run of a program: a file, or the files of a folder that a format's
 /// [`in_run`](crate::Format::in_run) accepted.
@@ -16,7 +18,7 @@ pub struct Source {
     files: Arc<[SourceFile]>,
     is_run: bool,
     was_named: bool,
-    folder: Option<PathBuf>,
+    folder: Option<Folder>,
 }
 
 impl Source {
@@ -24,18 +26,12 @@ impl Source {
         context: &Arc<Context>,
         name: &str,
         data: Data,
-        folder: Option<&Path>,
+        folder: Option<Folder>,
         was_named: bool,
     ) -> Self {
         let file =
             SourceFile { name: name.to_owned(), stored_bytes: data.len(), content: Content::Open(data) };
-        Self {
-            context: context.clone(),
-            files: [file].into(),
-            is_run: false,
-            was_named,
-            folder: folder.map(Path::to_owned),
-        }
+        Self { context: context.clone(), files: [file].into(), is_run: false, was_named, folder }
     }
 
     pub(crate) fn run(context: &Arc<Context>, files: Vec<SourceFile>) -> Self {
@@ -62,11 +58,11 @@ impl Source {
         &self.files
     }
 
-    /// The file of this name in the same folder as a single file, if there is one.
+    /// The file of this name in the same folder as a single file, if there is one. In an archive,
+    /// both must be named as [`Format::has_neighbours`](crate::Format::has_neighbours) says.
     pub fn beside(&self, name: &str) -> Option<SourceFile> {
-        let path = self.folder.as_ref()?.join(Path::new(name).file_name()?);
-        let metadata = path.metadata().ok().filter(std::fs::Metadata::is_file)?;
-        Some(SourceFile::on_disk(&self.context, name, path, metadata.len()))
+        let file = self.folder.as_ref()?.file(&self.context, Path::new(name).file_name()?.to_str()?, name)?;
+        (!matches!(file.content, Content::OnDisk { metadata: None, .. })).then_some(file)
     }
 
     /// Counts memory that outlives one call of a unit, such as a table of names, against the budget.
@@ -78,7 +74,17 @@ impl Source {
 #[derive(Clone, Debug)]
 enum Content {
     Open(Data),
-    OnDisk(PathBuf, Arc<Context>),
+    /// Without metadata if it is no readable file.
+    OnDisk {
+        path: PathBuf,
+        metadata: Option<Box<Metadata>>,
+        context: Arc<Context>,
+    },
+    Archived {
+        data: Data,
+        depth: u64,
+        modified: Option<i64>,
+    },
 }
 
 /// A file of a [`Source`].
@@ -90,8 +96,40 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    pub(crate) fn on_disk(context: &Arc<Context>, name: &str, path: PathBuf, stored_bytes: u64) -> Self {
-        Self { name: name.to_owned(), stored_bytes, content: Content::OnDisk(path, context.clone()) }
+    pub(crate) fn on_disk(context: &Arc<Context>, name: &str, path: PathBuf) -> Self {
+        let metadata = path.metadata().ok().filter(Metadata::is_file).map(Box::new);
+        let stored_bytes = metadata.as_ref().map_or(0, |metadata| metadata.len());
+        Self {
+            name: name.to_owned(),
+            stored_bytes,
+            content: Content::OnDisk { path, metadata, context: context.clone() },
+        }
+    }
+
+    pub(crate) fn archived(name: &str, Member { info, data, depth }: &Member) -> Self {
+        let content = Content::Archived { data: data.clone(), depth: *depth, modified: info.modified };
+        Self { name: name.to_owned(), stored_bytes: data.len(), content }
+    }
+
+    /// Counts this file into the size and time of its run.
+    pub(crate) fn count_into(&self, run: &mut SourceInfo) {
+        match &self.content {
+            Content::OnDisk { path, metadata: Some(metadata), context } => {
+                run.add_file_on_disk(context, path, metadata)
+            }
+            Content::Archived { modified, .. } => run.add_file(self.stored_bytes, *modified),
+            _ => {}
+        }
+    }
+
+    /// The file with all its compression opened.
+    pub(crate) fn layers(&self) -> Result<Layers, Damage> {
+        let layers = match &self.content {
+            Content::Open(data) => Layers::from_data(data.clone(), 0),
+            Content::Archived { data, depth, .. } => Layers::from_data(data.clone(), *depth),
+            Content::OnDisk { path, context, .. } => Layers::open(context, path),
+        };
+        layers?.peel_all()
     }
 
     /// The name within the source's folder, without a suffix such as `.gz`.
@@ -106,15 +144,12 @@ impl SourceFile {
 
     /// The content, with any compression around it undone. Damage to that compression goes to `out`.
     pub fn open(&self, out: &mut Rows) -> Result<Data, Damage> {
-        match &self.content {
-            Content::Open(data) => Ok(data.clone()),
-            Content::OnDisk(path, context) => {
-                let in_file = |damage: Damage| damage.in_part(&self.name);
-                let layers = Layers::open(context, path).and_then(Layers::peel_all).map_err(in_file)?;
-                let (data, damage) = layers.into_data().map_err(in_file)?;
-                damage.into_iter().for_each(|damage| out.report(in_file(damage)));
-                Ok(data)
-            }
+        if let Content::Open(data) = &self.content {
+            return Ok(data.clone());
         }
+        let in_file = |damage: Damage| damage.in_part(&self.name);
+        let (data, damage) = self.layers().and_then(Layers::into_data).map_err(in_file)?;
+        damage.into_iter().for_each(|damage| out.report(in_file(damage)));
+        Ok(data)
     }
 }

@@ -47,8 +47,12 @@ fn quoted<'a>() -> impl Parser<&'a [u8], Output = &'a [u8], Error = ()> {
     alt((enclosed(b"\"", b"\""), enclosed(b"'", b"'")))
 }
 
+fn ends_name(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || b"/><".contains(&byte)
+}
+
 fn element(input: &[u8]) -> Parsed<'_, Element<'_>> {
-    let name = take_till1(|byte: u8| byte.is_ascii_whitespace() || b"/><".contains(&byte));
+    let name = take_till1(ends_name);
     let attributes = recognize(many0_count(alt((take_till1(|byte| b"\"'><".contains(&byte)), quoted()))));
     let (rest, (name, attributes)) =
         delimited(tag(&b"<"[..]), (name, attributes), tag(&b">"[..])).parse(input)?;
@@ -66,6 +70,12 @@ pub(crate) fn markup(input: &[u8]) -> Parsed<'_, Tag<'_>> {
         }
         _ => element.map(Tag::Open).parse(input),
     }
+}
+
+/// For what [`markup`] has refused. Only the name is quoted, since more may not be in the window.
+pub(crate) fn bad_tag(input: &[u8]) -> Damage {
+    let name = input.iter().skip(1).take_while(|&&byte| !ends_name(byte)).count();
+    Damage::unexpected("a whole tag", &input[..input.len().min(name + 2)])
 }
 
 impl<'a> Element<'a> {
@@ -210,7 +220,7 @@ pub(crate) fn next_tag<T>(
         let handled = match markup(window) {
             Ok((mut rest, tag)) => handle(tag, &mut rest).map(|outcome| (outcome, window.len() - rest.len())),
             Err(nom::Err::Incomplete(_)) => Err(Stop::NeedsMore),
-            Err(_) => Err(Damage::unexpected("a tag", window).into()),
+            Err(_) => Err(bad_tag(window).into()),
         };
         match handled {
             Ok((_, used)) if window[..used].contains(&0) => {

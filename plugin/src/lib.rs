@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use tracemill::plugin::{Cause, Claim, Damage, Format, Lines, Next, Rows, Source, Unit, unit, without_bom};
-use tracemill::{Column, Kind, Table};
+use tracemill::{Column, Kind, Role, Table};
 
 /// The format's one table.
 pub static STACKS: LazyLock<Table> = LazyLock::new(|| {
@@ -11,9 +11,12 @@ pub static STACKS: LazyLock<Table> = LazyLock::new(|| {
         "collapsed_stacks",
         "One row per line. Sum `samples` over any rows, but not across sources with different sampling rates.",
         [
-            Column::new("stack", Kind::Text, "The frames from the root, joined by `;`."),
+            Column::new("stack", Kind::Text, "The frames from the root, joined by `;`.")
+                .in_profile_as(Role::Path(';')),
             Column::new("leaf", Kind::Label, "The last frame."),
-            Column::new("samples", Kind::Int64, "The samples taken in exactly this stack.").summable(),
+            Column::new("samples", Kind::Int64, "The samples taken in exactly this stack.")
+                .summable()
+                .in_profile_as(Role::Exclusive("samples")),
         ],
     )
 });

@@ -25,3 +25,12 @@ fn the_command_has_the_format_beside_the_others() {
     let output = Command::new(env!("CARGO_BIN_EXE_tracemill-collapsed")).args(arguments).output().unwrap();
     assert_eq!(output.stdout, b"format\ncollapsed\ncube\n");
 }
+
+#[test]
+fn the_stacks_map_onto_the_profile() {
+    let stacks = "main 1\nmain;solve 5\nmain;solve;fft 7\n";
+    let scan = tracemill::Scan::new([tracemill::Input::bytes("a.folded", stacks)]).with_format(Collapsed);
+    let (profiles, mut folded) = (tracemill::profile::Profiles::read(scan, None).unwrap().0, Vec::new());
+    tracemill::profile::write_folded(&profiles, &mut folded).unwrap();
+    assert_eq!(folded, stacks.as_bytes());
+}

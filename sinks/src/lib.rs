@@ -8,7 +8,7 @@ mod printer;
 mod text;
 
 #[cfg(feature = "parquet")]
-pub use dataset::{Dataset, replay};
+pub use dataset::{Compaction, Dataset, Fault, Identity, Verification, replay};
 pub use printer::{Printer, Style};
 pub use text::printable;
 
@@ -20,6 +20,8 @@ pub mod darshan;
 pub mod ga;
 #[cfg(feature = "h3lpr")]
 pub mod h3lpr;
+#[cfg(feature = "profile")]
+pub mod profile;
 #[cfg(feature = "tau")]
 pub mod tau;
 
@@ -29,4 +31,4 @@ mod per_source;
 mod printf;
 mod replace;
 
-pub use replace::replace_file;
+pub use replace::replace_with;

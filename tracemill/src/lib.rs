@@ -25,12 +25,13 @@ use std::sync::Arc;
 
 pub use tracemill_core::{
     Aggregator, Chunk, Column, Columns, DIAGNOSTICS, Diagnostic, Encoding, Error, Input, Job, Kind, Known,
-    Limit, Mapping, Needs, Progress, Queue, Reader, Report, Result, Run, SOURCES, Selection, Severity, Sink,
-    SourceInfo, Span, Status, Table, TableBuilder, Texts, arrow_array, arrow_buffer, arrow_schema,
+    Limit, Mapping, Needs, PARAMS, Privacy, Progress, Queue, Reader, Report, Result, Role, Run, SOURCES,
+    Selection, Severity, Shard, Sink, SourceInfo, Span, Status, Table, TableBuilder, Texts, Verdict,
+    arrow_array, arrow_buffer, arrow_schema,
 };
 #[cfg(feature = "parquet")]
-pub use tracemill_sinks::Dataset;
-pub use tracemill_sinks::{Printer, Style, printable, replace_file};
+pub use tracemill_sinks::{Compaction, Dataset, Fault, Identity, Verification};
+pub use tracemill_sinks::{Printer, Style, printable, replace_with};
 
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -73,6 +74,25 @@ pub mod h3lpr {
     pub use tracemill_aggregators::h3lpr::*;
     pub use tracemill_parsers::h3lpr::*;
     pub use tracemill_sinks::h3lpr::*;
+}
+
+/// One view over every format: hot spots, scaling, a regression gate, exports and a report.
+///
+/// ```
+/// use tracemill::profile::{Profiles, Side, top};
+///
+/// # std::env::set_current_dir("..")?;
+/// let scan = tracemill::Scan::new(["samples/tau/callpaths", "samples/cube/tasks.cubex"]);
+/// let (profiles, _report) = Profiles::read(scan, Some("time"))?;
+/// assert_eq!(top(&profiles, Side::Exclusive, 3)?.num_rows(), 6);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[cfg(feature = "profile")]
+pub mod profile {
+    pub use tracemill_aggregators::profile::{
+        Comparison, Gate, PROFILE, Profile, Profiles, Scaling, Side, Study, Verdict, table, top,
+    };
+    pub use tracemill_sinks::profile::*;
 }
 
 /// TAU profiles: their tables, aggregators and layouts.

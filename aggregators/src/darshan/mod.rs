@@ -9,7 +9,7 @@ mod records;
 mod reduce;
 mod reduction;
 mod totals;
-mod transfers;
+pub(crate) mod transfers;
 
 pub use files::{FileOrder, Files};
 pub use filter::Filter;

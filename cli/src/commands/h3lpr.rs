@@ -1,17 +1,16 @@
-use std::io::{IsTerminal, Write};
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{ColorChoice, Subcommand};
+use tracemill::Report;
 use tracemill::arrow_array::RecordBatch;
 use tracemill::h3lpr::{self, PerRank, Reduce, TIMERS, Tree};
 use tracemill::plugin::Format;
-use tracemill::{Report, replace_file};
 
 use crate::Session;
 use crate::inputs::{Inputs, Prints};
-use crate::output::stdout;
+use crate::output::{stdout, wants_colour, write_to};
 
 /// What H3LPR does when it reports
 #[derive(Subcommand)]
@@ -47,12 +46,8 @@ impl H3lpr {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
         match self {
             Self::Reduce { inputs, output } => {
-                let ((summary, report), mut csv) = (reduce(session, &inputs)?, Vec::new());
-                h3lpr::write_csv(&summary, &mut csv)?;
-                match output {
-                    Some(path) => replace_file(&path, |out| out.write_all(&csv))?,
-                    None => std::io::stdout().write_all(&csv)?,
-                }
+                let (summary, report) = reduce(session, &inputs)?;
+                write_to(output.as_deref(), |out| Ok(h3lpr::write_csv(&summary, out)?))?;
                 Ok(report)
             }
             Self::Print { input, ranks, color } => {
@@ -81,14 +76,7 @@ impl H3lpr {
                     (summary, report) = reduce(session, &inputs)?;
                     tree.extend(&summary)?;
                 }
-                let suits = std::io::stdout().is_terminal()
-                    && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-                tree.print(
-                    &name,
-                    ranks.map(u64::from),
-                    color == ColorChoice::Always || color == ColorChoice::Auto && suits,
-                    stdout(),
-                )?;
+                tree.print(&name, ranks.map(u64::from), wants_colour(color), stdout())?;
                 Ok(report)
             }
         }

@@ -9,7 +9,8 @@ use crate::Session;
 use crate::inputs::{Inputs, Prints};
 use crate::output::{Output, stdout};
 
-const READABLE_COLUMNS: [&str; 7] = ["status", "format", "format_version", "ranks", "rows", "bytes", "path"];
+const READABLE_COLUMNS: [&str; 8] =
+    ["status", "format", "format_version", "ranks", "rows", "bytes", "path", "member"];
 
 /// Parse everything, write nothing, and show each source's status and the rows per table
 #[derive(Args)]

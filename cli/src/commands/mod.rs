@@ -1,20 +1,27 @@
 //! The subcommands. Each turns arguments into library calls, and returns the scan's report.
 
 mod cat;
+mod compact;
+mod compare;
 mod convert;
 mod cube;
 mod darshan;
+mod export;
 mod ga;
 mod h3lpr;
 mod info;
+mod profile;
+mod report;
+mod scaling;
 mod tables;
 mod tau;
+mod verify;
 
 use anyhow::Result;
 use clap::Subcommand;
 use tracemill::Report;
 
-use crate::Session;
+use crate::{Outcome, Session};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -22,6 +29,15 @@ pub(crate) enum Command {
     Info(info::Info),
     Cat(cat::Cat),
     Tables(tables::Tables),
+    Compact(compact::Compact),
+    Verify(verify::Verify),
+    Profile(profile::Profile),
+    Top(profile::Top),
+    Tree(profile::Tree),
+    Scaling(scaling::Scaling),
+    Compare(compare::Compare),
+    Export(export::Export),
+    Report(report::Report),
     #[command(subcommand)]
     Darshan(darshan::Darshan),
     #[command(subcommand)]
@@ -35,8 +51,17 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, session: &Session<'_>) -> Result<Report> {
-        match self {
+    pub(crate) fn run(self, session: &Session<'_>) -> Result<Outcome> {
+        let report = match self {
+            Self::Verify(command) => return command.run(session),
+            Self::Compare(command) => return command.run(session),
+            Self::Profile(command) => command.run(session),
+            Self::Top(command) => command.run(session),
+            Self::Tree(command) => command.run(session),
+            Self::Scaling(command) => command.run(session),
+            Self::Export(command) => command.run(session),
+            Self::Report(command) => command.run(session),
+            Self::Compact(command) => command.run(session).map(|()| Report::default()),
             Self::Convert(command) => command.run(session),
             Self::Info(command) => command.run(session),
             Self::Cat(command) => command.run(session),
@@ -46,6 +71,7 @@ impl Command {
             Self::Ga(command) => command.run(session),
             Self::H3lpr(command) => command.run(session),
             Self::Tables(command) => command.run(session).map(|()| Report::default()),
-        }
+        };
+        report.map(Outcome::from)
     }
 }

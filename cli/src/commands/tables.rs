@@ -21,9 +21,9 @@ pub(crate) struct Tables {
 impl Tables {
     pub(super) fn run(self, session: &Session<'_>) -> Result<()> {
         let Some(name) = &self.table else {
-            return self.output.print(&Table::list(&session.catalog().tables())?);
+            return self.output.print(&Table::list(&session.catalog()?.tables())?);
         };
-        let table = session.catalog().table(name)?;
+        let table = session.catalog()?.table(name)?;
         if self.output.is_for_reading() {
             writeln!(std::io::stdout(), "{}\n", printable(table.description()))?;
         }

@@ -4,6 +4,7 @@
 mod cube;
 mod darshan;
 mod darshan_tools;
+mod profile;
 mod text;
 mod tools;
 
@@ -12,8 +13,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
+use tracemill::plugin::Limits;
 use tracemill::testing::Snapshot;
-use tracemill::{Dataset, Scan};
+use tracemill::{DIAGNOSTICS, Dataset, Diagnostic, Limit, Scan};
 
 type Row = BTreeMap<String, String>;
 type Test = (&'static str, fn(&Corpus));
@@ -83,28 +85,44 @@ fn a_dataset_of_everything_reads_back_as_the_raw_files_do(corpus: &Corpus) {
     corpus.snapshot("").assert_same_rows(&Snapshot::of(Scan::new([&lake])).unwrap(), "the dataset");
 }
 
+fn every_file_stays_far_below_every_limit(corpus: &Corpus) {
+    let lowered = |scan: Scan, &limit: &Limit| {
+        let divisor = if matches!(limit, Limit::Nesting) { 2 } else { 10 };
+        scan.limit(limit, Limits::default().get(limit) / divisor)
+    };
+    let scan = Limit::ALL.iter().fold(Scan::new([corpus.input("")]), lowered);
+    let mut reader = scan.read(DIAGNOSTICS.all()).unwrap();
+    let problems = reader.by_ref().flat_map(|batch| Diagnostic::from_batch(&batch.unwrap()).unwrap());
+    assert_eq!(problems.filter(|problem| problem.code == "limit").collect::<Vec<_>>(), []);
+    assert!(reader.report().ok > 300);
+}
+
 /// Outside `odd/`, the files that are meant not to read in full.
 const KNOWN_DAMAGE: &[&str] = &["synth-unknown-module.darshan", "gaps/10ranks/scorep_profile/profile.cubex"];
 
 fn main() {
     let root = std::env::var_os("TRACEMILL_CORPUS").map(PathBuf::from);
-    let whole: &[Test] = &[(
-        "a_dataset_of_everything_reads_back_as_the_raw_files_do",
-        a_dataset_of_everything_reads_back_as_the_raw_files_do,
-    )];
-    let trials = [cube::TESTS, darshan::TESTS, darshan_tools::TESTS, text::TESTS, tools::TESTS, whole]
-        .concat()
-        .into_iter()
-        .map(|(name, test)| {
-            // Tests run in this package's folder, but a relative path is given from the workspace's.
-            let corpus = Corpus(
-                Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(root.clone().unwrap_or_default()),
-            );
-            let run = move || {
-                test(&corpus);
-                Ok(())
-            };
-            Trial::test(name, run).with_ignored_flag(root.is_none())
-        });
+    let whole: &[Test] = &[
+        (
+            "a_dataset_of_everything_reads_back_as_the_raw_files_do",
+            a_dataset_of_everything_reads_back_as_the_raw_files_do,
+        ),
+        ("every_file_stays_far_below_every_limit", every_file_stays_far_below_every_limit),
+    ];
+    let trials =
+        [cube::TESTS, darshan::TESTS, darshan_tools::TESTS, profile::TESTS, text::TESTS, tools::TESTS, whole]
+            .concat()
+            .into_iter()
+            .map(|(name, test)| {
+                // Tests run in this package's folder, but a relative path is given from the workspace's.
+                let corpus = Corpus(
+                    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(root.clone().unwrap_or_default()),
+                );
+                let run = move || {
+                    test(&corpus);
+                    Ok(())
+                };
+                Trial::test(name, run).with_ignored_flag(root.is_none())
+            });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }

@@ -1,12 +1,14 @@
 //! What every task of a scan shares.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::budget::Budget;
+use crate::filter::Filter;
+use crate::params::Params;
 use crate::rows::Plan;
-use crate::{Format, Known, Limits, Mapping, SourceInfo};
+use crate::{Format, Known, Limits, Mapping, Shard, SourceInfo, Verdict};
 
 const MIB: usize = 1 << 20;
 
@@ -21,6 +23,10 @@ pub(crate) struct Settings {
     pub(crate) limits: Limits,
     pub(crate) strict: bool,
     pub(crate) only_format: Option<String>,
+    pub(crate) filter: Filter,
+    pub(crate) params: Params,
+    pub(crate) shard: Option<Shard>,
+    pub(crate) stop: Arc<AtomicBool>,
 }
 
 impl Default for Settings {
@@ -35,6 +41,10 @@ impl Default for Settings {
             limits: Limits::default(),
             strict: false,
             only_format: None,
+            filter: Filter::default(),
+            params: Params::default(),
+            shard: None,
+            stop: Arc::default(),
         }
     }
 }
@@ -53,9 +63,13 @@ pub(crate) struct Context {
     pub(crate) plan: Plan,
     pub(crate) budget: Budget,
     pub(super) formats: Vec<Arc<dyn Format>>,
+    /// Those that `only_format` leaves out.
+    pub(super) other_formats: Vec<Arc<dyn Format>>,
     pub(super) known: Option<Arc<dyn Known>>,
     pub(super) cancelled: AtomicBool,
     pub(super) unchanged: AtomicU64,
+    /// The locations of deferred sources that the report lacks yet.
+    pub(super) deferred: Mutex<Vec<String>>,
     pub(crate) bytes_done: Arc<AtomicU64>,
 }
 
@@ -65,14 +79,24 @@ impl Context {
         self.cancelled.load(Relaxed)
     }
 
-    /// Whether the sink already holds the source, which then counts as done.
+    /// Whether the sink has no use for the source, which then counts as done.
     pub(super) fn pass_over(&self, source: &SourceInfo) -> bool {
-        let is_current = self.known.as_ref().is_some_and(|known| known.is_current(source));
-        if is_current {
-            self.unchanged.fetch_add(1, Relaxed);
+        match self.known.as_ref().map_or(Verdict::Read, |known| known.verdict(source)) {
+            Verdict::Read => return false,
+            Verdict::Unchanged if source.is_distrusted => return false,
+            Verdict::Unchanged => drop(self.unchanged.fetch_add(1, Relaxed)),
+            Verdict::Deferred => {
+                self.deferred.lock().unwrap_or_else(PoisonError::into_inner).push(source.location())
+            }
+        }
+        if source.member.is_none() {
             self.bytes_done.fetch_add(source.bytes.unwrap_or(0), Relaxed);
         }
-        is_current
+        true
+    }
+
+    pub(super) fn has_row(&self, source: &SourceInfo) -> bool {
+        self.known.as_ref().is_some_and(|known| known.has_row(source))
     }
 }
 

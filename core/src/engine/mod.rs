@@ -1,13 +1,18 @@
 //! The engine: one iterator of chunks, which keeps a queue of tasks topped up from the walk.
 
+mod archive;
 mod context;
+mod detect;
+mod held;
+mod inputs;
 mod open;
 mod task;
 mod walk;
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, PoisonError};
+use std::time::{Duration, Instant};
 
 pub(crate) use context::{Context, Settings};
 use task::Task;
@@ -17,8 +22,11 @@ use crate::queue::Workers;
 use crate::rows::Plan;
 use crate::{
     Chunk, Error, Format, Input, Known, Limit, Needs, Progress, Queue, Replay, Report, Result, Rows, Run,
-    Severity, SourceInfo, Span, Table, Wanted,
+    Severity, SourceInfo, Span, Table, Verdict, Wanted,
 };
+
+/// How long a scan that is told to stop goes on in search of the end of a source.
+const STOPPING_TIME: Duration = Duration::from_secs(2);
 
 pub(crate) type Observer = Box<dyn FnMut(&Progress<'_>) + Send>;
 type OpenDataset = fn(&Path, &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>>;
@@ -40,27 +48,50 @@ impl Request {
         self,
         prepare: impl FnOnce(&Run) -> Result<Option<Arc<dyn Known>>>,
     ) -> Result<Engine> {
-        let Self { inputs, mut formats, tables, needs, settings, observer, replay } = self;
+        let Self { inputs, formats, tables, needs, settings, observer, replay } = self;
         let plan = Plan::new(&tables, &needs)?;
-        let delivered: Vec<_> = plan.delivered().cloned().collect();
-        let only_format = settings.only_format.as_deref();
-        formats.retain(|format| only_format.is_none_or(|only| only == format.name()));
-        let wanted = Wanted { needs: &needs, tables: &delivered, formats: &formats, only_format };
-        let walk = Walk::new(inputs, |folder| replay(folder, &wanted))?;
-        let workers = Workers::new(settings.threads)?;
-        let run = Run { formats: formats.clone(), workers: workers.clone(), budget: settings.budget_share() };
+        let only_format = settings.only_format.clone();
+        let (formats, other_formats): (Vec<_>, _) = formats
+            .into_iter()
+            .partition(|format| only_format.as_ref().is_none_or(|only| only == format.name()));
+        let open_dataset = {
+            let (delivered, formats): (Vec<_>, _) = (plan.delivered().cloned().collect(), formats.clone());
+            let is_divided = settings.shard.is_some() || !settings.filter.is_empty();
+            move |folder: &Path| {
+                if is_divided {
+                    let reason = "a dataset is read whole; shards and globs apply to raw files".to_owned();
+                    return Err(Error::Dataset { path: folder.to_owned(), reason });
+                }
+                let only_format = only_format.as_deref();
+                replay(folder, &Wanted { needs: &needs, tables: &delivered, formats: &formats, only_format })
+            }
+        };
+        let walk = Walk::new(inputs, Box::new(open_dataset))?;
+        let run = Run::new(formats.clone(), &settings, Workers::new(settings.threads)?);
         let known = prepare(&run)?;
 
         let budget = settings.budget_share();
-        let queue = Queue::new(workers, budget.clone());
-        let (cancelled, unchanged, bytes_done) = Default::default();
-        let context = Context { settings, plan, budget, formats, known, cancelled, unchanged, bytes_done };
+        let queue = Queue::new(run.workers, budget.clone());
+        let (cancelled, unchanged, deferred, bytes_done) = Default::default();
+        let context = Context {
+            settings,
+            plan,
+            budget,
+            formats,
+            other_formats,
+            known,
+            cancelled,
+            unchanged,
+            deferred,
+            bytes_done,
+        };
         Ok(Engine {
             context: Arc::new(context),
             walk,
             queue,
             unfinished: None,
             report: Report::default(),
+            stopping_since: None,
             observer,
         })
     }
@@ -74,6 +105,7 @@ pub(crate) struct Engine {
     unfinished: Option<Span>,
     report: Report,
     observer: Option<Observer>,
+    stopping_since: Option<Instant>,
 }
 
 impl Engine {
@@ -81,16 +113,28 @@ impl Engine {
         &self.report
     }
 
+    fn must_stop(&mut self) -> bool {
+        self.context.settings.stop.load(Relaxed)
+            && (self.unfinished.is_none()
+                || self.stopping_since.get_or_insert_with(Instant::now).elapsed() > STOPPING_TIME)
+    }
+
     fn next_chunk(&mut self) -> Result<Option<Chunk>> {
+        if self.must_stop() {
+            return Err(Error::Interrupted);
+        }
         while !self.queue.is_full() {
-            let Some(task) = Task::next(&mut self.walk, &self.context) else { break };
+            let Some(task) = Task::next(&mut self.walk, &self.context)? else { break };
             self.queue.push(task);
         }
         let output = self.queue.pop();
-        self.report.unchanged = self.context.unchanged.load(Relaxed);
+        self.report.unchanged += self.context.unchanged.swap(0, Relaxed);
+        self.report.add_deferred(std::mem::take(
+            &mut self.context.deferred.lock().unwrap_or_else(PoisonError::into_inner),
+        ));
         let Some(output) = output else {
-            let found = self.report.sources() + self.report.unchanged > 0;
-            return if found { Ok(None) } else { Err(Error::NoSource) };
+            let found = self.report.sources() + self.report.unchanged + self.report.deferred > 0;
+            return if found || self.walk.has_left_any { Ok(None) } else { Err(Error::NoSource) };
         };
         let (mut chunk, _lease) = output?;
         self.settle_sources(&mut chunk)?;
@@ -102,20 +146,31 @@ impl Engine {
         Ok(Some(chunk))
     }
 
-    /// Carries each source's account across chunks, and adds the rows of `sources` and `diagnostics`.
+    /// Carries each source's account across chunks, and adds the rows of the engine's own tables.
     fn settle_sources(&mut self, chunk: &mut Chunk) -> Result<()> {
         let settings = &self.context.settings;
         let mut rows = Rows::new(&self.context);
         for span in &mut chunk.spans {
-            if let Some(earlier) = self.unfinished.take() {
-                span.continue_from(earlier, settings.limits.get(Limit::Diagnostics));
+            match (self.unfinished.take(), &self.context.known) {
+                (Some(earlier), _) => span.continue_from(earlier, settings.limits.get(Limit::Diagnostics)),
+                (None, Some(known)) => {
+                    let is_held = span.stored && known.verdict(&span.source) != Verdict::Read;
+                    span.repeat = is_held || !known.admit(&span.source);
+                    self.report.unchanged += u64::from(span.repeat);
+                }
+                (None, None) => {}
             }
-            if settings.strict {
+            if span.stored {
+                settings.params.apply(&mut span.source);
+            }
+            if span.ended {
+                span.conclude();
+            }
+            if settings.strict && !span.repeat {
                 refuse_damage(span.source())?;
             }
             rows.enter(SourceInfo { id: span.source.id, ..SourceInfo::default() });
             if span.ended {
-                span.conclude();
                 span.source.append_to(&mut rows);
             } else {
                 self.unfinished = Some(span.clone());

@@ -1,4 +1,4 @@
-//! Detection: turns a candidate into a source and its first unit.
+//! Turns a candidate into a source and its first unit, or into an archive.
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -7,8 +7,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::Context;
-use crate::io::{Layers, strip_compression_suffix};
-use crate::{Cause, Claim, Damage, Format, Source, SourceFile, SourceInfo, Unit, unit};
+use super::archive::{Archive, Outcome};
+use super::detect::{Content, Detected};
+use crate::filter::Reach;
+use crate::folder::{Folder, Member};
+use crate::io::{Layers, is_named_like_tar, strip_compression_suffix};
+use crate::{Cause, Claim, Damage, Format, Source, SourceInfo, Unit, unit};
 
 /// The start of the `._*` files in which macOS keeps another file's attributes.
 const APPLE_DOUBLE_MAGIC: &[u8] = &[0x00, 0x05, 0x16, 0x07];
@@ -19,144 +23,203 @@ pub(super) enum Candidate {
     File {
         path: PathBuf,
         named: bool,
+        reach: Reach,
     },
     /// Files that are named like a run of `format`.
     Run {
-        folder: PathBuf,
+        folder: Folder,
         format: Arc<dyn Format>,
         names: Vec<String>,
     },
+    Member(Box<Member>, Option<Folder>),
     Bytes(String, Bytes),
     Stream(String, Box<dyn Read + Send>),
     Unreadable(PathBuf, io::Error),
+    /// A folder that the sink remembers as unreadable.
+    ReadableAgain(PathBuf),
     NestedDataset(PathBuf),
+    /// A member whose fate the archive has settled.
+    Settled(Box<Ready>),
+    /// Follows an archive's last member.
+    ArchiveEnd(Box<Outcome>),
 }
 
 /// A source with its work. One that is skipped or has failed gets a unit that says so.
-pub(super) struct Opened {
+pub(super) struct Ready {
     pub(super) info: SourceInfo,
     pub(super) unit: Box<dyn Unit>,
     /// Its size once any compression around it is undone.
     pub(super) bytes: u64,
 }
 
-impl Opened {
+pub(super) enum Opened {
+    Source(Ready),
+    Archive(Box<Archive>),
+    /// An archive or a folder that has been read, and its own row if it had problems.
+    Container(SourceInfo, Option<Box<Ready>>),
+    /// It is gone, or the sink holds it.
+    Nothing,
+}
+
+impl Ready {
     pub(super) fn failed(info: SourceInfo, damage: Damage) -> Self {
         Self { info, unit: unit(|_| Err(damage)), bytes: 0 }
     }
 
-    fn skipped(info: SourceInfo, remark: Option<Damage>) -> Self {
+    pub(super) fn skipped(info: SourceInfo, remark: Option<String>) -> Self {
         let unit = unit(|out| {
-            remark.into_iter().for_each(|remark| out.warn(remark));
+            remark.into_iter().for_each(|remark| out.warn(Cause::Unrecognized(remark).into()));
             Ok(Vec::new())
         });
         Self { info, unit, bytes: 0 }
     }
 }
 
+/// How a file was come by.
+struct Origin {
+    folder: Option<Folder>,
+    named: bool,
+    reach: Reach,
+}
+
 impl Candidate {
+    /// What decides its shard. Members go with their archive, and never get here.
     pub(super) fn path(&self) -> &Path {
         match self {
             Self::File { path, .. }
-            | Self::Run { folder: path, .. }
+            | Self::Run { folder: Folder::OnDisk(path), .. }
             | Self::Unreadable(path, _)
+            | Self::ReadableAgain(path)
             | Self::NestedDataset(path) => path,
             Self::Bytes(name, _) | Self::Stream(name, _) => name.as_ref(),
+            Self::Run { .. } | Self::Member(..) | Self::Settled(_) | Self::ArchiveEnd(_) => "".as_ref(),
         }
     }
 
-    /// Gives nothing if the sink already holds the source. Files that turn out not to belong to a
-    /// run go to `strays`.
-    pub(super) fn open(self, context: &Arc<Context>, strays: &mut Vec<Self>) -> Option<Opened> {
+    pub(super) fn info(&self) -> SourceInfo {
         match self {
-            Self::File { path, named } => open_file(context, &path, named),
-            Self::Run { folder, format, names } => open_run(context, &folder, &*format, names, strays),
-            Self::Bytes(name, bytes) => {
-                let info =
-                    SourceInfo { bytes: Some(bytes.len() as u64), ..SourceInfo::new(name.as_ref(), "") };
-                Some(detect(context, info, Layers::from_bytes(context, bytes), None, true))
+            Self::Run { folder, format, .. } => folder.info().qualified(format.name()),
+            Self::Member(member, _) => member.info.clone(),
+            _ => SourceInfo::new(self.path()),
+        }
+    }
+
+    /// Files that turn out not to belong to a run go to `strays`.
+    pub(super) fn open(self, context: &Arc<Context>, mut info: SourceInfo, strays: &mut Vec<Self>) -> Opened {
+        let given = || Origin { folder: None, named: true, reach: context.settings.filter.top() };
+        match self {
+            Self::File { path, named, reach } => {
+                let folder = path.parent().map(|parent| Folder::OnDisk(parent.to_owned()));
+                open_file(context, info, &path, Origin { folder, named, reach })
             }
-            Self::Stream(name, reader) => Some(detect(
-                context,
-                SourceInfo::new(name.as_ref(), ""),
-                Layers::from_reader(context, reader),
-                None,
-                true,
-            )),
-            Self::Unreadable(path, error) => Some(Opened::failed(SourceInfo::new(&path, ""), error.into())),
-            Self::NestedDataset(path) => {
-                let remark = "a converted dataset, which is read only when it is named as an input";
-                let info = SourceInfo { bytes: Some(0), modified: Some(0), ..SourceInfo::new(&path, "") };
-                (!context.pass_over(&info))
-                    .then(|| Opened::skipped(info, Some(Cause::Unrecognized(remark.into()).into())))
+            Self::Run { folder, format, names } => open_run(context, info, &folder, &*format, &names, strays),
+            Self::Member(member, folder) => {
+                // Others were judged before they were taken out of the archive.
+                if folder.is_some() && context.pass_over(&info) {
+                    return Opened::Nothing;
+                }
+                let origin = Origin { folder, named: false, reach: Reach::Included };
+                match Layers::from_data(member.data, member.depth) {
+                    Ok(layers) => open_content(context, info, layers, origin),
+                    Err(damage) => Opened::Source(Ready::failed(info, damage)),
+                }
             }
+            Self::Bytes(_, bytes) => {
+                info.add_file(bytes.len() as u64, None);
+                open_content(context, info, Layers::from_bytes(context, bytes), given())
+            }
+            Self::Stream(_, reader) => {
+                open_content(context, info, Layers::from_reader(context, reader), given())
+            }
+            Self::Unreadable(_, error) => Opened::Source(Ready::failed(info, error.into())),
+            Self::ReadableAgain(_) => Opened::Container(info, None),
+            Self::NestedDataset(_) => {
+                info.add_file(0, Some(0));
+                skip_once(
+                    context,
+                    info,
+                    "a converted dataset, which is read only when it is named as an input".into(),
+                )
+            }
+            Self::Settled(work) => Opened::Source(*work),
+            Self::ArchiveEnd(outcome) => outcome.into_opened(),
         }
     }
 }
 
-fn open_file(context: &Arc<Context>, path: &Path, named: bool) -> Option<Opened> {
-    let mut info = SourceInfo::new(path, "");
-    let layers = path.metadata().map_err(Damage::from).and_then(|metadata| {
-        if !metadata.is_file() {
-            return Ok(Some(Layers::from_reader(context, Box::new(std::fs::File::open(path)?))));
-        }
-        info.add_file(&metadata);
-        (!context.pass_over(&info)).then(|| Layers::open_sized(context, path, &metadata)).transpose()
-    });
-    Some(match layers.transpose()? {
-        Ok(layers) => detect(context, info, layers, path.parent(), named),
-        Err(damage) => Opened::failed(info, damage),
-    })
-}
-
-fn claimant<'a>(context: &'a Context, name: &str, prefix: &[u8], claim: Claim) -> Option<&'a dyn Format> {
-    context.formats.iter().map(|format| &**format).find(|format| format.detect(name, prefix) == Some(claim))
-}
-
-/// Opens compressed layers until a format knows the content.
-fn detect(
-    context: &Arc<Context>,
-    mut info: SourceInfo,
-    mut layers: Layers,
-    folder: Option<&Path>,
-    named: bool,
-) -> Opened {
-    let path = info.path.clone();
-    let mut name = path.rsplit('/').next().unwrap_or_default();
-    let format = loop {
-        if let Some(format) = claimant(context, name, layers.prefix(), Claim::Content) {
-            break Some(format);
-        }
-        match layers.peel() {
-            Ok((inner, true)) => (layers, name) = (inner, strip_compression_suffix(name)),
-            Ok((same, false)) => {
-                layers = same;
-                break None;
-            }
-            Err(damage) => return Opened::failed(info, damage),
-        }
-    };
-    let prefix = layers.prefix();
-    if format.is_none() && prefix.starts_with(APPLE_DOUBLE_MAGIC) && (!named || name.starts_with("._")) {
-        return Opened::skipped(info, None);
+fn skip_once(context: &Context, info: SourceInfo, remark: String) -> Opened {
+    if context.pass_over(&info) {
+        Opened::Nothing
+    } else {
+        Opened::Source(Ready::skipped(info, Some(remark)))
     }
-    let forced = context.formats.first().filter(|_| named && context.settings.only_format.is_some());
-    let format =
-        format.or_else(|| claimant(context, name, prefix, Claim::Name)).or(forced.map(|format| &**format));
-    let Some(format) = format else {
-        let reason =
-            if prefix.is_empty() { "the file is empty" } else { "the content is of no known format" };
-        return match layers.into_damage() {
-            Some(damage) => Opened::failed(info, damage),
-            None if named => Opened::failed(info, Damage::from(Cause::Unrecognized(reason.into())).at(0)),
-            None => Opened::skipped(info, None),
-        };
+}
+
+fn open_file(context: &Arc<Context>, mut info: SourceInfo, path: &Path, origin: Origin) -> Opened {
+    let layers = match path.metadata() {
+        Ok(metadata) if metadata.is_file() => {
+            info.add_file_on_disk(context, path, &metadata);
+            if context.pass_over(&info) {
+                return Opened::Nothing;
+            }
+            Layers::open_sized(context, path, &metadata)
+        }
+        // It was a file when its folder was listed. Opening a pipe would block.
+        Ok(_) if !origin.named => return Opened::Nothing,
+        Ok(_) => std::fs::File::open(path)
+            .map(|pipe| Layers::from_reader(context, Box::new(pipe)))
+            .map_err(Damage::from),
+        Err(error) => Err(error.into()),
     };
+    match layers {
+        Ok(layers) => open_content(context, info, layers, origin),
+        Err(damage) if origin.named => Opened::Source(Ready::failed(info, damage)),
+        Err(damage) => match path.symlink_metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Opened::Nothing,
+            Ok(link)
+                if link.is_symlink()
+                    && info.bytes.is_none()
+                    && !is_named_like_input(context, info.base_name()) =>
+            {
+                info.add_file_on_disk(context, path, &link);
+                skip_once(context, info, format!("a link that leads nowhere ({damage})"))
+            }
+            _ => Opened::Source(Ready::failed(info, damage)),
+        },
+    }
+}
+
+fn is_named_like_input(context: &Context, name: &str) -> bool {
+    context.claims_name(name) || is_named_like_tar(name)
+}
+
+fn open_content(context: &Arc<Context>, mut info: SourceInfo, layers: Layers, origin: Origin) -> Opened {
+    let stored_name = info.base_name().to_owned();
+    let Detected { content, mut layers, name } = match context.detect(&stored_name, layers) {
+        Ok(detected) => detected,
+        Err(damage) => return Opened::Source(Ready::failed(info, damage)),
+    };
+    let is_attributes =
+        layers.prefix().starts_with(APPLE_DOUBLE_MAGIC) && (!origin.named || name.starts_with("._"));
+    let format = match content {
+        Content::Of(format) => Some(format),
+        // An archive opens those inside it by itself, so that one limit covers them all.
+        Content::Archive if info.member.is_none() => {
+            return Opened::Archive(Box::new(Archive::new(context, info, layers, origin.reach)));
+        }
+        _ if is_attributes => return Opened::Source(Ready::skipped(info, None)),
+        _ => {
+            let forced =
+                context.formats.first().filter(|_| origin.named && context.settings.only_format.is_some());
+            context.claimant(name, layers.prefix(), Claim::Name).or(forced.map(|format| &**format))
+        }
+    };
+    let Some(format) = format else { return Opened::Source(unrecognised(info, layers, name, origin.named)) };
     info.format = Some(format.name().to_owned());
-    match layers.into_data() {
+    Opened::Source(match layers.into_data() {
         Ok((data, damage)) => {
             let bytes = data.len();
-            let first = format.open(Source::single(context, name, data, folder, named));
+            let first = format.open(Source::single(context, name, data, origin.folder, origin.named));
             let unit = match damage {
                 None => first,
                 Some(damage) => unit(|out| {
@@ -164,55 +227,76 @@ fn detect(
                     Ok(vec![first])
                 }),
             };
-            Opened { info, unit, bytes }
+            Ready { info, unit, bytes }
         }
-        Err(damage) => Opened::failed(info, damage),
+        Err(damage) => Ready::failed(info, damage),
+    })
+}
+
+fn unrecognised(info: SourceInfo, mut layers: Layers, name: &str, named: bool) -> Ready {
+    // A tar without members is all zeros, and nothing is lost there.
+    let is_empty_tar = is_named_like_tar(name) && layers.is_all_zeros();
+    let reason =
+        if layers.prefix().is_empty() { "the file is empty" } else { "the content is of no known format" };
+    match layers.into_damage() {
+        Some(damage) => Ready::failed(info, damage),
+        None if (named || is_named_like_tar(name)) && !is_empty_tar => {
+            Ready::failed(info, Damage::from(Cause::Unrecognized(reason.into())).at(0))
+        }
+        None => Ready::skipped(info, None),
     }
 }
 
 /// Confirms a run by the content of its files. One that another format knows is not part of it.
 fn open_run(
     context: &Arc<Context>,
-    folder: &Path,
+    mut info: SourceInfo,
+    folder: &Folder,
     format: &dyn Format,
-    names: Vec<String>,
+    names: &[String],
     strays: &mut Vec<Candidate>,
-) -> Option<Opened> {
-    let mut info =
-        SourceInfo { format: Some(format.name().to_owned()), ..SourceInfo::new(folder, format.name()) };
-    let stray = |name: &str| Candidate::File { path: folder.join(name), named: false };
+) -> Opened {
+    let stray = |name: &String| match folder {
+        Folder::OnDisk(path) => {
+            Some(Candidate::File { path: path.join(name), named: false, reach: Reach::Included })
+        }
+        Folder::Held(held) => {
+            Some(Candidate::Member(Box::new(held.members.get(name)?.clone()), Some(folder.clone())))
+        }
+    };
     let mut files = Vec::new();
     let mut confirmed = false;
-    for stored_name in &names {
-        let (name, path) = (strip_compression_suffix(stored_name), folder.join(stored_name));
-        if !format.in_run(name) {
-            strays.push(stray(stored_name));
+    for stored_name in names {
+        let name = strip_compression_suffix(stored_name);
+        let Some(file) = folder.file(context, stored_name, name).filter(|_| format.in_run(name)) else {
+            strays.extend(stray(stored_name));
             continue;
-        }
+        };
         if !confirmed {
-            let mut layers = Layers::open(context, &path).and_then(Layers::peel_all);
-            let prefix = layers.as_mut().map_or(&[][..], Layers::prefix);
-            match claimant(context, name, prefix, Claim::Content) {
+            let mut layers = file.layers();
+            match context.claimant(name, layers.as_mut().map_or(&[][..], Layers::prefix), Claim::Content) {
                 Some(claimant) if claimant.name() == format.name() => confirmed = true,
                 Some(_) => {
-                    strays.push(stray(stored_name));
+                    strays.extend(stray(stored_name));
                     continue;
                 }
                 None => {}
             }
         }
-        let bytes =
-            path.metadata().inspect(|metadata| info.add_file(metadata)).map_or(0, |metadata| metadata.len());
-        files.push(SourceFile::on_disk(context, name, path, bytes));
+        file.count_into(&mut info);
+        files.push(file);
     }
     if !confirmed {
-        *strays = names.iter().map(|name| stray(name)).collect();
-        return None;
+        *strays = names.iter().filter_map(stray).collect();
+        return Opened::Nothing;
     }
-    let source = Source::run(context, files);
-    (!context.pass_over(&info)).then(|| Opened {
+    if context.pass_over(&info) {
+        return Opened::Nothing;
+    }
+    info.format = Some(format.name().to_owned());
+    Opened::Source(Ready {
         bytes: info.bytes.unwrap_or(0),
         info,
-        unit: format.open(source),
+        unit: format.open(Source::run(context, files)),
     })
 }

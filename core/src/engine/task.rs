@@ -1,15 +1,15 @@
-//! A task: one unit of a large source, a row of small sources, or the next rows of a dataset.
+//! A task: one unit of a large source, a row of small sources, or the next part of an archive or a dataset.
 
-use std::any::Any;
 use std::collections::VecDeque;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use super::Context;
-use super::open::{Candidate, Opened};
+use super::archive::Archive;
+use super::open::{Candidate, Opened, Ready};
 use super::walk::{Found, Walk};
+use crate::damage::guarded;
 use crate::rows::Mark;
-use crate::{Cause, Chunk, Damage, Job, Lease, Replay, Result, Rows, SourceInfo, Unit};
+use crate::{Chunk, Job, Lease, Replay, Result, Rows, SourceInfo, Unit};
 
 /// Enough small files to make batches that Parquet encodes at full speed.
 const CANDIDATES_PER_TASK: usize = 256;
@@ -31,8 +31,21 @@ enum Work {
         units: Option<Box<Units>>,
         candidates: VecDeque<Candidate>,
     },
+    Extract(Box<Archive>),
     /// The lease is taken with the first rows, when the files are opened.
     Replay(Box<dyn Replay>, Option<Lease>),
+}
+
+impl Work {
+    fn row(candidates: VecDeque<Candidate>) -> Self {
+        Self::Parse { units: None, candidates }
+    }
+
+    /// The members are parsed while the archive yields its next ones.
+    fn after_extraction(members: VecDeque<Candidate>, archive: Box<Archive>) -> Vec<Self> {
+        let members = (!members.is_empty()).then(|| Self::row(members));
+        members.into_iter().chain((!archive.has_ended()).then_some(Self::Extract(archive))).collect()
+    }
 }
 
 pub(super) struct Task {
@@ -42,13 +55,13 @@ pub(super) struct Task {
 
 impl Task {
     /// The next task of the walk.
-    pub(super) fn next(walk: &mut Walk, context: &Arc<Context>) -> Option<Self> {
+    pub(super) fn next(walk: &mut Walk, context: &Arc<Context>) -> Result<Option<Self>> {
         let mut candidates = VecDeque::new();
         while candidates.len() < CANDIDATES_PER_TASK {
-            match walk.next(&context.formats) {
+            match walk.next(context)? {
                 Some(Found::Candidate(candidate)) => candidates.push_back(candidate),
                 Some(Found::Stored(replay)) if candidates.is_empty() => {
-                    return Some(Self { context: context.clone(), work: Work::Replay(replay, None) });
+                    return Ok(Some(Self { context: context.clone(), work: Work::Replay(replay, None) }));
                 }
                 Some(stored) => {
                     walk.put_back(stored);
@@ -57,8 +70,7 @@ impl Task {
                 None => break,
             }
         }
-        (!candidates.is_empty())
-            .then(|| Self { context: context.clone(), work: Work::Parse { units: None, candidates } })
+        Ok((!candidates.is_empty()).then(|| Self { context: context.clone(), work: Work::row(candidates) }))
     }
 }
 
@@ -71,7 +83,7 @@ impl Job for Task {
                 units.as_ref().and_then(|units| units.units.front()).map_or(0, |unit| unit.memory())
             }
             Work::Replay(replay, None) => replay.memory(),
-            Work::Replay(_, Some(_)) => 0,
+            Work::Extract(_) | Work::Replay(_, Some(_)) => 0,
         };
         declared.max(UNIT_ALLOWANCE).saturating_add(self.context.settings.batch_bytes)
     }
@@ -80,6 +92,10 @@ impl Job for Task {
         let Self { context, work } = self;
         let (chunk, rest) = match work {
             Work::Parse { units, candidates } => parse(&context, units, candidates),
+            Work::Extract(mut archive) => {
+                let members = archive.extract(CANDIDATES_PER_TASK);
+                (Ok(Chunk::default()), Work::after_extraction(members, archive))
+            }
             Work::Replay(mut replay, lease) => {
                 let lease = lease.unwrap_or_else(|| context.budget.lease(replay.memory()));
                 let mut chunk = Chunk::default();
@@ -105,32 +121,54 @@ fn parse(
     let mut rows = Rows::new(context);
     let mut mark = Mark::default();
     let mut rest = units.map_or_else(Vec::new, |units| units.run(&mut rows, &mut mark));
+    let mut containers = Vec::new();
     while rest.is_empty() && !rows.is_full() {
         let Some(candidate) = candidates.pop_front() else { break };
-        let mut strays = Vec::new();
-        if let Some(Opened { info, unit, bytes }) = open_guarded(context, candidate, &mut strays) {
-            let units = Units {
-                source: info,
-                units: [unit].into(),
-                is_small: bytes <= SMALL_SOURCE_BYTES,
-                ends_source: true,
-            };
+        let mut next = Vec::new();
+        let source = match open_guarded(context, candidate, &mut next) {
+            Opened::Source(source) => Some(source),
+            Opened::Container(info, own_row) => {
+                containers.push(info);
+                own_row.map(|source| *source)
+            }
+            Opened::Archive(mut archive) => {
+                // The members of small archives share batches, as small files do.
+                let members = archive.extract(CANDIDATES_PER_TASK);
+                if archive.has_ended() {
+                    next = members.into()
+                } else {
+                    rest = Work::after_extraction(members, archive)
+                }
+                None
+            }
+            Opened::Nothing => None,
+        };
+        if let Some(Ready { mut info, unit, bytes }) = source {
+            context.settings.params.apply(&mut info);
+            let is_small = bytes <= SMALL_SOURCE_BYTES;
+            let units = Units { source: info, units: [unit].into(), is_small, ends_source: true };
             rest = units.run_opened(&mut rows, &mut mark);
         }
-        strays.into_iter().rev().for_each(|stray| candidates.push_front(stray));
+        next.into_iter().rev().for_each(|candidate| candidates.push_front(candidate));
     }
     // Halving what is left spreads a short row of large files over the threads.
     let second_half = candidates.split_off(candidates.len().div_ceil(2));
     let halves = [candidates, second_half].into_iter().filter(|half| !half.is_empty());
-    rest.extend(halves.map(|candidates| Work::Parse { units: None, candidates }));
-    (rows.finish(), rest)
+    rest.extend(halves.map(Work::row));
+    (
+        rows.finish().map(|mut chunk| {
+            chunk.containers = containers;
+            chunk
+        }),
+        rest,
+    )
 }
 
 /// A format's `detect` and `open` may panic too, and must fail no more than their source.
-fn open_guarded(context: &Arc<Context>, candidate: Candidate, strays: &mut Vec<Candidate>) -> Option<Opened> {
-    let path = candidate.path().to_owned();
-    panic::catch_unwind(AssertUnwindSafe(|| candidate.open(context, strays)))
-        .unwrap_or_else(|payload| Some(Opened::failed(SourceInfo::new(&path, ""), panic_damage(&*payload))))
+fn open_guarded(context: &Arc<Context>, candidate: Candidate, strays: &mut Vec<Candidate>) -> Opened {
+    let info = candidate.info();
+    guarded(|| candidate.open(context, info.clone(), strays))
+        .unwrap_or_else(|damage| Opened::Source(Ready::failed(info, damage)))
 }
 
 impl Units {
@@ -142,14 +180,16 @@ impl Units {
     /// Runs the first unit, and its successors while they are not worth tasks of their own.
     fn run(mut self, rows: &mut Rows, mark: &mut Mark) -> Vec<Work> {
         rows.enter(self.source.clone());
+        // What was known on opening belongs to the first span alone.
+        self.source.diagnostics.clear();
         while let Some(unit) = self.units.pop_front() {
             rows.mark(mark);
-            match panic::catch_unwind(AssertUnwindSafe(|| unit.run(rows))) {
+            match guarded(|| unit.run(rows)) {
                 Ok(Ok(next)) => next.into_iter().rev().for_each(|unit| self.units.push_front(unit)),
                 Ok(Err(damage)) => rows.report(damage),
-                Err(payload) => {
+                Err(panic) => {
                     rows.roll_back(mark);
-                    rows.report(panic_damage(&*payload));
+                    rows.report(panic);
                 }
             }
             if rows.is_full() || !self.may_run_here() {
@@ -179,10 +219,4 @@ impl Units {
         });
         each.map(work).collect()
     }
-}
-
-fn panic_damage(payload: &(dyn Any + Send)) -> Damage {
-    let message =
-        payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-    Cause::Panic(message.unwrap_or("no message").to_owned()).into()
 }

@@ -1,24 +1,24 @@
 //! Discovery: turns the inputs into candidates, in a fixed order, without opening any file.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::Context;
+use super::inputs::{Inputs, Resolved};
 use super::open::Candidate;
-use crate::input::Given;
+use crate::filter::{Filter, Reach};
+use crate::folder::Folder;
 use crate::io::strip_compression_suffix;
-use crate::{DATASET_MARKER, Error, Format, Input, Replay, Result};
+use crate::{DATASET_MARKER, Format, Input, Replay, Result, SourceInfo};
+
+pub(super) type OpenDataset = Box<dyn Fn(&Path) -> Result<Vec<Box<dyn Replay>>> + Send>;
 
 pub(super) enum Found {
     Candidate(Candidate),
     Stored(Box<dyn Replay>),
-}
-
-enum Pending {
-    Found(Found),
-    Folder(PathBuf),
 }
 
 struct Listed {
@@ -31,89 +31,107 @@ struct Level {
     path: PathBuf,
     /// With links resolved, to notice a link that leads back here.
     real_path: PathBuf,
-    runs: Vec<Candidate>,
+    reach: Reach,
     entries: std::vec::IntoIter<Listed>,
 }
 
 pub(super) struct Walk {
-    inputs: VecDeque<Pending>,
+    inputs: Inputs,
+    open_dataset: OpenDataset,
+    named_datasets: HashMap<PathBuf, Vec<Box<dyn Replay>>>,
+    ready: VecDeque<Found>,
     levels: Vec<Level>,
+    /// Whether anything was left to other shards.
+    pub(super) has_left_any: bool,
 }
 
 impl Walk {
-    /// Fails on a named input that is not there. An input that another one covers is read once.
-    pub(super) fn new(
-        inputs: Vec<Input>,
-        open_dataset: impl Fn(&Path) -> Result<Vec<Box<dyn Replay>>>,
-    ) -> Result<Self> {
-        let inputs = inputs.into_iter().map(|Input(given)| match given {
-            Given::Path(path) => absolute(&path).map(Given::Path).map_err(Error::at(path)),
-            other => Ok(other),
-        });
-        let inputs = inputs.collect::<Result<Vec<_>>>()?;
-        let paths =
-            inputs.iter().filter_map(|given| if let Given::Path(path) = given { Some(path) } else { None });
-        let folders: HashSet<PathBuf> = paths.filter(|path| path.is_dir()).cloned().collect();
-
-        let mut seen = HashSet::new();
-        let mut pending = VecDeque::new();
-        let found = |candidate| Pending::Found(Found::Candidate(candidate));
-        for given in inputs {
-            match given {
-                Given::Bytes(name, _) | Given::Stream(name, _) if !seen.insert(PathBuf::from(&name)) => {
-                    return Err(Error::Invalid(format!("two inputs are named `{name}`")));
-                }
-                Given::Bytes(name, bytes) => pending.push_back(found(Candidate::Bytes(name, bytes))),
-                Given::Stream(name, reader) => pending.push_back(found(Candidate::Stream(name, reader))),
-                Given::Path(path) if !seen.insert(path.clone()) => {}
-                Given::Path(path) if path.join(DATASET_MARKER).is_dir() => {
-                    pending.extend(open_dataset(&path)?.into_iter().map(Found::Stored).map(Pending::Found));
-                }
-                Given::Path(path) if path.ancestors().skip(1).any(|above| folders.contains(above)) => {}
-                Given::Path(path) if folders.contains(&path) => pending.push_back(Pending::Folder(path)),
-                Given::Path(path) => pending.push_back(found(Candidate::File { path, named: true })),
-            }
-        }
-        Ok(Self { inputs: pending, levels: Vec::new() })
+    pub(super) fn new(inputs: Vec<Input>, open_dataset: OpenDataset) -> Result<Self> {
+        let inputs = Inputs::new(inputs)?;
+        let named_datasets = inputs
+            .datasets()
+            .map(|path| Ok((path.to_owned(), open_dataset(path)?)))
+            .collect::<Result<_>>()?;
+        let (ready, levels) = Default::default();
+        Ok(Self { inputs, open_dataset, named_datasets, ready, levels, has_left_any: false })
     }
 
-    pub(super) fn next(&mut self, formats: &[Arc<dyn Format>]) -> Option<Found> {
+    pub(super) fn next(&mut self, context: &Context) -> Result<Option<Found>> {
+        let is_ours =
+            |candidate: &Candidate| context.settings.shard.is_none_or(|shard| shard.takes(candidate.path()));
         loop {
-            let folder = match self.levels.last_mut() {
-                None => match self.inputs.pop_front()? {
-                    Pending::Found(found) => return Some(found),
-                    Pending::Folder(path) => path,
-                },
-                Some(level) => {
-                    if let Some(run) = level.runs.pop() {
-                        return Some(Found::Candidate(run));
-                    }
-                    let Some(entry) = level.entries.next() else {
-                        self.levels.pop();
-                        continue;
-                    };
-                    let path = level.path.join(entry.name);
-                    if !entry.is_folder {
-                        return Some(Found::Candidate(Candidate::File { path, named: false }));
-                    }
-                    path
-                }
-            };
-            if folder.join(DATASET_MARKER).is_dir() {
-                return Some(Found::Candidate(Candidate::NestedDataset(folder)));
-            }
-            if let Err(error) = self.descend(&folder, formats) {
-                return Some(Found::Candidate(Candidate::Unreadable(folder, error)));
+            match self.ready.pop_front() {
+                Some(Found::Candidate(candidate)) if !is_ours(&candidate) => self.has_left_any = true,
+                Some(found) => return Ok(Some(found)),
+                None if self.advance(context)? => {}
+                None => return Ok(None),
             }
         }
     }
 
-    /// Returns a dataset's replay. Those come straight from the inputs, so the order is kept.
     pub(super) fn put_back(&mut self, found: Found) {
-        self.inputs.push_front(Pending::Found(found));
+        self.ready.push_front(found);
     }
 
-    fn descend(&mut self, path: &Path, formats: &[Arc<dyn Format>]) -> io::Result<()> {
+    /// Takes one entry or input, and returns whether there was one.
+    fn advance(&mut self, context: &Context) -> Result<bool> {
+        let filter = &context.settings.filter;
+        if let Some(level) = self.levels.last_mut() {
+            match level
+                .entries
+                .next()
+                .map(|entry| (level.path.join(entry.name), entry.is_folder, level.reach))
+            {
+                None => drop(self.levels.pop()),
+                Some((path, ..)) if self.inputs.has_taken(&path) => {}
+                Some((path, true, above)) => self.add_folder(path, above, context),
+                Some((path, false, above)) => self.add_file(path, above, filter, false),
+            }
+            return Ok(true);
+        }
+        match self.inputs.next()? {
+            None => return Ok(false),
+            Some(Resolved::Candidate(candidate)) => self.add(candidate),
+            Some(Resolved::File(path)) => self.add_file(path, filter.top(), filter, true),
+            Some(Resolved::Folder(path)) => self.add_folder(path, filter.top(), context),
+            Some(Resolved::Dataset(path)) => {
+                let replays =
+                    self.named_datasets.remove(&path).map_or_else(|| (self.open_dataset)(&path), Ok)?;
+                self.ready.extend(replays.into_iter().map(Found::Stored));
+            }
+        }
+        Ok(true)
+    }
+
+    fn add(&mut self, candidate: Candidate) {
+        self.ready.push_back(Found::Candidate(candidate));
+    }
+
+    fn add_file(&mut self, path: PathBuf, above: Reach, filter: &Filter, named: bool) {
+        match filter.file(above, &path) {
+            Reach::Excluded => {}
+            reach => self.add(Candidate::File { path, named, reach }),
+        }
+    }
+
+    fn add_folder(&mut self, path: PathBuf, above: Reach, context: &Context) {
+        let reach = context.settings.filter.folder(above, &path);
+        if reach == Reach::Excluded {
+            return;
+        }
+        if path.join(DATASET_MARKER).is_dir() {
+            return self.add(Candidate::NestedDataset(path));
+        }
+        match self.descend(&path, reach, context) {
+            // It has vanished since its parent was listed.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => self.add(Candidate::Unreadable(path, error)),
+            Ok(()) if context.has_row(&SourceInfo::new(&path)) => self.add(Candidate::ReadableAgain(path)),
+            Ok(()) => {}
+        }
+    }
+
+    fn descend(&mut self, path: &Path, reach: Reach, context: &Context) -> io::Result<()> {
         let real_path = path.canonicalize()?;
         // A link into a folder that is being walked would loop, or at best read its files twice.
         let is_link = self
@@ -127,25 +145,20 @@ impl Walk {
             return Ok(());
         }
         let mut entries = list(path)?;
-        let mut runs = Vec::new();
-        for format in formats.iter().rev() {
-            let names = take_run(&**format, path, &mut entries);
+        let filter = &context.settings.filter;
+        for format in &context.formats {
+            let mut names = take_run(format, path, &mut entries);
+            names.retain(|name| filter.is_empty() || filter.member(reach, path, name) == Reach::Included);
             if !names.is_empty() {
-                runs.push(Candidate::Run { folder: path.to_owned(), format: format.clone(), names });
+                self.add(Candidate::Run {
+                    folder: Folder::OnDisk(path.to_owned()),
+                    format: format.clone(),
+                    names,
+                });
             }
         }
-        self.levels.push(Level { path: path.to_owned(), real_path, runs, entries: entries.into_iter() });
+        self.levels.push(Level { path: path.to_owned(), real_path, reach, entries: entries.into_iter() });
         Ok(())
-    }
-}
-
-/// Resolves the folders of a path, but keeps a file's own name: a link may be named better than its target.
-fn absolute(path: &Path) -> io::Result<PathBuf> {
-    let is_folder = path.metadata()?.is_dir();
-    let path = std::path::absolute(path)?;
-    match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) if !is_folder => Ok(parent.canonicalize()?.join(name)),
-        _ => path.canonicalize(),
     }
 }
 
@@ -167,7 +180,7 @@ fn list(folder: &Path) -> io::Result<Vec<Listed>> {
 }
 
 /// Removes the entries that are named like a run of `format`, and returns the names of their files.
-fn take_run(format: &dyn Format, folder: &Path, entries: &mut Vec<Listed>) -> Vec<String> {
+fn take_run(format: &Arc<dyn Format>, folder: &Path, entries: &mut Vec<Listed>) -> Vec<String> {
     let mut names = Vec::new();
     entries.retain(|entry| {
         let Some(name) = entry.name.to_str() else { return true };

@@ -155,6 +155,28 @@ impl Cursor {
         }
     }
 
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.context.is_cancelled()
+    }
+
+    /// Moves forward to `position`, or to the end if that comes first. Stored bytes on the way are not read.
+    pub(super) fn skip_to(&mut self, position: u64) -> Result<(), Damage> {
+        loop {
+            let count = position.saturating_sub(self.position).min(self.window().len() as u64);
+            self.consume(count as usize);
+            if self.position >= position || self.is_cancelled() {
+                return Ok(());
+            }
+            if let (&Feed::Stored { end, .. }, None) = (&self.feed, &self.pending) {
+                self.rewind(position.min(end));
+                return Ok(());
+            }
+            if !self.fill()? {
+                return Ok(());
+            }
+        }
+    }
+
     /// Moves to `position`, if the bytes are stored.
     pub(super) fn rewind(&mut self, position: u64) -> bool {
         let Feed::Stored { window, .. } = &mut self.feed else { return false };

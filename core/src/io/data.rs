@@ -17,11 +17,15 @@ use crate::engine::Context;
 use crate::{Damage, Lease};
 
 /// A file up to this size is read whole, in one call.
-const SMALL_FILE_BYTES: u64 = 256 << 10;
+pub(super) const SMALL_FILE_BYTES: u64 = 256 << 10;
+
+pub(crate) fn is_read_at_once(context: &Context, bytes: u64) -> bool {
+    bytes <= SMALL_FILE_BYTES.min(context.settings.window_bytes as u64)
+}
 
 /// What a file's container says about its end.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Unknown,
     Verified,
     Cut,
@@ -29,9 +33,17 @@ pub(super) enum Ending {
 
 #[derive(Debug)]
 enum Storage {
-    Memory { bytes: Bytes, _lease: Option<Lease> },
+    Memory {
+        bytes: Bytes,
+        _lease: Option<Lease>,
+    },
     Mapped(Map),
     File(File),
+    /// A stretch of an archive.
+    Part {
+        whole: Data,
+        start: u64,
+    },
 }
 
 #[derive(Debug)]
@@ -81,7 +93,7 @@ impl Data {
         let (mut file, len) = (File::open(path)?, metadata.len());
         let storage = match context.settings.mapping.map(&file, metadata) {
             Some(map) => Storage::Mapped(map),
-            None if len <= SMALL_FILE_BYTES.min(context.settings.window_bytes as u64) => {
+            None if is_read_at_once(context, len) => {
                 let mut bytes = vec![0; len as usize];
                 file.read_exact(&mut bytes).map_err(explain_early_end)?;
                 Storage::Memory { bytes: bytes.into(), _lease: None }
@@ -105,6 +117,11 @@ impl Data {
         Self::new(context, Storage::File(file), len, ending, 0)
     }
 
+    pub(crate) fn part(&self, range: Range<u64>, ending: Ending) -> Self {
+        let storage = Storage::Part { whole: self.clone(), start: range.start };
+        Self::new(self.context(), storage, range.end - range.start, ending, 0)
+    }
+
     pub(super) fn context(&self) -> &Arc<Context> {
         &self.0.context
     }
@@ -119,7 +136,7 @@ impl Data {
         self.len() == 0
     }
 
-    /// Whether the compression around the file showed that its end is missing.
+    /// Whether the compression or archive around the file showed that its end is missing.
     pub fn is_cut(&self) -> bool {
         self.0.ending == Ending::Cut
     }
@@ -148,6 +165,7 @@ impl Data {
         Ok(match &self.0.storage {
             Storage::Memory { bytes, .. } => bytes.slice(indexes),
             Storage::Mapped(map) => map.window(indexes),
+            Storage::Part { whole, start } => whole.read(start + range.start..start + range.end)?,
             Storage::File(file) => {
                 let mut bytes = vec![0; indexes.len()];
                 let read = file.read_exact_at(&mut bytes, range.start);

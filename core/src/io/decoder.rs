@@ -57,7 +57,8 @@ pub(super) enum Decoder {
 
 pub(super) struct Step {
     pub(super) read: usize,
-    pub(super) stream_ended: bool,
+    /// An error is the library's own message.
+    pub(super) stream_ended: Result<bool, String>,
 }
 
 impl Decoder {
@@ -71,32 +72,35 @@ impl Decoder {
         })
     }
 
-    /// Decodes from `input` into the spare capacity of `output`. An error is the library's own message.
-    pub(super) fn step(&mut self, input: &[u8], output: &mut Vec<u8>) -> Result<Step, String> {
-        let step = |read: u64, stream_ended| Step { read: read as usize, stream_ended };
-        match self {
+    /// Decodes from `input` into the spare capacity of `output`.
+    pub(super) fn step(&mut self, input: &[u8], output: &mut Vec<u8>) -> Step {
+        let (read, stream_ended) = match self {
             Self::Deflate(decoder) => {
                 let before = decoder.total_in();
                 let status = decoder.decompress_vec(input, output, flate2::FlushDecompress::None);
-                let status = status.map_err(|error| error.message().unwrap_or("invalid data").to_owned())?;
-                Ok(step(decoder.total_in() - before, status == flate2::Status::StreamEnd))
+                let status = status.map_err(|error| error.message().unwrap_or("invalid data").to_owned());
+                (decoder.total_in() - before, status.map(|status| status == flate2::Status::StreamEnd))
             }
             Self::Bzip2(decoder) => {
                 let before = decoder.total_in();
-                let status = decoder.decompress_vec(input, output).map_err(|error| error.to_string())?;
-                Ok(step(decoder.total_in() - before, status == bzip2::Status::StreamEnd))
+                let status = decoder.decompress_vec(input, output).map_err(|error| error.to_string());
+                (decoder.total_in() - before, status.map(|status| status == bzip2::Status::StreamEnd))
             }
             Self::Zstd(decoder) => {
                 let (mut input, end) = (InBuffer::around(input), output.len());
                 let wanted = decoder.run(&mut input, &mut OutBuffer::around_pos(output, end));
-                Ok(step(input.pos() as u64, wanted.map_err(|error| error.to_string())? == 0))
+                (input.pos() as u64, wanted.map(|wanted| wanted == 0).map_err(|error| error.to_string()))
             }
             Self::Xz(decoder) => {
                 let before = decoder.total_in();
                 let status = decoder.process_vec(input, output, liblzma::stream::Action::Run);
-                let status = status.map_err(|error| error.to_string())?;
-                Ok(step(decoder.total_in() - before, status == liblzma::stream::Status::StreamEnd))
+                let status = status.map_err(|error| error.to_string());
+                (
+                    decoder.total_in() - before,
+                    status.map(|status| status == liblzma::stream::Status::StreamEnd),
+                )
             }
-        }
+        };
+        Step { read: read as usize, stream_ended }
     }
 }

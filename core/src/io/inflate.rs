@@ -13,6 +13,7 @@ pub(super) const FIRST_ROOM: usize = 64 << 10;
 const STEP_ROOM: usize = 128 << 10;
 /// A search for the next intact stream gives up after reading the input this many times over.
 const SEARCH_PASSES: u64 = 8;
+const FREE_SEARCH_BYTES: u64 = 16 << 20;
 
 /// Whether the input's extent is known from elsewhere, which decides what an early end means.
 #[derive(Clone, Copy, PartialEq)]
@@ -154,9 +155,8 @@ impl Inflater {
             let written = (output.len() - start) as u64;
             self.stream_bytes += written;
             self.inflated += written;
-            let step = step.map_err(Failure::Corrupt)?;
             self.input.consume(step.read);
-            if step.stream_ended {
+            if step.stream_ended.map_err(Failure::Corrupt)? {
                 self.state = State::Between;
                 return Ok(());
             }
@@ -211,7 +211,7 @@ impl Inflater {
         }
         output.truncate(start);
         self.searched += self.input.position() - self.stream_offset;
-        let allowed = SEARCH_PASSES * (self.input.position() - self.first_offset);
+        let allowed = SEARCH_PASSES * (self.stream_offset - self.first_offset) + FREE_SEARCH_BYTES;
         if self.searched <= allowed && self.input.rewind(self.stream_offset + 1) {
             self.state = State::Searching;
         }

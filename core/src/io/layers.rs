@@ -1,7 +1,7 @@
 //! Compression around a whole file: opened layer by layer, and spooled for random access.
 
 use std::fs::Metadata;
-use std::io::{self, Read, Write};
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,14 +9,12 @@ use bytes::Bytes;
 
 use super::data::Ending;
 use super::inflate::Extent;
-use super::{Codec, Cursor, Data};
+use super::{Codec, Cursor, Data, Spool, Tar};
 use crate::engine::Context;
 use crate::{Damage, Limit};
 
 /// What formats are shown for detection.
-const PREFIX_BYTES: usize = 4096;
-/// A stream beyond this size goes to a temporary file.
-const IN_MEMORY_BYTES: usize = 16 << 20;
+pub(super) const PREFIX_BYTES: usize = 4096;
 
 pub(crate) fn strip_compression_suffix(name: &str) -> &str {
     [".gz", ".bz2", ".zst", ".xz"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
@@ -36,7 +34,12 @@ pub(crate) struct Layers {
 
 impl Layers {
     pub(crate) fn open(context: &Arc<Context>, path: &Path) -> Result<Self, Damage> {
-        Self::open_sized(context, path, &path.metadata()?)
+        let metadata = path.metadata()?;
+        // Opening a pipe would block.
+        if !metadata.is_file() {
+            return Err(std::io::Error::other("it is not a regular file").into());
+        }
+        Self::open_sized(context, path, &metadata)
     }
 
     pub(crate) fn open_sized(
@@ -44,9 +47,13 @@ impl Layers {
         path: &Path,
         metadata: &Metadata,
     ) -> Result<Self, Damage> {
-        let data = Data::open(context, path, metadata)?;
+        Self::from_data(Data::open(context, path, metadata)?, 0)
+    }
+
+    /// `opened` counts the containers around the data.
+    pub(crate) fn from_data(data: Data, opened: u64) -> Result<Self, Damage> {
         let prefix = data.read(0..data.len().min(PREFIX_BYTES as u64))?;
-        Ok(Self { context: context.clone(), innermost: Innermost::Stored { data, prefix }, opened: 0 })
+        Ok(Self { context: data.context().clone(), innermost: Innermost::Stored { data, prefix }, opened })
     }
 
     pub(crate) fn from_bytes(context: &Arc<Context>, bytes: Bytes) -> Self {
@@ -92,6 +99,29 @@ impl Layers {
         }
     }
 
+    /// Whether this is no more than an end mark and padding, as tar writes them.
+    pub(crate) fn is_all_zeros(&mut self) -> bool {
+        const TAR_RECORD_BYTES: usize = 10240;
+        let is_padding = |bytes: &[u8]| {
+            (1..=TAR_RECORD_BYTES).contains(&bytes.len()) && bytes.iter().all(|&byte| byte == 0)
+        };
+        match &mut self.innermost {
+            Innermost::Stored { data, .. } => {
+                is_padding(data.cursor(0..data.len()).peek(TAR_RECORD_BYTES + 1))
+            }
+            Innermost::Streamed(cursor) => is_padding(cursor.peek(TAR_RECORD_BYTES + 1)),
+        }
+    }
+
+    /// The content as a tar, and the containers around its members.
+    pub(crate) fn into_tar(self) -> (Tar, u64) {
+        let tar = match self.innermost {
+            Innermost::Stored { data, .. } => Tar::new(data.cursor(0..data.len()), Some(data)),
+            Innermost::Streamed(cursor) => Tar::new(cursor, None),
+        };
+        (tar, self.opened + 1)
+    }
+
     /// The damage that kept the prefix short, if any.
     pub(crate) fn into_damage(self) -> Option<Damage> {
         let Innermost::Streamed(mut cursor) = self.innermost else { return None };
@@ -102,7 +132,12 @@ impl Layers {
     /// The content as far as it can be read, and the damage that ended it early.
     pub(crate) fn into_data(self) -> Result<(Data, Option<Damage>), Damage> {
         let mut cursor = match self.innermost {
-            Innermost::Stored { data, .. } => return Ok((data, None)),
+            Innermost::Stored { data, .. } => {
+                let cut = data
+                    .is_cut()
+                    .then(|| Damage::truncated("the rest of this member of the archive").at(data.len()));
+                return Ok((data, cut));
+            }
             Innermost::Streamed(cursor) => cursor,
         };
         let mut spool = Spool::new(&self.context);
@@ -112,7 +147,7 @@ impl Layers {
             match cursor.fill() {
                 Ok(true) if !self.context.is_cancelled() => {}
                 Ok(_) => break None,
-                Err(damage) if spool.len == 0 => return Err(in_container(damage, self.opened)),
+                Err(damage) if spool.len() == 0 => return Err(in_container(damage, self.opened)),
                 Err(damage) => break Some(in_container(damage, self.opened)),
             }
         };
@@ -127,49 +162,4 @@ impl Layers {
 
 fn in_container(damage: Damage, opened: u64) -> Damage {
     if opened > 0 { damage.in_part("compression") } else { damage }
-}
-
-/// Collects a stream in memory, and moves it to a temporary file if it grows large.
-struct Spool {
-    context: Arc<Context>,
-    memory: Vec<u8>,
-    file: Option<std::fs::File>,
-    len: u64,
-    lease: crate::Lease,
-}
-
-impl Spool {
-    fn new(context: &Arc<Context>) -> Self {
-        Self {
-            context: context.clone(),
-            memory: Vec::new(),
-            file: None,
-            len: 0,
-            lease: context.budget.lease(0),
-        }
-    }
-
-    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let folder = &self.context.settings.temp_dir;
-        let explain =
-            |error: io::Error| io::Error::other(format!("spooling to {}: {error}", folder.display()));
-        self.len += bytes.len() as u64;
-        if self.file.is_none() && self.memory.len() + bytes.len() > IN_MEMORY_BYTES {
-            let file = self.file.insert(tempfile::tempfile_in(folder).map_err(explain)?);
-            file.write_all(&std::mem::take(&mut self.memory)).map_err(explain)?;
-        }
-        match &mut self.file {
-            Some(file) => file.write_all(bytes).map_err(explain)?,
-            None => self.memory.extend_from_slice(bytes),
-        }
-        self.lease.resize(self.memory.capacity());
-        Ok(())
-    }
-
-    fn finish(self, ending: Ending) -> Data {
-        match self.file {
-            Some(file) => Data::spooled(&self.context, file, self.len, ending),
-            None => Data::in_memory(&self.context, self.memory.into(), Some(self.lease), ending),
-        }
-    }
 }

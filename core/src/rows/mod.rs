@@ -127,6 +127,11 @@ impl Rows {
         &self.context.settings.limits
     }
 
+    /// For a source whose rows belong to others, as an archive's do.
+    pub(crate) fn set_readable(&mut self, readable: bool) {
+        self.current.readable = readable;
+    }
+
     fn note(&mut self, damage: Damage, severity: Severity) {
         let most = self.limits().get(Limit::Diagnostics);
         self.current.note(damage.into_diagnostic(severity), most);

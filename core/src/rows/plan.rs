@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::TableBuilder;
-use crate::{DIAGNOSTICS, Error, Needs, Result, SOURCES, Selection, Table};
+use crate::{Error, Needs, Result, Selection, Table};
 
 #[derive(Debug)]
 pub(crate) struct Wanted {
@@ -50,8 +50,7 @@ impl Plan {
         if let Some(stranger) = asked.iter().find(|selection| !tables.contains(selection.table())) {
             return Err(Error::unknown("table", stranger.table().name(), tables.iter().map(Table::name)));
         }
-        let is_bookkeeping = |table: &Table| *table == *SOURCES || *table == *DIAGNOSTICS;
-        let count_all = asked.iter().all(|selection| is_bookkeeping(selection.table()));
+        let count_all = asked.iter().all(|selection| Table::of_engine().contains(&selection.table()));
 
         let serials = tables.iter().map(|table| table.serial() + 1).max().unwrap_or(0);
         let mut plan = Self { wanted: Vec::new(), positions: vec![None; serials] };

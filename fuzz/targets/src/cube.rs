@@ -4,7 +4,8 @@ use std::io::Read;
 
 use tracemill::cube::{Cube, run_out};
 use tracemill::testing::check_any_input;
-use tracemill_benches::cube::{anchor, archive, index, metric};
+use tracemill_benches::cube::{anchor, index, metric};
+use tracemill_benches::tar::archive;
 
 use crate::{Target, check_as, parts, samples};
 

@@ -85,7 +85,7 @@ fn append_stream(log: &mut Vec<u8>, content: &[u8]) {
 
 /// The parts are the start of the header, the job, the names, and then modules. A module begins with
 /// its slot, its version and a count of zero words to add, since some records take 5 KB.
-fn build(input: &[u8]) -> Vec<u8> {
+pub(crate) fn build(input: &[u8]) -> Vec<u8> {
     let [header, job, names, modules @ ..] = &parts::split(input)[..] else { return Vec::new() };
     let map = Map::of(header);
     let mut log = header[..header.len().min(map.start)].to_vec();

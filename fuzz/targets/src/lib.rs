@@ -3,6 +3,7 @@
 mod cube;
 mod darshan;
 mod parts;
+mod pipeline;
 mod text;
 
 use std::path::Path;
@@ -23,12 +24,16 @@ pub struct Target {
 
 /// Every target.
 pub fn all() -> impl Iterator<Item = Target> {
-    [darshan::TARGETS, cube::TARGETS, text::TARGETS].into_iter().flatten().copied()
+    [darshan::TARGETS, cube::TARGETS, text::TARGETS, pipeline::TARGETS].into_iter().flatten().copied()
 }
 
 /// Checks one input of the target with this name.
 pub fn check(name: &str, input: &[u8]) {
-    (all().find(|target| target.name == name).expect("a target of this name").check)(input);
+    (named(name).check)(input);
+}
+
+fn named(name: &str) -> Target {
+    all().find(|target| target.name == name).expect("a target of this name")
 }
 
 /// Gives the bytes to one format, whatever they look like.

@@ -320,9 +320,12 @@ impl StoredRows {
             Coding::Compressed(order) => {
                 let (mut cursor, row_bytes) =
                     (self.data.inflate(place, Codec::Zlib), self.row_bytes() as usize);
-                if cursor.peek(row_bytes + 1).len() != row_bytes || !cursor.is_complete() {
-                    cursor.consume(cursor.window().len());
-                    cursor.fill()?;
+                let inflated = cursor.peek(row_bytes + 1).len();
+                if inflated != row_bytes || !cursor.is_complete() {
+                    if inflated <= row_bytes {
+                        cursor.consume(inflated);
+                        cursor.fill()?;
+                    }
                     return Err(Damage::malformed(
                         format!("a row of {row_bytes} bytes"),
                         "a stream of another length",

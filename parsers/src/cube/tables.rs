@@ -21,7 +21,7 @@ fn label(name: &str, description: &str) -> Column {
 
 fn cell() -> [Column; 3] {
     [
-        Column::new("metric", Label, "The metric's unique name."),
+        Column::new("metric", Label, "The metric's unique name.").public(),
         id("cnode_id", "The call path, as in `cube_callpaths`."),
         id("location_id", "The location, as in `cube_locations`."),
     ]
@@ -68,15 +68,16 @@ pub static METRICS: LazyLock<Table> = LazyLock::new(|| {
         "cube_metrics",
         "One row per metric. Do not sum a metric with its parent.",
         [
-            Column::new("metric", Label, "The unique name."),
-            label("parent", "The metric whose values include this one's."),
-            label("unit", "Such as `sec`, `occ` or `bytes`."),
+            Column::new("metric", Label, "The unique name.").public(),
+            label("parent", "The metric whose values include this one's.").public(),
+            label("unit", "Such as `sec`, `occ` or `bytes`.").public(),
             Column::new(
                 "aggregation",
                 Label,
                 "How cells combine: `sum`, `min`, `max`, `mean` or `modulus` (both from `cube_tuples`), \
                  `postderived` (combine the operands, then apply `expression`), or `unknown`.",
-            ),
+            )
+            .public(),
             Column::new(
                 "additive",
                 Boolean,
@@ -94,8 +95,9 @@ pub static METRICS: LazyLock<Table> = LazyLock::new(|| {
                 "kind",
                 Label,
                 "The side that is stored or derived, such as `inclusive` or `prederived_exclusive`.",
-            ),
-            Column::new("dtype", Label, "The stored type."),
+            )
+            .public(),
+            Column::new("dtype", Label, "The stored type.").public(),
             label("display_name", "The name for people."),
             label("description", "The file's own description."),
             label("expression", "The CubePL of a derived metric."),
@@ -121,7 +123,7 @@ pub static CALLPATHS: LazyLock<Table> = LazyLock::new(|| {
                 Int64,
                 "Equal across runs, and not unique in one: XXH3-64, seeded with the parent's or with 0, of the \
                  little-endian XXH3-64 of `region` and that of `parameters`.",
-            )
+            ).sensitive()
             .identifier(),
             Column::new("path", Text, "The regions from the root, joined by `/`, with `\\` before a `/` or `\\` in a name. Cut at the front beyond 4 KiB."),
             label("file", "The file of the call site."),
@@ -139,8 +141,8 @@ pub static LOCATIONS: LazyLock<Table> = LazyLock::new(|| {
             id("location_id", "Its id in the file."),
             id("rank", "The MPI rank; null outside a process.").nullable(),
             id("thread", "Its number in its group.").nullable(),
-            label("type", "`thread`, `metric`, `gpu` or `accelerator stream`."),
-            label("group_type", "`process`, `metrics` or `accelerator`."),
+            label("type", "`thread`, `metric`, `gpu` or `accelerator stream`.").public(),
+            label("group_type", "`process`, `metrics` or `accelerator`.").public(),
             label("node", "The name of what holds its group in the system tree."),
             label("name", "Its name."),
             label("group_name", "Its group's name."),
@@ -157,8 +159,8 @@ pub static REGIONS: LazyLock<Table> = LazyLock::new(|| {
             id("region_id", "Its id in the file."),
             Column::new("region", Label, "Its name."),
             label("mangled_name", "The linker's name."),
-            label("paradigm", "Such as `mpi`, `openmp` or `compiler`."),
-            label("role", "Such as `function` or `barrier`."),
+            label("paradigm", "Such as `mpi`, `openmp` or `compiler`.").public(),
+            label("role", "Such as `function` or `barrier`.").public(),
             label("file", "Its source file or module."),
             Column::new("begin_line", Int64, "Its first line.").nullable(),
             Column::new("end_line", Int64, "Its last line.").nullable(),
@@ -176,7 +178,8 @@ pub static ATTRIBUTES: LazyLock<Table> = LazyLock::new(|| {
                 "scope",
                 Label,
                 "What it describes: `cube`, `metric`, `region`, `cnode`, `system` or `location`.",
-            ),
+            )
+            .public(),
             id("scope_id", "The id of that; null for the cube.").nullable(),
             Column::new("key", Label, "Such as `Creator`."),
             Column::new("value", Label, "Its value."),

@@ -87,7 +87,7 @@ impl Counter {
         let column = match self.storage {
             Storage::Integer => column(Kind::Int64).nullable(),
             Storage::Float => column(Kind::Float64).nullable(),
-            Storage::Id => column(Kind::UInt64).identifier(),
+            Storage::Id => column(Kind::UInt64).identifier().sensitive(),
             Storage::Uuid => column(Kind::Label),
         };
         if self.rule == Rule::Sum { column.summable() } else { column }

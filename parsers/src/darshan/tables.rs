@@ -47,7 +47,7 @@ pub static JOBS: LazyLock<Table> = LazyLock::new(|| {
         "darshan_jobs",
         "One row per log. A job can leave many logs, so do not count rows as jobs, nor sum their run times as a job's.",
         [
-            Column::new("uid", Int64, "The user's number."),
+            Column::new("uid", Int64, "The user's number.").sensitive(),
             Column::new("user", Label, "The user's name: a guess from the file name, often null.").nullable(),
             Column::new("job_id", Int64, "The scheduler's job id, or else a process id. Not unique.")
                 .nullable(),
@@ -66,7 +66,9 @@ pub static JOBS: LazyLock<Table> = LazyLock::new(|| {
                 .nullable(),
             Column::new("end_fraction_ns", Int64, "The nanoseconds within the second of `end_time`.")
                 .nullable(),
-            Column::new("compression", Label, "Of the regions: `zlib`, `bzip2` or `none`.").nullable(),
+            Column::new("compression", Label, "Of the regions: `zlib`, `bzip2` or `none`.")
+                .public()
+                .nullable(),
             Column::new("job_bytes", Int64, "The stored size of the job region.").nullable().summable(),
             Column::new("name_bytes", Int64, "The stored size of the name region.").nullable().summable(),
         ],
@@ -91,8 +93,8 @@ pub static MOUNTS: LazyLock<Table> = LazyLock::new(|| {
         "darshan_mounts",
         "One row per entry of a log's mount table, in stored order. Nothing here is to be summed.",
         [
-            Column::new("mount_point", Label, "Where the file system is mounted."),
-            Column::new("fs_type", Label, "Its type."),
+            Column::new("mount_point", Label, "Where the file system is mounted.").public(),
+            Column::new("fs_type", Label, "Its type.").public(),
             Column::new("device", Int64, "Its device number, in formats 1 and 2.").nullable(),
         ],
     )
@@ -104,7 +106,7 @@ pub static MODULES: LazyLock<Table> = LazyLock::new(|| {
         "darshan_modules",
         "One row per module that has data or the partial flag in a log. Sums over an incomplete module are too low.",
         [
-            Column::new("module", Label, "Darshan's name for it, or `SLOT_n` if it is unknown."),
+            Column::new("module", Label, "Darshan's name for it, or `SLOT_n` if it is unknown.").public(),
             Column::new("version", Int64, "The version of its record."),
             Column::new("stored_bytes", Int64, "The stored size of its region.").summable(),
             Column::new(
@@ -123,18 +125,20 @@ fn rank() -> Column {
 
 fn base() -> [Column; 2] {
     let description = "A hash of the name: the same for one file in every module and log.";
-    [Column::new("record_id", UInt64, description).identifier().encoded(Encoding::Delta), rank()]
+    [Column::new("record_id", UInt64, description).sensitive().identifier().encoded(Encoding::Delta), rank()]
 }
 
 fn file_name() -> Column {
-    Column::new("file_name", Label, "The record's name: usually a path.").nullable()
+    Column::new("file_name", Label, "The record's name: usually a path.")
+        .public_values(&["<STDIN>", "<STDOUT>", "<STDERR>"])
+        .nullable()
 }
 
 fn file() -> impl Iterator<Item = Column> {
     base().into_iter().chain([
         file_name(),
-        Column::new("mount_point", Label, "The longest mount point above the file.").nullable(),
-        Column::new("fs_type", Label, "The type of that file system.").nullable(),
+        Column::new("mount_point", Label, "The longest mount point above the file.").public().nullable(),
+        Column::new("fs_type", Label, "The type of that file system.").public().nullable(),
     ])
 }
 
@@ -190,7 +194,7 @@ pub static MDHIM: LazyLock<Table> = LazyLock::new(|| {
 fn dxt_record() -> [Column; 2] {
     [
         Column::new("record", Int64, "The DXT record's ordinal in its log, from 0.").encoded(Encoding::Delta),
-        Column::new("module", Label, "`POSIX` or `MPI-IO`."),
+        Column::new("module", Label, "`POSIX` or `MPI-IO`.").public(),
     ]
 }
 
@@ -218,7 +222,7 @@ pub static DXT: LazyLock<Table> = LazyLock::new(|| {
     let rest = [
         file_name(),
         host(),
-        Column::new("op", Label, "`write` or `read`."),
+        Column::new("op", Label, "`write` or `read`.").public(),
         Column::new("offset", Int64, "The first byte; null where Darshan did not record it.")
             .nullable()
             .encoded(Encoding::Delta),
@@ -241,6 +245,7 @@ pub static DXT: LazyLock<Table> = LazyLock::new(|| {
 pub static HEATMAP: LazyLock<Table> = LazyLock::new(|| {
     let rest = [
         Column::new("module", Label, "The layer, such as `POSIX`: the record's name without `heatmap:`.")
+            .public_values(&["POSIX", "MPIIO", "STDIO", "DFS", "DAOS"])
             .nullable(),
         Column::new("bin_width_s", Float64, "The time that a bin covers."),
         Column::new("write_bytes", Int64List, "Bytes written in each bin, from the start of the job."),
@@ -313,7 +318,7 @@ pub static APMPI: LazyLock<Table> = LazyLock::new(|| {
     let count = |name: &str, description: &str| Column::new(name, Int64, description).summable();
     let head = [
         rank(),
-        Column::new("op", Label, "The operation, such as `MPI_ALLREDUCE`."),
+        Column::new("op", Label, "The operation, such as `MPI_ALLREDUCE`.").public(),
         count("CALL_COUNT", "Calls."),
         count("TOTAL_BYTES", "Bytes moved; null for an operation that moves none.").nullable(),
     ];

@@ -61,6 +61,10 @@ impl Format for Ga {
         process_of(name).is_some() || handle_of(name).is_some()
     }
 
+    fn has_neighbours(&self, name: &str) -> bool {
+        name == MERGED_NAME
+    }
+
     fn open(&self, source: Source) -> Box<dyn Unit> {
         unit(move |out| open(&source, out))
     }

@@ -134,9 +134,18 @@ impl ProcessFile {
 
     fn split(mut self: Box<Self>, out: &mut Rows) -> Next {
         let data = self.data.take().map_or_else(|| self.file.open(out), Ok)?;
-        let text = self
+        let mut text = self
             .next_piece(&data, out)
             .map_err(|damage| damage.at(self.position.offset).on_line(self.position.lines + 1))?;
+        if self.first.is_none() {
+            // Whatever precedes the first access is a piece of its own, wherever pieces end.
+            let lines = text.split_inclusive(|&byte| byte == b'\n');
+            let before = lines.take_while(|line| !grammar::events(line).any(|event| event.is_ok()));
+            match before.map(<[u8]>::len).sum() {
+                0 => {}
+                bytes => text.truncate(bytes),
+            }
+        }
         let start = self.position;
         self.position.advance(&text);
         let has_more = !text.is_empty() && self.position.offset < data.len();
@@ -155,9 +164,7 @@ impl ProcessFile {
                     start.offset,
                 ));
             }
-            if first.is_some()
-                && (start.records > 0 || grammar::events(&text).next().is_some_and(|line| line.is_err()))
-            {
+            if first.is_some() && start.records > 0 {
                 let doubt = Cause::Ambiguous(
                     "the first access is damaged, so times count from the end of a later one".into(),
                 );

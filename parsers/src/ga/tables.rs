@@ -31,7 +31,9 @@ pub static EVENTS: LazyLock<Table> = LazyLock::new(|| {
             code("jlo", "Its first index in the second dimension."),
             code("jhi", "Its last index there."),
             code("op", "The event code."),
-            Column::new("op_name", Label, "Such as `get`; null for an application's own code.").nullable(),
+            Column::new("op_name", Label, "Such as `get`; null for an application's own code.")
+                .public()
+                .nullable(),
             Column::new(
                 "start_us",
                 Int64,

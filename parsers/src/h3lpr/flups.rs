@@ -7,6 +7,8 @@ use super::records::{Line, Statistics};
 use super::tree::{self, Timer, Tree};
 use super::{BYTES_PER_TIMER, TIME_SUFFIX, grammar};
 
+pub(super) const TREE_SUFFIX: &str = "_parent.csv";
+
 /// Each timer's level and name, in pre-order.
 fn read_tree(file: &SourceFile, out: &mut Rows) -> Result<Vec<(usize, Vec<u8>)>, Damage> {
     let (mut lines, mut timers, mut bytes) = (file.open(out)?.lines(), Vec::new(), 0);
@@ -36,7 +38,7 @@ fn read_tree(file: &SourceFile, out: &mut Rows) -> Result<Vec<(usize, Vec<u8>)>,
 pub(super) fn arrange(lines: Vec<Line>, source: &Source, out: &mut Rows) -> Vec<Timer> {
     let own_name = source.file().name();
     let name = format!(
-        "{}_parent.csv",
+        "{}{TREE_SUFFIX}",
         own_name.strip_suffix(TIME_SUFFIX).or(own_name.strip_suffix(".csv")).unwrap_or(own_name)
     );
     let Some(file) = source.beside(&name) else {

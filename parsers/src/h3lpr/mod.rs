@@ -50,6 +50,10 @@ impl Format for H3lpr {
         }
     }
 
+    fn has_neighbours(&self, name: &str) -> bool {
+        name.ends_with(TIME_SUFFIX) || name.ends_with(flups::TREE_SUFFIX)
+    }
+
     fn open(&self, source: Source) -> Box<dyn Unit> {
         unit(move |out| {
             let data = source.file().open(out)?;

@@ -10,7 +10,7 @@ use nom::sequence::{preceded, terminated};
 use tracemill_core::{Damage, without_bom};
 
 use super::records::{Attribute, Samples, TimerLine};
-use crate::markup::{Element, Stop, Tag, markup, number, take_text, unescape};
+use crate::markup::{Element, Stop, Tag, bad_tag, markup, number, take_text, unescape};
 use crate::numbers::{Parsed, float, integer, line_end};
 
 pub(super) const BLOCK_START: &[u8] = b"<profile_xml>";
@@ -101,15 +101,18 @@ pub(super) fn children<'a>(
     }
     loop {
         let at_tag = &input[memchr::memchr(b'<', input).ok_or(Stop::NeedsMore)?..];
-        let (rest, tag) = markup(at_tag).map_err(|error| {
-            if error.is_incomplete() { Stop::NeedsMore } else { Damage::unexpected("a tag", at_tag).into() }
-        })?;
+        let (rest, tag) = markup(at_tag)
+            .map_err(|error| if error.is_incomplete() { Stop::NeedsMore } else { bad_tag(at_tag).into() })?;
         *input = rest;
         match tag {
             Tag::Open(element) => child(element, input)?,
             Tag::Close(name) if name == parent.name => return Ok(()),
             Tag::Close(_) => {
-                return Err(Damage::unexpected(format!("</{}>", parent.name.escape_ascii()), at_tag).into());
+                return Err(Damage::unexpected(
+                    format!("</{}>", parent.name.escape_ascii()),
+                    &at_tag[..at_tag.len() - rest.len()],
+                )
+                .into());
             }
             Tag::Other => {}
         }

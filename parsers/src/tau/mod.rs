@@ -13,6 +13,7 @@ mod xml;
 
 use tracemill_core::{Claim, Format, Source, Table, Unit, unit};
 
+pub use names::function_of;
 pub use tables::{COUNTER_SNAPSHOTS, COUNTERS, DERIVED, METADATA, THREADS, TIMER_SNAPSHOTS, TIMERS};
 
 /// The TAU format.
@@ -41,6 +42,10 @@ impl Format for Tau {
 
     fn in_run(&self, name: &str) -> bool {
         run::is_metric_folder(name) || run::RunFile::parse(name).is_some()
+    }
+
+    fn has_neighbours(&self, name: &str) -> bool {
+        name == blocks::KEY_FILE || name.ends_with("tauprofile.xml")
     }
 
     fn open(&self, source: Source) -> Box<dyn Unit> {

@@ -81,6 +81,17 @@ fn locate(frame: &str) -> (&str, Option<&str>, Option<i64>) {
     )
 }
 
+/// A timer or a frame without its source location, as the `function` column has it.
+#[doc(hidden)]
+pub fn function_of(frame: &str) -> &str {
+    locate(without_markers(frame)).0
+}
+
+fn without_markers(frame: &str) -> &str {
+    let frame = frame.split_once(" [@] ").map_or(frame, |(_call_site, callee)| callee);
+    frame.strip_suffix(" [THROTTLED]").unwrap_or(frame)
+}
+
 impl Names {
     pub(super) fn memory(&self) -> usize {
         self.texts.memory() + self.known_bytes + self.names.len() * 2 * size_of::<Name>()
@@ -141,8 +152,7 @@ impl Names {
             (None, None, None) if groups.contains(&"TAU_PARAM") => (frame, Kind::Parameter),
             (None, None, None) => (frame, Kind::Flat),
         };
-        let frame = frame.split_once(" [@] ").map_or(frame, |(_call_site, callee)| callee);
-        let (function, file, line) = locate(frame.strip_suffix(" [THROTTLED]").unwrap_or(frame));
+        let (function, file, line) = locate(without_markers(frame));
         Name {
             name: self.texts.intern(name),
             function: self.texts.intern(function),

@@ -41,8 +41,9 @@ fn name() -> Column {
 
 fn metric() -> [Column; 2] {
     [
-        Column::new("metric", Label, "Such as `TIME`."),
-        Column::new("unit", Label, "`us` for a clock, otherwise `count`, unless the file states one."),
+        Column::new("metric", Label, "Such as `TIME`.").public(),
+        Column::new("unit", Label, "`us` for a clock, otherwise `count`, unless the file states one.")
+            .public(),
     ]
 }
 
@@ -75,7 +76,7 @@ fn timer() -> impl Iterator<Item = Column> {
             Label,
             "`flat`, or a share of a flat row: `callpath`, `phase` (anywhere inside the phase in `parent`), `parameter`, \
              `parameter_path`, `sample`, `sample_context`, `sample_path`, `unwind` or `summary`.",
-        ),
+        ).public(),
         Column::new("groups", Label, "Its groups, joined by a vertical bar.").nullable(),
     ];
     identity.into_iter().chain(metric()).chain(timer_values())
@@ -97,7 +98,8 @@ fn counter() -> impl Iterator<Item = Column> {
         "kind",
         Label,
         "`flat`, or `context` for the share of a flat counter under one call path.",
-    );
+    )
+    .public();
     [name(), kind].into_iter().chain(counter_values())
 }
 
@@ -156,10 +158,10 @@ pub static METADATA: LazyLock<Table> = LazyLock::new(|| {
 /// `tau_derived`
 pub static DERIVED: LazyLock<Table> = LazyLock::new(|| {
     let head = [
-        Column::new("statistic", Label, "Such as `total`, `mean_all` or `max_no_null`."),
-        Column::new("entity", Label, "`timer` or `counter`."),
+        Column::new("statistic", Label, "Such as `total`, `mean_all` or `max_no_null`.").public(),
+        Column::new("entity", Label, "`timer` or `counter`.").public(),
         name(),
-        Column::new("kind", Label, "As in `tau_timers` or `tau_counters`."),
+        Column::new("kind", Label, "As in `tau_timers` or `tau_counters`.").public(),
     ];
     let values = timer_values().into_iter().chain(counter_values()).map(|column| {
         Column::new(

@@ -126,6 +126,7 @@ impl Unit for Piece {
                     if let Err(damage) = outcome {
                         out.report(reader.document.locate(damage, cursor.position()));
                         (reader.group.open, reader.group.is_in_block) = (Open::Nothing, false);
+                        reader.bad_lines.clear();
                     }
                     if ends_group {
                         reader.finish_group(cursor.position(), out);

@@ -10,9 +10,10 @@ use tracemill_aggregators::cube::Routines;
 use tracemill_core::{Columns, Error, Result};
 use tracemill_parsers::cube::run_out::{Backend, backends};
 
+use crate::printable;
 use crate::printf::general;
+use crate::replace::replace_file;
 use crate::text::is_formula;
-use crate::{printable, replace_file};
 
 const OTHER: &str = "other";
 const LOG: &str = "run.out";

@@ -6,13 +6,16 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use arrow_array::{Int64Array, RecordBatch};
+use arrow_array::{Int64Array, RecordBatch, new_null_array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
 use tracemill_core::{Columns, Encoding, Error, Kind, Result};
+
+use super::layout::Layout;
+use super::manifest::Manifest;
 
 /// Cells per batch, so that wide and narrow tables give batches of like size.
 const BATCH_CELLS: usize = 128 << 10;
@@ -35,18 +38,24 @@ fn unreadable<E: Display>(path: &Path) -> impl Fn(E) -> Error {
 }
 
 impl TableCursor {
-    /// Gives every column that the file has.
-    pub(super) fn whole(path: PathBuf) -> Result<Self> {
-        Self::open(path, None)
+    /// Gives the columns of `wanted`, or else all that the file has. `None` if the segment lacks the table.
+    pub(super) fn open(
+        layout: &Layout,
+        manifest: &Manifest,
+        table: &str,
+        wanted: Option<SchemaRef>,
+    ) -> Result<Option<Self>> {
+        let open =
+            |_| layout.open_file(manifest, table).and_then(|(file, path)| Self::of_file(file, path, wanted));
+        manifest.file(table).map(open).transpose()
     }
 
-    /// Gives the columns of `wanted`.
-    pub(super) fn selected(path: PathBuf, wanted: SchemaRef) -> Result<Self> {
-        Self::open(path, Some(wanted))
+    pub(super) fn is_empty_file(path: &Path) -> bool {
+        let cursor = File::open(path).ok().and_then(|file| Self::of_file(file, path.to_owned(), None).ok());
+        cursor.is_some_and(|mut cursor| cursor.expect_end().is_ok())
     }
 
-    fn open(path: PathBuf, wanted: Option<SchemaRef>) -> Result<Self> {
-        let file = File::open(&path).map_err(Error::at(&path))?;
+    fn of_file(file: File, path: PathBuf, wanted: Option<SchemaRef>) -> Result<Self> {
         let metadata =
             ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(unreadable(&path))?;
         let stored = Arc::new(with_labels(metadata.schema()));
@@ -55,7 +64,14 @@ impl TableCursor {
             ArrowReaderMetadata::try_new(metadata.metadata().clone(), options).map_err(unreadable(&path))?;
 
         let schema = wanted.unwrap_or_else(|| stored.clone());
-        let names = schema.fields().iter().map(|field| field.name().as_str()).chain(["source_id"]);
+        // A column that was added after the file was written is null.
+        let is_expected = |field: &&Arc<Field>| !field.is_nullable() || stored.index_of(field.name()).is_ok();
+        let names = schema
+            .fields()
+            .iter()
+            .filter(is_expected)
+            .map(|field| field.name().as_str())
+            .chain(["source_id"]);
         let indexes = names
             .map(|name| stored.index_of(name))
             .collect::<Result<Vec<_>, _>>()
@@ -68,12 +84,19 @@ impl TableCursor {
         Ok(Self { path, reader, schema, batch, ids: Int64Array::new_null(0), taken: 0 })
     }
 
+    pub(super) fn column_names(&self) -> impl Iterator<Item = &str> {
+        self.schema.fields().iter().map(|field| field.name().as_str())
+    }
+
     pub(super) fn next_batch(&mut self) -> Result<Option<Arc<RecordBatch>>> {
         let Some(read) = self.reader.next().transpose().map_err(unreadable(&self.path))? else {
             return Ok(None);
         };
-        let columns =
-            self.schema.fields().iter().filter_map(|field| read.column_by_name(field.name()).cloned());
+        let columns = self.schema.fields().iter().map(|field| {
+            read.column_by_name(field.name())
+                .cloned()
+                .unwrap_or_else(|| new_null_array(field.data_type(), read.num_rows()))
+        });
         let options = arrow_array::RecordBatchOptions::new().with_row_count(Some(read.num_rows()));
         let batch = RecordBatch::try_new_with_options(self.schema.clone(), columns.collect(), &options);
         self.batch = Arc::new(batch.map_err(unreadable(&self.path))?);

@@ -1,40 +1,55 @@
 //! The Parquet dataset: a folder per table, filled with immutable segments.
 
+mod anonymize;
+mod archives;
+mod compact;
+#[cfg(test)]
+mod crash_tests;
 mod cursor;
+mod disk;
 mod index;
 mod layout;
+mod ledger;
+mod lock;
+mod manifest;
+mod options;
+mod partition;
+mod pending;
 mod replay;
+mod schemas;
 mod segment;
+mod spill;
+mod store;
+mod verify;
 mod writer;
 
-use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use layout::{FORMAT_VERSION, Layout, Options};
+use anonymize::Key;
+pub use compact::Compaction;
+use layout::Layout;
+pub use options::Identity;
+use options::{FORMAT_VERSION, Options, format_options};
 pub use replay::replay;
-use tracemill_core::{Chunk, DIAGNOSTICS, Format, Known, Needs, Result, Run, SOURCES, Sink, Table};
+use tracemill_core::{Catalog, Chunk, Known, Needs, Result, Run, Scan, Sink, Table};
+pub use verify::{Fault, Verification};
 use writer::Writer;
-
-fn is_bookkeeping(table: &Table) -> bool {
-    *table == *SOURCES || *table == *DIAGNOSTICS
-}
-
-fn format_options<'a>(formats: impl Iterator<Item = &'a dyn Format>) -> BTreeMap<String, String> {
-    formats
-        .map(|format| (format.name().to_owned(), format.options()))
-        .filter(|(_, options)| !options.is_empty())
-        .collect()
-}
 
 /// A sink that converts a scan into a folder of Parquet tables, or adds to one.
 ///
-/// Only new and changed sources are read, and a changed source's rows are replaced. The folder is
-/// itself an input to a scan.
+/// Only new and changed sources are read, and a changed source's rows are replaced. Work is committed as
+/// it goes. The folder is itself an input to a scan. Later runs must ask for the same tables, identity,
+/// parameters, partitions and key.
 pub struct Dataset {
     layout: Layout,
     tables: Option<Vec<Table>>,
+    identity: Identity,
+    partition_by: Vec<String>,
+    key: Option<Key>,
+    commit_every: Option<Duration>,
     writer: Option<Writer>,
 }
 
@@ -43,37 +58,81 @@ impl Dataset {
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let layout = Layout::new(folder.as_ref());
         layout.options()?;
-        Ok(Self { layout, tables: None, writer: None })
+        let (tables, identity, partition_by, key, commit_every, writer) = Default::default();
+        Ok(Self { layout, tables, identity, partition_by, key, commit_every, writer })
     }
 
-    /// Keeps only these tables, besides `sources` and `diagnostics`. Later runs must name the same.
+    /// Keeps only these tables, besides `sources`, `diagnostics` and `params`.
     pub fn tables(self, tables: impl IntoIterator<Item = Table>) -> Self {
-        let mut tables: Vec<_> = tables.into_iter().filter(|table| !is_bookkeeping(table)).collect();
+        let mut tables: Vec<_> =
+            tables.into_iter().filter(|table| !Table::of_engine().contains(&table)).collect();
         tables.sort_by(|a, b| a.name().cmp(b.name()));
         tables.dedup();
         Self { tables: Some(tables), ..self }
+    }
+
+    /// Chooses how a source is recognised in later runs.
+    pub fn identity(self, identity: Identity) -> Self {
+        Self { identity, ..self }
+    }
+
+    /// Divides each table into Hive folders by these groups of the scan's [parameters](Scan::param).
+    pub fn partition_by<S: Into<String>>(self, names: impl IntoIterator<Item = S>) -> Self {
+        Self { partition_by: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Replaces every [sensitive](tracemill_core::Privacy) value by a hash under this secret, which should
+    /// be long and random: whoever guesses it can test guesses of the values.
+    pub fn anonymize(self, secret: &[u8]) -> Result<Self> {
+        Ok(Self { key: Some(Key::derive(secret)?), ..self })
+    }
+
+    /// Commits at this interval. By default it starts at ten seconds, and grows to five minutes.
+    pub fn commit_every(self, interval: Duration) -> Self {
+        Self { commit_every: Some(interval), ..self }
+    }
+
+    /// Joins small segments, and gives old files the columns that the tables now have. `scan` lends its
+    /// formats, threads and memory; its inputs are not read.
+    pub fn compact<C: Catalog>(&self, scan: Scan<C>) -> Result<Compaction> {
+        compact::compact(&self.layout, &scan.into_run()?)
+    }
+
+    /// Reads every file and checks it against its manifest. It takes no lock, so let writers end first.
+    pub fn verify(&self) -> Result<Verification> {
+        verify::verify(&self.layout)
+    }
+
+    fn options(&self, run: &Run) -> Options {
+        let hidden =
+            |pattern: &str| self.key.as_ref().map_or_else(|| pattern.to_owned(), |key| key.text(pattern));
+        Options {
+            format_version: FORMAT_VERSION,
+            tables: self
+                .tables
+                .as_ref()
+                .map(|tables| tables.iter().map(|table| table.name().to_owned()).collect()),
+            formats: format_options(run.formats()),
+            identity: self.identity,
+            params: run.param_patterns().map(hidden).collect(),
+            partition_by: self.partition_by.clone(),
+            key_check: self.key.as_ref().map(Key::check),
+        }
     }
 }
 
 impl Sink for Dataset {
     fn needs(&self) -> Needs {
         match &self.tables {
-            Some(tables) => {
-                Needs::Only(tables.iter().chain([&*SOURCES, &*DIAGNOSTICS]).map(Table::all).collect())
-            }
+            Some(tables) => Needs::Only(tables.iter().chain(Table::of_engine()).map(Table::all).collect()),
             None => Needs::Complete,
         }
     }
 
     fn start(&mut self, run: &Run) -> Result<Option<Arc<dyn Known>>> {
-        let tables =
-            self.tables.as_ref().map(|tables| tables.iter().map(|table| table.name().to_owned()).collect());
-        let writer = Writer::start(
-            &self.layout,
-            Options { format_version: FORMAT_VERSION, tables, formats: format_options(run.formats()) },
-            run,
-        )?;
-        Ok(Some(self.writer.insert(writer).index.clone()))
+        let writer =
+            Writer::start(&self.layout, self.options(run), self.key.clone(), self.commit_every, run)?;
+        Ok(Some(self.writer.insert(writer).ledger.clone()))
     }
 
     fn write(&mut self, chunk: &Chunk) -> Result<ControlFlow<()>> {
@@ -82,6 +141,10 @@ impl Sink for Dataset {
 
     fn finish(&mut self) -> Result<()> {
         self.writer.take().map_or(Ok(()), |mut writer| writer.commit())
+    }
+
+    fn interrupt(&mut self) -> Result<()> {
+        self.finish()
     }
 }
 

@@ -4,12 +4,14 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use tracemill_core::{
-    Chunk, DIAGNOSTICS, Diagnostic, Needs, Replay, Result, SOURCES, Selection, SourceInfo, Table, Wanted,
+    Chunk, Columns, DIAGNOSTICS, Diagnostic, Needs, PARAMS, Replay, Result, SOURCES, Selection, SourceInfo,
+    Table, Wanted,
 };
 
 use super::cursor::TableCursor;
-use super::layout::{Layout, Manifest};
-use super::{format_options, is_bookkeeping};
+use super::layout::Layout;
+use super::manifest::Manifest;
+use super::options::format_options;
 
 /// A page, its decompressor and a share of a batch.
 const BYTES_PER_COLUMN: usize = 256 << 10;
@@ -19,11 +21,15 @@ const BYTES_PER_SOURCE: usize = 512;
 /// Opens the dataset in `folder` as one replay per segment.
 pub fn replay(folder: &Path, wanted: &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>> {
     let layout = Layout::new(folder);
-    let tables: Vec<_> =
-        wanted.tables.iter().filter(|selection| !is_bookkeeping(selection.table())).cloned().collect();
-    let manifests = layout.manifests()?;
+    let tables: Vec<_> = wanted
+        .tables
+        .iter()
+        .filter(|selection| !Table::of_engine().contains(&selection.table()))
+        .cloned()
+        .collect();
     let names = || tables.iter().map(|selection| selection.table().name());
-    let options = layout.options()?.unwrap_or_default();
+    let options = layout.existing_options()?;
+    let manifests = layout.manifests()?;
     for (format, asked) in format_options(wanted.formats.iter().map(|format| &**format)) {
         if options.formats.get(&format) != Some(&asked) {
             return Err(layout.refuse(format!("the {format} options `{asked}` apply when converting, and this dataset was converted with others")));
@@ -42,15 +48,14 @@ pub fn replay(folder: &Path, wanted: &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>
             let mut stored =
                 manifests.iter().flat_map(|manifest| &manifest.files).map(|file| file.table.as_str());
             if let Some(unknown) = stored.find(|stored| {
-                !names().chain([SOURCES.name(), DIAGNOSTICS.name()]).any(|name| name == *stored)
+                !names().chain(Table::of_engine().map(Table::name)).any(|name| name == *stored)
             }) {
                 return Err(layout.refuse(format!("no format here has the dataset's table `{unknown}`; add that format, or name the tables to read")));
             }
         }
     }
     let replays = manifests.into_iter().map(|manifest| {
-        let is_stored =
-            |selection: &&Selection| manifest.files.iter().any(|file| file.table == selection.table().name());
+        let is_stored = |selection: &&Selection| manifest.file(selection.table().name()).is_some();
         let tables = tables.iter().filter(is_stored).cloned().collect();
         Box::new(SegmentReplay {
             layout: layout.clone(),
@@ -63,24 +68,26 @@ pub fn replay(folder: &Path, wanted: &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>
     Ok(replays.collect())
 }
 
-/// The sources of a segment, with their diagnostics.
-pub(super) struct StoredSources {
+/// The sources of a segment, with their diagnostics and parameters.
+struct StoredSources {
     sources: Option<TableCursor>,
     diagnostics: Option<TableCursor>,
+    params: Option<TableCursor>,
     ready: VecDeque<SourceInfo>,
 }
 
 impl StoredSources {
-    pub(super) fn open(layout: &Layout, manifest: &Manifest) -> Result<Self> {
-        let open = |table: &Table| {
-            let file = manifest.files.iter().find(|file| file.table == table.name());
-            file.map(|_| TableCursor::selected(layout.file(&manifest.segment, table.name()), table.schema()))
-                .transpose()
-        };
-        Ok(Self { sources: open(&SOURCES)?, diagnostics: open(&DIAGNOSTICS)?, ready: VecDeque::new() })
+    fn open(layout: &Layout, manifest: &Manifest) -> Result<Self> {
+        let open = |table: &Table| TableCursor::open(layout, manifest, table.name(), Some(table.schema()));
+        Ok(Self {
+            sources: open(&SOURCES)?,
+            diagnostics: open(&DIAGNOSTICS)?,
+            params: open(&PARAMS)?,
+            ready: VecDeque::new(),
+        })
     }
 
-    pub(super) fn next(&mut self) -> Result<Option<SourceInfo>> {
+    fn next(&mut self) -> Result<Option<SourceInfo>> {
         if let Some(cursor) = self.sources.as_mut().filter(|_| self.ready.is_empty())
             && let Some(batch) = cursor.next_batch()?
         {
@@ -90,6 +97,14 @@ impl StoredSources {
         if let Some(cursor) = &mut self.diagnostics {
             while let Some((batch, rows)) = cursor.take(source.id)? {
                 source.diagnostics.extend(Diagnostic::from_batch(&batch.slice(rows.start, rows.len()))?);
+            }
+        }
+        if let Some(cursor) = &mut self.params {
+            while let Some((batch, rows)) = cursor.take(source.id)? {
+                let (names, values) = (Columns::new(batch).text("name")?, Columns::new(batch).text("value")?);
+                source
+                    .params
+                    .extend(rows.map(|row| (names.value(row).to_owned(), values.value(row).to_owned())));
             }
         }
         Ok(Some(source))
@@ -114,12 +129,15 @@ struct Open {
 impl SegmentReplay {
     fn open(&self) -> Result<Open> {
         let open = |selection: &Selection| {
-            TableCursor::selected(
-                self.layout.file(&self.manifest.segment, selection.table().name()),
-                selection.schema(),
+            TableCursor::open(
+                &self.layout,
+                &self.manifest,
+                selection.table().name(),
+                Some(selection.schema()),
             )
+            .transpose()
         };
-        let cursors = self.tables.iter().map(open).collect::<Result<_>>()?;
+        let cursors = self.tables.iter().filter_map(open).collect::<Result<_>>()?;
         Ok(Open { sources: StoredSources::open(&self.layout, &self.manifest)?, cursors, unfinished: None })
     }
 }

@@ -1,86 +1,89 @@
 //! A segment on its way into the dataset.
 
-use std::collections::HashSet;
-use std::fs::{self, File};
+use std::collections::{BTreeSet, HashSet};
 use std::io::BufWriter;
 
 use arrow_array::RecordBatch;
 use tracemill_core::{Columns, Error, Result, Run};
 
 use super::cursor::TableCursor;
-use super::layout::{Layout, Manifest, TableFile};
+use super::disk::{self, NewFile};
+use super::layout::Layout;
+use super::manifest::{Manifest, TableFile};
+use super::schemas::tables_of;
+use super::spill::gather;
 use crate::parquet::ParquetFiles;
 
 const WRITE_BUFFER_BYTES: usize = 256 << 10;
+
+/// A segment, and the ids of the sources that a copy of it is to lack.
+pub(super) type Without<'a> = (&'a Manifest, &'a HashSet<i64>);
 
 pub(super) struct StagedSegment {
     layout: Layout,
     pub(super) manifest: Manifest,
     /// Numbered as in the manifest.
-    files: ParquetFiles<BufWriter<File>>,
+    files: ParquetFiles<BufWriter<NewFile>>,
 }
 
 impl StagedSegment {
-    pub(super) fn new(layout: &Layout, run: &Run) -> Result<Self> {
-        let manifest = Manifest {
-            segment: uuid::Uuid::now_v7().simple().to_string(),
-            files: Vec::new(),
-            replaces: None,
-            formats: run.formats().map(|format| format.name().to_owned()).collect(),
-            retry: Vec::new(),
-        };
-        Self::with_manifest(layout, run, manifest)
+    pub(super) fn new(layout: &Layout, run: &Run, manifest: Manifest) -> Result<Self> {
+        disk::create_folder(&layout.staging().join(&manifest.segment))?;
+        Ok(Self { layout: layout.clone(), manifest, files: ParquetFiles::new(run) })
     }
 
-    /// A copy of a committed segment without some of its sources.
-    pub(super) fn rewritten(
+    /// Stages one segment with the sources of several of one partition, in the current schemas of the run's tables.
+    pub(super) fn join(
         layout: &Layout,
         run: &Run,
-        old: &Manifest,
-        without: &HashSet<i64>,
-    ) -> Result<Self> {
-        // The name keeps its start, and so its place in the order.
-        let (original, generation) = old.segment.split_once('-').unwrap_or((&old.segment, "0"));
-        let manifest = Manifest {
-            segment: format!("{original}-{}", generation.parse::<u64>().unwrap_or(0) + 1),
-            files: Vec::new(),
-            replaces: Some(old.segment.clone()),
-            formats: old.formats.clone(),
-            retry: old.retry.iter().copied().filter(|id| !without.contains(id)).collect(),
-        };
-        let mut copy = Self::with_manifest(layout, run, manifest)?;
-        for TableFile { table, .. } in &old.files {
-            let mut cursor = TableCursor::whole(layout.file(&old.segment, table))?;
-            while let Some(batch) = cursor.next_batch()? {
-                let mut start = 0;
-                for run in Columns::new(&batch)
-                    .i64("source_id")?
-                    .values()
-                    .chunk_by(|a, b| without.contains(a) == without.contains(b))
-                {
-                    if !without.contains(&run[0]) {
-                        copy.write(table, batch.slice(start, run.len()))?;
-                    }
-                    start += run.len();
-                }
+        segment: String,
+        parts: &[Without<'_>],
+    ) -> Result<Manifest> {
+        let mut manifest = Manifest { segment, ..Manifest::default() };
+        for (position, &(old, without)) in parts.iter().enumerate() {
+            if position == 0 {
+                (manifest.partition, manifest.formats) = (old.partition.clone(), old.formats.clone());
             }
+            manifest.formats.retain(|format| old.formats.contains(format));
+            manifest.replaces.push(old.segment.clone());
+            manifest.retry.extend(old.retry.iter().filter(|id| !without.contains(id)));
         }
-        Ok(copy)
+        let mut joined = Self::new(layout, run, manifest)?;
+        // A table at a time, so that each has all the memory for its row groups.
+        let tables: BTreeSet<_> =
+            parts.iter().flat_map(|(old, _)| &old.files).map(|file| file.table.as_str()).collect();
+        for table in tables {
+            parts.iter().try_for_each(|&part| joined.copy(run, table, part))?;
+        }
+        joined.close()
     }
 
-    fn with_manifest(layout: &Layout, run: &Run, manifest: Manifest) -> Result<Self> {
-        let staging = layout.staging(&manifest.segment);
-        fs::create_dir(&staging).map_err(Error::at(staging))?;
-        Ok(Self { layout: layout.clone(), manifest, files: ParquetFiles::new(run) })
+    fn copy(&mut self, run: &Run, name: &str, (old, without): Without<'_>) -> Result<()> {
+        let schema = tables_of(run).find(|table| table.name() == name).map(|table| table.schema());
+        let Some(mut cursor) = TableCursor::open(&self.layout, old, name, schema)? else { return Ok(()) };
+        while let Some(batch) = cursor.next_batch()? {
+            let (mut kept, mut start) = (Vec::new(), 0);
+            for ids in Columns::new(&batch)
+                .i64("source_id")?
+                .values()
+                .chunk_by(|a, b| a == b || without.contains(a) == without.contains(b))
+            {
+                kept.extend((!without.contains(&ids[0])).then(|| batch.slice(start, ids.len())));
+                start += ids.len();
+            }
+            if !kept.is_empty() {
+                self.write(name, gather(&kept)?)?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn write(&mut self, table: &str, batch: RecordBatch) -> Result<()> {
         let written = match self.manifest.files.iter().position(|file| file.table == table) {
             Some(number) => self.files.write(number, batch),
             None => {
-                let path = self.layout.staged_file(&self.manifest.segment, table);
-                let file = File::create(&path).map_err(Error::at(path))?;
-                self.manifest.files.push(TableFile { table: table.to_owned(), rows: 0, bytes: 0 });
+                let file = NewFile::create(&self.layout.staged_file(&self.manifest, table))?;
+                self.manifest.files.push(TableFile { table: table.to_owned(), ..TableFile::default() });
                 let number =
                     self.files.add(BufWriter::with_capacity(WRITE_BUFFER_BYTES, file), batch.schema());
                 number.and_then(|number| self.files.write(number, batch))
@@ -89,19 +92,17 @@ impl StagedSegment {
         written.map_err(|error| self.name_dataset(error))
     }
 
-    pub(super) fn written_bytes(&self) -> usize {
-        self.files.written_bytes()
+    pub(super) fn written_bytes(&self) -> u64 {
+        self.files.written_bytes() as u64
     }
 
-    /// Completes and syncs the files. What remains is [`Layout::commit`].
+    /// Completes and syncs the files. What remains is to commit the manifest.
     pub(super) fn close(mut self) -> Result<Manifest> {
         let files = self.files.close().map_err(|error| self.name_dataset(error))?;
         for (entry, (writer, rows)) in self.manifest.files.iter_mut().zip(files) {
-            let synced = writer
-                .into_inner()
-                .map_err(|error| error.into_error())
-                .and_then(|file| file.sync_all().and(file.metadata()));
-            (entry.rows, entry.bytes) = (rows, synced.map_err(Error::at(self.layout.root()))?.len());
+            let synced = writer.into_inner().map_err(|error| error.into_error()).and_then(NewFile::finish);
+            (entry.bytes, entry.checksum) = synced.map_err(Error::at(self.layout.root()))?;
+            entry.rows = rows;
         }
         Ok(self.manifest)
     }

@@ -1,203 +1,296 @@
-//! Appends a scan to a locked dataset, committing a segment at a time.
+//! Appends a scan to a locked dataset, committing as it goes.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::fs::File;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Chunk, DIAGNOSTICS, Known, Result, Run, SOURCES, Severity, SourceInfo, Table};
+use tracemill_core::{Chunk, Result, Run, SourceInfo, Span, Status, Table};
 
-use super::index::Index;
-use super::layout::{Layout, Manifest, Options, is_plain_name};
+use super::anonymize::Key;
+use super::archives::{self, ReadArchive};
+use super::disk;
+use super::index::Entry;
+use super::layout::Layout;
+use super::ledger::{Ledger, has_passing_damage};
+use super::manifest::{Manifest, new_name};
+use super::options::Options;
+use super::partition::{self, Partition};
+use super::pending::{Account, Pending, Superseded};
+use super::schemas::{Fit, tables_of};
 use super::segment::StagedSegment;
-use crate::{Printer, Style};
+use super::spill::gather;
+use super::store::Store;
 
-/// A segment is committed at the first end of a source past any of these.
-const SEGMENT_BYTES: usize = 512 << 20;
-const SEGMENT_SOURCES: usize = 250_000;
-const SEGMENT_TIME: Duration = Duration::from_secs(300);
-/// Failures that may be gone in the next run.
-const PASSING_CODES: [&str; 2] = ["io", "limit"];
-
-struct Current {
-    segment: StagedSegment,
-    since: Instant,
-    sources: usize,
-    /// The changed sources in it, by the older segment that still holds them.
-    supersedes: BTreeMap<usize, HashSet<i64>>,
-}
+/// The time between commits is the run's age, within these bounds. A kill then costs at most half the
+/// work, and a long run still leaves few files.
+const FIRST_COMMIT: Duration = Duration::from_secs(10);
+const LATER_COMMITS: Duration = Duration::from_secs(300);
 
 pub(super) struct Writer {
-    layout: Layout,
     options: Options,
     run: Run,
     /// The segments from before this run, each replaced in place when it is rewritten.
     manifests: Vec<Manifest>,
-    pub(super) index: Arc<Index>,
-    /// Inputs can overlap, as a dataset does with the files that it was made from.
-    written: HashSet<i64>,
+    pub(super) ledger: Arc<Ledger>,
+    pending: Pending,
+    /// The source that the latest chunk ended in.
+    unfinished: Option<(Partition, i64)>,
+    /// The rows of archives and folders whose problems are gone.
+    cleared: Superseded,
+    archives_read: Vec<ReadArchive>,
+    /// The tables of earlier runs, and of this run's formats as far as they have been met.
+    tables_met: BTreeMap<String, (Table, Fit)>,
     formats_met: BTreeSet<String>,
-    current: Option<Current>,
-    _lock: File,
-}
-
-fn columns_of(table: &Table) -> Vec<[String; 2]> {
-    table.columns().iter().map(|column| [column.name().to_owned(), column.kind().name().to_owned()]).collect()
+    some_partition: Option<Partition>,
+    started: Instant,
+    commit_every: Option<Duration>,
+    next_commit: Duration,
+    /// Last, so that files are closed before it tidies up.
+    store: Store,
 }
 
 impl Writer {
-    pub(super) fn start(layout: &Layout, options: Options, run: &Run) -> Result<Self> {
-        let lock = layout.lock()?;
-        layout.recover()?;
+    pub(super) fn start(
+        layout: &Layout,
+        options: Options,
+        key: Option<Key>,
+        commit_every: Option<Duration>,
+        run: &Run,
+    ) -> Result<Self> {
+        partition::check_names(layout, &options, run)?;
+        let (store, turn) = Store::lock(layout, run.shard())?;
+        // Another shard may record an archive at any time, but only after its members' manifests.
+        let archives_read = archives::load(layout)?;
         let manifests = layout.manifests()?;
-        match layout.options()? {
-            Some(stored) if stored != options && !manifests.is_empty() => {
-                return Err(layout.refuse(format!("the dataset holds {stored}, and this run would add {options}; ask for the same, or convert into a new folder")));
-            }
-            Some(stored) if stored == options => {}
-            _ => layout.write_options(&options)?,
-        }
-        for table in run.formats().flat_map(|format| format.tables()).chain([&*SOURCES, &*DIAGNOSTICS]) {
-            if !is_plain_name(table.name()) {
+        // A dataset without rows takes new options, unless other shards may be at work on it.
+        let is_settled = !manifests.is_empty() || run.shard().is_some();
+        let stored = if manifests.is_empty() { layout.options()? } else { Some(layout.existing_options()?) };
+        match stored.map(|stored| stored.difference_from(&options)) {
+            Some(None) => {}
+            Some(Some(difference)) if is_settled => {
                 return Err(layout.refuse(format!(
-                    "`{}` cannot name a folder; use letters, digits and `_`",
-                    table.name()
+                    "the dataset was converted {difference}; ask for the same, or convert into a new folder"
                 )));
             }
-            if layout.schema(table.name())?.is_some_and(|stored| stored != columns_of(table)) {
-                return Err(layout.refuse(format!(
-                    "the dataset's `{}` has other columns; convert into a new folder",
-                    table.name()
-                )));
+            _ => store.write_json(&layout.options_path(), &options)?,
+        }
+        drop(turn);
+
+        let mut tables_met = BTreeMap::new();
+        for table in tables_of(run).filter(|table| options.keeps(table)) {
+            match layout.fit(table)? {
+                Fit::Older => {
+                    return Err(layout.refuse(format!(
+                        "the dataset's `{}` has older columns; run `tracemill compact` on it first",
+                        table.name()
+                    )));
+                }
+                Fit::Absent if !Table::of_engine().contains(&table) => {}
+                fit => drop(tables_met.insert(table.name().to_owned(), (table.clone(), fit))),
             }
         }
-        let index = Arc::new(Index::load(layout, &manifests, run)?);
-        let (written, formats_met) = Default::default();
         Ok(Self {
-            layout: layout.clone(),
+            ledger: Arc::new(Ledger::load(layout, &manifests, archives_read, options.identity, key, run)?),
+            pending: Pending::new(layout, run),
+            some_partition: manifests.first().map(|manifest| manifest.partition.clone()),
             options,
             run: run.clone(),
             manifests,
-            index,
-            written,
-            formats_met,
-            current: None,
-            _lock: lock,
+            unfinished: None,
+            cleared: Superseded::new(),
+            archives_read: Vec::new(),
+            tables_met,
+            formats_met: BTreeSet::new(),
+            started: Instant::now(),
+            commit_every,
+            next_commit: commit_every.unwrap_or(FIRST_COMMIT),
+            store,
         })
     }
 
     pub(super) fn write(&mut self, chunk: &Chunk) -> Result<()> {
         let spans = chunk.spans();
-        let mut start = 0;
-        for (position, span) in spans.iter().enumerate() {
-            let source = span.source();
-            if self.written.contains(&source.id) || self.index.is_current(source) {
-                self.write_spans(chunk, start..position)?;
-                start = position + 1;
-            } else if span.has_ended() && self.add_source(source)? {
-                self.write_spans(chunk, start..position + 1)?;
-                start = position + 1;
-                self.commit()?;
-            }
+        let ended = spans.iter().take_while(|span| span.has_ended()).count();
+        self.write_spans(chunk, 0..ended)?;
+        if ended > 0 {
+            self.unfinished = None;
         }
-        self.write_spans(chunk, start..spans.len())
-    }
-
-    fn current(&mut self) -> Result<&mut Current> {
-        let current = match self.current.take() {
-            Some(current) => current,
-            None => Current {
-                segment: StagedSegment::new(&self.layout, &self.run)?,
-                since: Instant::now(),
-                sources: 0,
-                supersedes: BTreeMap::new(),
-            },
-        };
-        Ok(self.current.insert(current))
+        chunk.containers().iter().for_each(|container| self.add_container(container, spans));
+        if self.unfinished.is_none() && (self.pending.is_full() || self.started.elapsed() >= self.next_commit)
+        {
+            self.commit()?;
+        }
+        self.write_spans(chunk, ended..spans.len())
     }
 
     fn write_spans(&mut self, chunk: &Chunk, spans: std::ops::Range<usize>) -> Result<()> {
-        chunk
-            .batches_of(spans)
-            .try_for_each(|(table, batch)| self.current()?.segment.write(table.name(), batch))
-    }
-
-    /// Accounts for a source that has ended, and returns whether the segment should end with it.
-    fn add_source(&mut self, source: &SourceInfo) -> Result<bool> {
-        self.written.insert(source.id);
-        if let Some(format) = source.format.as_ref().filter(|format| !self.formats_met.contains(*format)) {
-            self.formats_met.insert(format.clone());
-        }
-        let older = self.index.segment_of(source.id);
-        let current = self.current()?;
-        if let Some(older) = older {
-            current.supersedes.entry(older).or_default().insert(source.id);
-        }
-        if source.diagnostics.iter().any(|problem| {
-            problem.severity == Severity::Error && PASSING_CODES.contains(&problem.code.as_str())
-        }) {
-            current.segment.manifest.retry.push(source.id);
-        }
-        current.sources += 1;
-        Ok(current.sources >= SEGMENT_SOURCES
-            || current.segment.written_bytes() >= SEGMENT_BYTES
-            || current.since.elapsed() >= SEGMENT_TIME)
-    }
-
-    /// Changed sources leave their old segments first. After a kill in between they are simply new.
-    pub(super) fn commit(&mut self) -> Result<()> {
-        if let Some(Current { segment, supersedes, .. }) = self.current.take() {
-            let manifest = segment.close()?;
-            self.for_tables_met(Self::record_schema)?;
-            for (position, changed) in supersedes {
-                let rewritten =
-                    StagedSegment::rewritten(&self.layout, &self.run, &self.manifests[position], &changed)?
-                        .close()?;
-                self.layout.commit(&rewritten)?;
-                self.manifests[position] = rewritten;
+        let mut stretches: BTreeMap<Partition, Vec<std::ops::Range<usize>>> = BTreeMap::new();
+        for position in spans {
+            let Some(partition) = self.add_span(chunk, &chunk.spans()[position]) else { continue };
+            let stretches = stretches.entry(partition).or_default();
+            match stretches.last_mut().filter(|last| last.end == position) {
+                Some(last) => last.end += 1,
+                None => stretches.push(position..position + 1),
             }
-            self.layout.commit(&manifest)?;
         }
-        self.for_tables_met(Self::keep_queryable)
-    }
-
-    /// Acts on the tables of the formats of this run and of earlier ones.
-    fn for_tables_met(&self, act: fn(&Self, &Table) -> Result<()>) -> Result<()> {
-        let is_kept = |table: &&Table| {
-            self.options.tables.as_ref().is_none_or(|kept| kept.iter().any(|kept| kept == table.name()))
-        };
-        for format in self.run.formats() {
-            for table in format.tables().iter().filter(is_kept) {
-                if self.formats_met.contains(format.name()) || self.layout.schema(table.name())?.is_some() {
-                    act(self, table)?;
+        for (partition, stretches) in &stretches {
+            let is_most_of_chunk = matches!(&stretches[..], [only] if 2 * only.len() >= chunk.spans().len());
+            let mut tables: BTreeMap<&str, (&Table, Vec<RecordBatch>)> = BTreeMap::new();
+            for (table, batch) in stretches.iter().flat_map(|stretch| chunk.batches_of(stretch.clone())) {
+                tables.entry(table.name()).or_insert((table, Vec::new())).1.push(batch);
+            }
+            for (table, batches) in tables.into_values() {
+                // A few rows are copied, or they would keep the whole chunk alive.
+                for batch in if is_most_of_chunk { batches } else { vec![gather(&batches)?] } {
+                    let batch =
+                        self.ledger.key().map_or(Ok(batch.clone()), |key| key.batch(table, &batch))?;
+                    self.pending.write(partition, table, batch)?;
                 }
             }
         }
-        [&SOURCES, &DIAGNOSTICS].into_iter().try_for_each(|table| act(self, table))
+        if let Some(partition) = stretches.keys().find(|partition| self.pending.deserves_promotion(partition))
+        {
+            self.commit_live()?;
+            self.pending.promote(partition)?;
+        }
+        Ok(())
     }
 
-    fn record_schema(&self, table: &Table) -> Result<()> {
-        match self.layout.schema(table.name())? {
-            Some(_) => Ok(()),
-            None => self.layout.write_schema(table.name(), &columns_of(table)),
+    /// Accounts for a span, and returns the partition of its rows if they are to be written.
+    fn add_span(&mut self, chunk: &Chunk, span: &Span) -> Option<Partition> {
+        let source = span.source();
+        if span.is_repeat() {
+            return None;
+        }
+        let ledger = self.ledger.clone();
+        let (id, partition) =
+            (ledger.stored(source.id), partition::of(source, &self.options.partition_by, ledger.key()));
+        if !span.has_ended() {
+            self.unfinished = Some((partition.clone(), id));
+            return Some(partition);
+        }
+        let is_passing = has_passing_damage(source);
+        if is_passing {
+            ledger.reopen_archive_of(source);
+        }
+        // What the dataset has is worth more than a note that it could not be read this time.
+        let adds_nothing = is_passing && source.status == Status::Failed;
+        if (adds_nothing || self.store.shard.is_some())
+            && ledger.entries(source).next().is_some()
+            && source.rows == 0
+        {
+            return None;
+        }
+        self.meet(source);
+        let account = self.pending.account(&partition);
+        account.sources += 1;
+        supersede(&mut account.supersedes, ledger.entries(source));
+        // An archive is done only once it is recorded, and not when its own row is there.
+        if is_passing
+            || !source.diagnostics.is_empty()
+                && chunk.containers().iter().any(|container| container.id == source.id)
+        {
+            account.retry.push(id);
+        }
+        Some(partition)
+    }
+
+    fn meet(&mut self, source: &SourceInfo) {
+        let Some(name) = source.format.as_ref().filter(|format| !self.formats_met.contains(*format)) else {
+            return;
+        };
+        self.formats_met.insert(name.clone());
+        let tables =
+            self.run.formats().filter(|format| format.name() == name).flat_map(|format| format.tables());
+        for table in tables.filter(|table| self.options.keeps(table)) {
+            self.tables_met.entry(table.name().to_owned()).or_insert((table.clone(), Fit::Absent));
         }
     }
 
-    fn keep_queryable(&self, table: &Table) -> Result<()> {
-        if self.layout.has_files(table.name())? {
+    fn add_container(&mut self, container: &SourceInfo, spans: &[Span]) {
+        let has_old_row = self.ledger.entries_by_path(container).next().is_some();
+        if has_old_row && self.store.shard.is_some() {
+            return;
+        }
+        if has_old_row && !spans.iter().any(|span| span.source().id == container.id) {
+            supersede(&mut self.cleared, self.ledger.entries_by_path(container));
+        }
+        self.archives_read.extend(self.ledger.finished_archive(container));
+    }
+
+    /// Commits every source that has ended.
+    pub(super) fn commit(&mut self) -> Result<()> {
+        self.commit_live()?;
+        while let Some(partition) = self.pending.first_waiting() {
+            self.pending.promote(&partition)?;
+            self.commit_live()?;
+        }
+        let cleared = std::mem::take(&mut self.cleared);
+        self.remove(cleared)?;
+        self.store.record_archives(&std::mem::take(&mut self.archives_read))?;
+        if let Some(partition) = self
+            .some_partition
+            .as_ref()
+            .or(Some(&Vec::new()).filter(|_| self.options.partition_by.is_empty()))
+            .cloned()
+        {
+            self.record_schemas()?;
+            self.tables_met
+                .values()
+                .try_for_each(|(table, _)| self.store.keep_queryable(table, &partition))?;
+        }
+        let age = self.started.elapsed();
+        self.next_commit =
+            age.saturating_add(self.commit_every.unwrap_or(age.clamp(FIRST_COMMIT, LATER_COMMITS)));
+        Ok(())
+    }
+
+    /// Changed sources leave their old segments first. After a kill in between they are simply new.
+    fn commit_live(&mut self) -> Result<()> {
+        let Some((segment, Account { sources, retry, supersedes })) = self.pending.take_live() else {
+            return Ok(());
+        };
+        if sources == 0
+            && self.unfinished.as_ref().is_some_and(|(partition, _)| *partition == segment.manifest.partition)
+        {
             return Ok(());
         }
-        let mut parquet = Vec::new();
-        Printer::print(&RecordBatch::new_empty(table.schema()), Style::Parquet, &mut parquet)?;
-        self.layout.place_empty(table.name(), &parquet)
+        let mut manifest = Manifest { retry, ..segment.close()? };
+        if let Some((_, id)) =
+            self.unfinished.as_ref().filter(|(partition, _)| *partition == manifest.partition)
+        {
+            let (layout, name) = (&self.store.layout, new_name(self.store.shard));
+            let whole = StagedSegment::join(layout, &self.run, name, &[(&manifest, &HashSet::from([*id]))])?;
+            disk::remove_tree(&layout.staging().join(&manifest.segment))?;
+            manifest = Manifest { replaces: Vec::new(), ..whole };
+        }
+        self.record_schemas()?;
+        self.remove(supersedes)?;
+        self.some_partition.get_or_insert_with(|| manifest.partition.clone());
+        self.store.commit(&manifest)
+    }
+
+    fn remove(&mut self, sources: Superseded) -> Result<()> {
+        for (position, ids) in sources {
+            let old = &mut self.manifests[position as usize];
+            *old = StagedSegment::join(&self.store.layout, &self.run, old.next_name(), &[(old, &ids)])?;
+            self.store.commit(old)?;
+        }
+        Ok(())
+    }
+
+    fn record_schemas(&mut self) -> Result<()> {
+        for (table, fit) in self.tables_met.values_mut().filter(|(_, fit)| *fit == Fit::Absent) {
+            self.store.record_schema(table)?;
+            *fit = Fit::Same;
+        }
+        Ok(())
     }
 }
 
-impl Drop for Writer {
-    /// Frees the space of a segment that an error left unfinished. The next writer would do it otherwise.
-    fn drop(&mut self) {
-        self.current = None;
-        let _ = self.layout.recover();
+fn supersede<'a>(superseded: &mut Superseded, entries: impl Iterator<Item = &'a Entry>) {
+    for entry in entries {
+        superseded.entry(entry.segment).or_default().insert(entry.id);
     }
 }

@@ -19,7 +19,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     safe.into()
 }
 
-pub(super) fn markdown(text: &str, out: &mut String) {
+pub(crate) fn markdown(text: &str, out: &mut String) {
     let text = printable(text);
     let mut previous = ' ';
     for c in text.chars() {

@@ -2,7 +2,7 @@
 
 mod aligned;
 mod cell;
-mod escape;
+pub(crate) mod escape;
 mod lines;
 
 pub(crate) use aligned::Aligned;

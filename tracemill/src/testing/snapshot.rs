@@ -10,7 +10,7 @@ use crate::{Chunk, Needs, Printer, Report, Result, SOURCES, Scan, Sink, Style};
 #[non_exhaustive]
 pub struct Snapshot {
     /// By table: a line of CSV for the header, and then the rows. `sources` lacks the file system's
-    /// `bytes` and `modified`.
+    /// `bytes`, `modified` and `fingerprint`.
     pub tables: BTreeMap<String, String>,
     /// The scan's account.
     pub report: Report,
@@ -31,6 +31,20 @@ impl Snapshot {
             .deserialize()
             .collect::<Result<_, _>>()
             .expect("the snapshot is CSV")
+    }
+
+    /// Orders each table's sources by id, to compare scans that met them in another order.
+    #[must_use]
+    pub fn by_source_id(mut self) -> Self {
+        for text in self.tables.values_mut() {
+            let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes());
+            let mut rows: Vec<_> = reader.into_records().flatten().collect();
+            rows[1..].sort_by(|a, b| a[0].cmp(&b[0]));
+            let mut sorted = csv::Writer::from_writer(Vec::new());
+            rows.iter().try_for_each(|row| sorted.write_record(row)).expect("writing to memory succeeds");
+            *text = String::from_utf8_lossy(&sorted.into_inner().unwrap_or_default()).into_owned();
+        }
+        self
     }
 
     /// Panics with the first difference between the rows of two snapshots.
@@ -60,7 +74,7 @@ impl Sink for Snapshot {
 
     fn write(&mut self, chunk: &Chunk) -> Result<ControlFlow<()>> {
         for (table, mut batch) in chunk.batches() {
-            for column in ["bytes", "modified"].into_iter().filter(|_| *table == *SOURCES) {
+            for column in ["bytes", "modified", "fingerprint"].into_iter().filter(|_| *table == *SOURCES) {
                 batch.remove_column(batch.schema().index_of(column)?);
             }
             let mut csv = Vec::new();

@@ -3,8 +3,9 @@ use std::collections::BTreeSet;
 use tracemill::Dataset;
 use tracemill::cube::Cube;
 use tracemill::testing::Harness;
-use tracemill_benches::cube::{anchor, archive, index, metric};
+use tracemill_benches::cube::{anchor, index, metric};
 use tracemill_benches::files_under;
+use tracemill_benches::tar::archive;
 
 use crate::*;
 
@@ -241,7 +242,7 @@ fn a_dataset_does_not_mix_options() {
             .write(Dataset::open(&lake).unwrap())
             .unwrap_err()
             .to_string()
-            .contains("`remap`")
+            .contains("default options")
     );
     assert!(Snapshot::of(remapping(lake.path())).unwrap_err().to_string().contains("`remap`"));
 }

@@ -8,10 +8,10 @@ use tracemill_benches::files_under;
 use crate::*;
 
 /// A folder of two logs, and a place for their dataset.
-struct Archive(TempDir);
+pub(crate) struct Archive(pub(crate) TempDir);
 
 impl Archive {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let archive = Self(tempfile::tempdir().unwrap());
         fs::create_dir(archive.logs()).unwrap();
         archive.put("a.darshan", &sample_bytes(LOG));
@@ -19,39 +19,42 @@ impl Archive {
         archive
     }
 
-    fn logs(&self) -> PathBuf {
+    pub(crate) fn logs(&self) -> PathBuf {
         self.0.path().join("logs")
     }
 
-    fn lake(&self) -> PathBuf {
+    pub(crate) fn lake(&self) -> PathBuf {
         self.0.path().join("lake")
     }
 
-    fn put(&self, name: &str, bytes: &[u8]) {
-        fs::write(self.logs().join(name), bytes).unwrap();
+    pub(crate) fn put(&self, name: &str, bytes: &[u8]) {
+        let path = self.logs().join(name);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, bytes)).unwrap();
     }
 
-    fn convert(&self) -> Result<Report> {
+    pub(crate) fn scan(&self) -> Scan {
+        Scan::new([self.logs()])
+    }
+
+    pub(crate) fn dataset(&self) -> Dataset {
+        Dataset::open(self.lake()).unwrap()
+    }
+
+    pub(crate) fn convert(&self) -> Result<Report> {
         Scan::new([self.logs()]).write(Dataset::open(self.lake())?)
     }
 
     #[track_caller]
-    fn assert_holds_the_logs(&self) {
-        let sorted = |input| {
-            let mut rows = snapshot(input);
-            for text in rows.tables.values_mut() {
-                let mut lines: Vec<_> = text.lines().collect();
-                lines.sort_by_key(|line| line.split(',').next());
-                *text = lines.join("\n");
-            }
-            rows
-        };
-        sorted(self.logs()).assert_same_rows(&sorted(self.lake()), "the dataset");
+    pub(crate) fn assert_holds_the_logs(&self) {
+        snapshot(self.logs())
+            .by_source_id()
+            .assert_same_rows(&snapshot(self.lake()).by_source_id(), "the dataset");
+        assert!(self.dataset().verify().unwrap().faults.is_empty());
     }
 }
 
 #[track_caller]
-fn assert_refused<T: std::fmt::Debug>(result: Result<T>, words: &str) {
+pub(crate) fn assert_refused<T: std::fmt::Debug>(result: Result<T>, words: &str) {
     assert!(
         matches!(&result, Err(error @ Error::Dataset { .. }) if error.to_string().contains(words)),
         "{result:?}"
@@ -165,7 +168,7 @@ fn what_would_harm_a_dataset_is_refused() {
         .write(Dataset::open(archive.lake()).unwrap().tables([darshan::JOBS.clone()]))
         .unwrap();
     assert_eq!(snapshot(archive.lake()).tables.keys().collect::<Vec<_>>(), ["darshan_jobs", "sources"]);
-    assert_refused(archive.convert(), "holds the tables darshan_jobs");
+    assert_refused(archive.convert(), "converted with `--tables darshan_jobs`");
     assert_refused(Scan::new([archive.lake()]).read(darshan::POSIX.all()), "without `darshan_posix`");
     assert_refused(
         Scan::new([archive.lake()]).write(Dataset::open(archive.0.path().join("copy")).unwrap()),
@@ -175,11 +178,11 @@ fn what_would_harm_a_dataset_is_refused() {
     let archive = Archive::new();
     archive.convert().unwrap();
     let internal = |name: &str| archive.lake().join("_tracemill").join(name);
-    let other_writer = fs::File::open(internal("lock")).unwrap();
+    let other_writer = fs::File::open(internal("locks/dataset")).unwrap();
     other_writer.lock().unwrap();
     assert_refused(archive.convert(), "another run");
     drop(other_writer);
-    fs::write(internal("schemas/darshan_jobs.json"), r#"[["source_id", "int64"]]"#).unwrap();
+    fs::write(internal("schemas/darshan_jobs.json"), r#"[["source_id", "text"]]"#).unwrap();
     assert_refused(archive.convert(), "other columns");
     fs::write(internal("dataset.json"), r#"{"format_version": 99}"#).unwrap();
     assert_refused(archive.convert(), "upgrade");

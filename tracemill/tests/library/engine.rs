@@ -161,6 +161,31 @@ fn a_walk_is_ordered_tells_formats_by_content_and_survives_links() {
 }
 
 #[test]
+fn files_that_vanish_grow_or_shrink_during_a_scan_do_no_harm() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a/000");
+    fs::create_dir(path.parent().unwrap()).unwrap();
+    for (bytes, words) in [(9 << 20, "grew"), (2 << 20, "shrank")] {
+        tracemill_benches::text::ga_process(
+            0,
+            100_000,
+            &mut std::io::BufWriter::new(fs::File::create(&path).unwrap()),
+        )
+        .unwrap();
+        fs::write(folder.path().join("b.darshan"), sample_bytes(LOG)).unwrap();
+        let scan = Scan::new([folder.path()]).threads(1).memory(0).batch_bytes(1000).window_bytes(4096);
+        let mut reader = scan.read(tracemill::ga::EVENTS.all()).unwrap();
+        reader.next().unwrap().unwrap();
+        fs::File::options().write(true).open(&path).unwrap().set_len(bytes).unwrap();
+        fs::remove_file(folder.path().join("b.darshan")).unwrap();
+        reader.by_ref().for_each(|batch| drop(batch.unwrap()));
+        let report = reader.report();
+        assert_eq!((report.partial, report.sources()), (1, 1));
+        assert!(format!("{:?}", report.damaged).contains(words), "{:?}", report.damaged);
+    }
+}
+
+#[test]
 fn what_cannot_be_done_is_an_error() {
     let empty = tempfile::tempdir().unwrap();
     assert!(matches!(Snapshot::of(Scan::new([&empty])), Err(Error::NoSource)));

@@ -1,20 +1,29 @@
 //! The library end to end, on the samples and on generated inputs.
 
 mod aggregators;
+mod anonymize;
+mod archives;
 mod containers;
 mod cube;
 mod darshan;
 mod dataset;
 mod engine;
 mod ga;
+mod gate;
 mod h3lpr;
+mod incremental;
+mod maintenance;
+mod partitions;
 mod printer;
+mod profile;
+mod round_trips;
 mod tau;
 
 use std::path::{Path, PathBuf};
 
 use tracemill::testing::Snapshot;
 use tracemill::{Input, Scan};
+use tracemill_benches::gzip;
 
 const LOG: &str = "darshan/runtime/demo_simulate_id1002-10181_12-25-51309-15295503808987561082_1.darshan";
 const OTHER_LOG: &str =

@@ -293,11 +293,8 @@ fn a_folder_is_one_run_and_its_gaps_are_named() {
         snapshot(sample("tau/snapshots/snapshot.0.0.0")).report.rows["tau_timer_snapshots"]
     );
 
-    fs::write(
-        folder.path().join("profile.10.0.0.gz"),
-        containers::gzip(&sample_bytes("tau/text/profile.1.0.0")),
-    )
-    .unwrap();
+    fs::write(folder.path().join("profile.10.0.0.gz"), gzip(&sample_bytes("tau/text/profile.1.0.0")))
+        .unwrap();
     copy("tau/text/profile.1.0.0", "profile.2.0.0");
     let run = snapshot(folder.path());
     assert_verdict(&run, "partial", "missing for 8 of the ranks: 1, 3-9");

@@ -1,36 +1,8 @@
-//! The command, run as users run it.
+//! Arguments, output and exit codes.
 
-use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-const LOG: &str =
-    "samples/darshan/runtime/demo_simulate_id1005-10213_12-25-51312-16856333865653395173_3.darshan";
-
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
-}
-
-fn tracemill(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tracemill"));
-    command.args(arguments).current_dir(root());
-    command
-}
-
-/// Checks the exit code, and returns standard output and standard error.
-#[track_caller]
-fn finish(command: &mut Command, code: i32) -> (String, String) {
-    let output = command.output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    assert_eq!(output.status.code(), Some(code), "{err}");
-    (out, err)
-}
-
-#[track_caller]
-fn run(arguments: &[&str], code: i32) -> (String, String) {
-    finish(&mut tracemill(arguments), code)
-}
+use crate::*;
 
 #[test]
 fn convert_summarises_and_its_dataset_is_an_input() {
@@ -132,35 +104,31 @@ fn a_closed_pipe_ends_the_command_quietly() {
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]));
 }
 
-/// Set `UPDATE_DOCS=1` to rewrite the page.
 #[test]
-fn the_table_reference_is_what_the_schemas_say() {
-    let mut page =
-        "# Tables\n\nThis page is produced from the schemas. `tracemill tables [TABLE]` prints the same.\n"
-            .to_owned();
-    for line in run(&["tables", "--as", "jsonl"], 0).0.lines() {
-        let table: serde_json::Value = serde_json::from_str(line).unwrap();
-        let name = table["table"].as_str().unwrap();
-        page += &format!(
-            "\n## `{name}`\n\n{}\n\n| Column | Type | Description |\n|---|---|---|\n",
-            table["description"].as_str().unwrap()
-        );
-        for line in run(&["tables", name, "--as", "jsonl"], 0).0.lines() {
-            let column: serde_json::Value = serde_json::from_str(line).unwrap();
-            let [name, kind, description] =
-                ["column", "type", "description"].map(|key| column[key].as_str().unwrap());
-            page += &format!(
-                "| `{name}` | {kind}{} | {description} |\n",
-                if column["nullable"] == true { " or null" } else { "" }
-            );
-        }
-    }
-    let path = root().join("docs/tables.md");
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(&path, &page).unwrap();
-    }
-    assert!(
-        fs::read_to_string(path).unwrap() == page,
-        "docs/tables.md is out of date: run the tests with UPDATE_DOCS=1"
+fn the_gate_exits_with_0_only_on_a_pass() {
+    let scratch = Scratch::new();
+    let [fast, slow] = [1, 2].map(|time| {
+        scratch.put(&format!("{time}_time.csv"), format!("main;1;{time};100;{time};1;{time};{time};0;1;1\n"))
+    });
+    let gate = |candidate: &str, more: &[&str], code| {
+        run(&[&["compare", "--baseline", &fast, "--candidate", candidate], more].concat(), code)
+    };
+    assert!(gate(&fast, &[], 0).0.starts_with("### Performance: pass"));
+    assert!(gate(&slow, &[], 1).0.contains("| worse | main | inclusive | 1.000 | 2.000 | +100.0% |"));
+    gate(&slow, &["--threshold", "150%"], 0);
+    gate(&slow, &["--metric", "visits"], 0);
+    gate(LOG, &[], 1);
+    gate(&scratch.put("cut.darshan", ""), &[], 3);
+    assert!(gate(&slow, &["--threshold", "0.05"], 2).1.contains("0.05% or 5%"));
+}
+
+#[test]
+fn a_failed_export_leaves_the_old_file() {
+    let scratch = Scratch::new();
+    let trace = scratch.put("trace.json", "old");
+    assert!(run(&["export", "--to", "chrome", "samples/tau/text", "-o", &trace], 2).1.contains("no events"));
+    assert_eq!(
+        (fs::read_to_string(trace).unwrap().as_str(), scratch.0.path().read_dir().unwrap().count()),
+        ("old", 1)
     );
 }

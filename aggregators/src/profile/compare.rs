@@ -1,0 +1,383 @@
+//! The regression gate.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use arrow_array::RecordBatch;
+use tracemill_core::Kind::{Float64, Label, Text};
+use tracemill_core::{Column, Result, Table, TableBuilder};
+
+use super::model::WHOLE_RUN;
+use super::stats::t_quantile;
+use super::{Metric, Profile, Side};
+use crate::spread::Spread;
+
+/// The chance of any false alarm among the tests, were the threshold 0.
+const FALSE_ALARMS: f64 = 0.05;
+/// A change counts as detectable if it is found this often.
+const POWER: f64 = 0.8;
+/// A gate that can detect only this many times its threshold is too coarse.
+const COARSEST: f64 = 2.0;
+/// Runs with less than this part in paths that both sides have are of different programs.
+const LEAST_OVERLAP: f64 = 0.5;
+/// Rounding must not count as a change where the threshold is 0.
+const ROUNDING: f64 = 1e-9;
+
+static CHANGES: LazyLock<Table> = LazyLock::new(|| {
+    let number = |name, description| Column::new(name, Float64, description).nullable();
+    Table::summary(
+        "comparison",
+        "One row per test that found something. A path's inclusive row repeats its children's, so do not sum.",
+        [
+            Column::new("finding", Label, "`worse`, `appeared`, `vanished`, `too noisy` or `better`."),
+            Column::new("side", Label, "`inclusive` or `exclusive`."),
+            number("baseline", "The mean per rank, over the runs."),
+            number("candidate", "The same."),
+            number("change_percent", "From the baseline."),
+            number("detectable_percent", "The least change that the test finds four times in five."),
+            number("share_percent", "Of the whole run, on the side where it is larger."),
+            Column::new("path", Text, "As in `profile`, or `(whole run)`."),
+        ],
+    )
+});
+
+/// The settings of a comparison. Both are fractions.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Gate {
+    /// By how much a path may be worse.
+    pub threshold: f64,
+    /// Paths below this part of the run are not tested.
+    pub min_share: f64,
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self { threshold: 0.05, min_share: 0.01 }
+    }
+}
+
+/// How a comparison has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// No path is worse, and one that was would have shown.
+    Pass,
+    /// Some path is worse.
+    Regression,
+    /// The runs are too noisy or too few to tell.
+    Inconclusive,
+    /// A side is empty or damaged, or the sides are not runs of one kind.
+    Incomparable,
+}
+
+impl Verdict {
+    /// The verdict as a word.
+    pub fn name(self) -> &'static str {
+        ["pass", "regression", "inconclusive", "incomparable"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Finding {
+    Worse,
+    Appeared,
+    Vanished,
+    TooNoisy,
+    Better,
+}
+
+#[derive(Clone, Debug)]
+struct Change {
+    finding: Option<Finding>,
+    path: String,
+    side: Side,
+    means: [f64; 2],
+    detectable: Option<f64>,
+    share: f64,
+}
+
+/// The result of a [`Gate`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The outcome.
+    pub verdict: Verdict,
+    /// What was compared and found, in sentences.
+    pub summary: String,
+    /// The change that a typical test would find, as a fraction; unknown without repetitions on both sides.
+    pub detectable: Option<f64>,
+    changes: Vec<Change>,
+}
+
+type Runs<'a> = Vec<(&'a Profile, &'a Metric)>;
+
+/// A path of either side.
+struct Path<'a> {
+    example: (&'a Profile, usize),
+    parent: Option<usize>,
+    /// By side of the comparison, and then by run: the inclusive and the exclusive value.
+    values: [Vec<[f64; 2]>; 2],
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// The runs of a side, or why they cannot be used.
+fn usable<'a>(side: &str, profiles: &'a [Profile]) -> Result<Runs<'a>, String> {
+    let run = |profile: &'a Profile| {
+        let fault = match profile.chosen() {
+            _ if profile.source.status.is_damaged() => "is damaged",
+            None => "lacks the metric",
+            Some(metric) if !metric.total.typical().is_finite() => "has values that are not numbers",
+            Some(metric) if metric.total.typical() <= 0.0 => "has measured nothing in this metric",
+            Some(metric) => return Ok((profile, metric)),
+        };
+        Err(format!("{} {fault}.", profile.source.location()))
+    };
+    if profiles.is_empty() {
+        Err(format!("The {side} has no profile."))
+    } else {
+        profiles.iter().map(run).collect()
+    }
+}
+
+fn check_alike(sides: &[Runs<'_>; 2]) -> Result<(), String> {
+    let kind = |(profile, metric): &(&Profile, &Metric)| {
+        let ranks =
+            profile.ranks.map_or_else(|| "an unknown number of".to_owned(), |ranks| ranks.to_string());
+        format!(
+            "{} with `{}` on {ranks} ranks",
+            profile.source.format.as_deref().unwrap_or_default(),
+            metric.name
+        )
+    };
+    let first = &sides[0][0];
+    match sides.iter().flatten().find(|run| kind(run) != kind(first)) {
+        Some(other) => Err(format!(
+            "{} is {}, but {} is {}.",
+            first.0.source.location(),
+            kind(first),
+            other.0.source.location(),
+            kind(other)
+        )),
+        None => Ok(()),
+    }
+}
+
+fn match_paths<'a>(sides: &[Runs<'a>; 2]) -> Vec<Path<'a>> {
+    let (mut paths, mut index) = (Vec::new(), HashMap::new());
+    for (side, runs) in sides.iter().enumerate() {
+        for (run, &(profile, metric)) in runs.iter().enumerate() {
+            let mut places = Vec::new();
+            for (number, node) in profile.nodes.iter().enumerate() {
+                let parent = node.parent.map(|parent| places[parent]);
+                places.push(*index.entry((parent, profile.region(number))).or_insert_with(|| {
+                    paths.push(Path {
+                        example: (profile, number),
+                        parent,
+                        values: sides.each_ref().map(|runs| vec![[0.0; 2]; runs.len()]),
+                    });
+                    paths.len() - 1
+                }));
+                let figures = metric.at(number);
+                paths[places[number]].values[side][run] =
+                    [figures.inclusive.typical(), figures.own().typical()];
+            }
+        }
+    }
+    paths
+}
+
+impl Path<'_> {
+    fn samples(&self, side: Side) -> [Vec<f64>; 2] {
+        self.values.each_ref().map(|runs| runs.iter().map(|values| values[side as usize]).collect())
+    }
+
+    fn presence(&self) -> [bool; 2] {
+        self.values.each_ref().map(|runs| runs.iter().any(|values| *values != [0.0; 2]))
+    }
+}
+
+impl Gate {
+    /// Compares runs in the metric that they were read for, in which more is worse.
+    pub fn compare(&self, baseline: &[Profile], candidate: &[Profile]) -> Comparison {
+        self.try_compare(baseline, candidate).unwrap_or_else(|summary| Comparison {
+            verdict: Verdict::Incomparable,
+            summary,
+            detectable: None,
+            changes: Vec::new(),
+        })
+    }
+
+    fn try_compare(&self, baseline: &[Profile], candidate: &[Profile]) -> Result<Comparison, String> {
+        let sides = [usable("baseline", baseline)?, usable("candidate", candidate)?];
+        check_alike(&sides)?;
+        let totals = sides
+            .each_ref()
+            .map(|runs| runs.iter().map(|(_, metric)| metric.total.typical()).collect::<Vec<_>>());
+        let whole = totals.each_ref().map(|totals| mean(totals));
+        let share = |samples: &[Vec<f64>; 2], side: usize| mean(&samples[side]) / whole[side];
+        let larger_share = |samples: &[Vec<f64>; 2]| share(samples, 0).max(share(samples, 1));
+
+        let paths = match_paths(&sides);
+        let common = || paths.iter().filter(|path| path.presence() == [true; 2]);
+        if [0, 1].iter().all(|&side| {
+            common().map(|path| share(&path.samples(Side::Exclusive), side)).sum::<f64>() < LEAST_OVERLAP
+        }) {
+            return Err("Most of each side lies in call paths that the other lacks.".to_owned());
+        }
+        let (mut tests, mut changes) =
+            (vec![(WHOLE_RUN.to_owned(), Side::Inclusive, totals.clone())], Vec::new());
+        for path in &paths {
+            let (inclusive, exclusive) = (path.samples(Side::Inclusive), path.samples(Side::Exclusive));
+            let name = || path.example.0.path(path.example.1);
+            let presence = path.presence();
+            if presence == [true; 2] {
+                let own = (exclusive != inclusive).then_some((Side::Exclusive, exclusive));
+                let heavy = own
+                    .into_iter()
+                    .chain([(Side::Inclusive, inclusive)])
+                    .filter(|(_, samples)| larger_share(samples) >= self.min_share);
+                tests.extend(heavy.map(|(side, samples)| (name(), side, samples)));
+            } else if presence != [false; 2]
+                && larger_share(&inclusive) >= self.min_share
+                && path.parent.is_none_or(|parent| paths[parent].presence() != presence)
+            {
+                let finding = Some(if presence[0] { Finding::Vanished } else { Finding::Appeared });
+                let means = inclusive.each_ref().map(|values| mean(values));
+                changes.push(Change {
+                    finding,
+                    path: name(),
+                    side: Side::Inclusive,
+                    means,
+                    detectable: None,
+                    share: larger_share(&inclusive),
+                });
+            }
+        }
+        let counts = sides.each_ref().map(Vec::len);
+        let (quantiles, tested) = (quantiles(counts, tests.len()), tests.len());
+        changes.extend(
+            tests.into_iter().map(|(path, side, samples)| {
+                self.test(path, side, &samples, larger_share(&samples), quantiles)
+            }),
+        );
+        Ok(self.conclude(changes, tested, counts, sides[0][0].1))
+    }
+
+    fn test(
+        &self,
+        path: String,
+        side: Side,
+        samples: &[Vec<f64>; 2],
+        share: f64,
+        quantiles: Option<[f64; 2]>,
+    ) -> Change {
+        let means @ [before, after] = samples.each_ref().map(|values| mean(values));
+        let [n, m] = samples.each_ref().map(|values| values.len() as f64);
+        let squares = |values: &Vec<f64>| {
+            Spread::from_iter(values.iter().copied()).variance(0).unwrap_or(0.0) * values.len() as f64
+        };
+        let error = (samples.iter().map(squares).sum::<f64>() / (n + m - 2.0) * (1.0 / n + 1.0 / m)).sqrt();
+        let least = (self.threshold.max(ROUNDING) * before.abs())
+            .max(quantiles.map_or(0.0, |[critical, _]| critical * error));
+        let detectable = quantiles
+            .map(|[_, power]| (least + power * error) / before.abs())
+            .filter(|fraction| !fraction.is_nan());
+        let finding = match after - before {
+            change if change > least => Some(Finding::Worse),
+            change if -change > least => Some(Finding::Better),
+            _ => detectable.filter(|&fraction| self.is_coarse(fraction)).map(|_| Finding::TooNoisy),
+        };
+        Change { finding, path, side, means, detectable, share }
+    }
+
+    fn is_coarse(&self, detectable: f64) -> bool {
+        detectable > COARSEST * self.threshold.max(ROUNDING)
+    }
+
+    fn conclude(
+        &self,
+        mut changes: Vec<Change>,
+        tested: usize,
+        [before, after]: [usize; 2],
+        metric: &Metric,
+    ) -> Comparison {
+        let mut sensitivities: Vec<_> =
+            changes.iter().filter_map(|change| Some((change.detectable?, change.share))).collect();
+        sensitivities.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut weight_left = sensitivities.iter().map(|(_, share)| share).sum::<f64>() / 2.0;
+        let median = sensitivities.into_iter().find(|(_, share)| {
+            weight_left -= share;
+            weight_left <= 0.0
+        });
+        let detectable = median.map(|(fraction, _)| fraction);
+
+        changes.retain(|change| change.finding.is_some());
+        let growth = |change: &Change| (change.means[1] - change.means[0]).abs();
+        changes.sort_by(|a, b| a.finding.cmp(&b.finding).then(growth(b).total_cmp(&growth(a))));
+        let count = |finding| changes.iter().filter(|change| change.finding == Some(finding)).count();
+        // One noisy path decides only if what it could hide matters to the whole run.
+        let could_hide_much = |change: &Change| {
+            change.finding == Some(Finding::TooNoisy)
+                && change.detectable.is_some_and(|fraction| self.is_coarse(fraction * change.share))
+        };
+        let (verdict, outcome) = match count(Finding::Worse) {
+            0 if detectable.is_some_and(|fraction| self.is_coarse(fraction))
+                || changes.iter().any(could_hide_much) =>
+            {
+                (
+                    Verdict::Inconclusive,
+                    "The runs are too noisy to tell; add repetitions, or raise the threshold.".to_owned(),
+                )
+            }
+            0 => (
+                Verdict::Pass,
+                format!("None of {tested} tests is worse by more than {:.1}%.", 100.0 * self.threshold),
+            ),
+            worse => (
+                Verdict::Regression,
+                format!("Worse by more than {:.1}% in {worse} of {tested} tests.", 100.0 * self.threshold),
+            ),
+        };
+        let sensitivity = match detectable {
+            Some(fraction) => {
+                format!("A change of {:.1}% could have been detected in a typical path.", 100.0 * fraction)
+            }
+            None => format!(
+                "Any change over {:.1}% could have been detected, but without repetitions on both sides it may be noise.",
+                100.0 * self.threshold
+            ),
+        };
+        let summary = format!(
+            "{outcome} Compared {} ({}) in {before} baseline and {after} candidate runs. {sensitivity}",
+            metric.name, metric.unit
+        );
+        Comparison { verdict, summary, detectable, changes }
+    }
+}
+
+/// For one-sided t-tests with Bonferroni's correction: the critical value, and the margin that gives the power.
+fn quantiles([n, m]: [usize; 2], tests: usize) -> Option<[f64; 2]> {
+    let degrees = (n > 1 && m > 1).then(|| (n + m - 2) as f64)?;
+    Some([t_quantile(1.0 - FALSE_ALARMS / tests as f64, degrees)?, t_quantile(POWER, degrees)?])
+}
+
+impl Comparison {
+    /// The paths that got worse, appeared, vanished, were too noisy or got better, in that order.
+    pub fn changes(&self) -> Result<RecordBatch> {
+        let mut rows = TableBuilder::new(&CHANGES);
+        for Change { finding, path, side, means: [before, after], detectable, share } in &self.changes {
+            let mut row = rows.row();
+            row.put(finding.map_or("", |finding| {
+                ["worse", "appeared", "vanished", "too noisy", "better"][finding as usize]
+            }));
+            row.put(["inclusive", "exclusive"][*side as usize]).put(*before).put(*after);
+            row.put((*before != 0.0).then(|| 100.0 * (after - before) / before.abs()));
+            row.put(detectable.map(|fraction| 100.0 * fraction)).put(100.0 * share).put(path.as_str());
+        }
+        rows.finish()
+    }
+}

@@ -1,0 +1,62 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use tracemill::Report;
+use tracemill::profile::{ChromeTrace, write_extrap, write_folded};
+
+use super::profile::MetricChoice;
+use crate::Session;
+use crate::inputs::{Inputs, Prints};
+use crate::output::write_to;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Target {
+    /// Collapsed stacks for flame graphs and speedscope, with times in microseconds
+    Folded,
+    /// The events of Global Arrays and DXT as trace JSON, for Perfetto
+    Chrome,
+    /// JSON Lines for Extra-P, against the groups of --param or else the ranks
+    Extrap,
+}
+
+/// Write the input of another tool
+#[derive(Args)]
+#[command(after_help = "Example: tracemill export --to folded profile.cubex -o profile.folded")]
+pub(crate) struct Export {
+    #[command(flatten)]
+    inputs: Inputs,
+
+    /// What to write
+    #[arg(long, value_name = "FORM")]
+    to: Target,
+
+    #[command(flatten)]
+    choice: MetricChoice,
+
+    /// For Extra-P: the group of --param that only numbers repetitions
+    #[arg(long, value_name = "NAME")]
+    repeat: Option<String>,
+
+    /// The file to write [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Export {
+    pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
+        write_to(self.output.as_deref(), |out: &mut dyn Write| {
+            if let Target::Chrome = self.to {
+                return session
+                    .scan(&self.inputs, Prints::AsItGoes, |scan| scan.write(ChromeTrace::new(out)));
+            }
+            let (profiles, report) = self.choice.read(session, &self.inputs)?;
+            match self.to {
+                Target::Extrap => write_extrap(&profiles, self.repeat.as_deref(), out)?,
+                _ => write_folded(&profiles, out)?,
+            }
+            Ok(report)
+        })
+    }
+}

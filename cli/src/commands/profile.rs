@@ -1,0 +1,134 @@
+use anyhow::{Result, ensure};
+use clap::{Args, ColorChoice};
+use tracemill::Report;
+use tracemill::profile::{self, Profiles, Side};
+
+use crate::Session;
+use crate::inputs::{Inputs, Prints};
+use crate::output::{Output, stdout, wants_colour};
+
+/// A fraction, from a number of percent.
+pub(super) fn parse_percent(text: &str) -> Result<f64> {
+    let percent: f64 = text.trim_end_matches('%').parse()?;
+    ensure!(percent.is_finite() && percent >= 0.0, "expected a percentage such as 5%");
+    ensure!(
+        text.ends_with('%') || percent >= 1.0 || percent == 0.0,
+        "write {percent}% or {}%, whichever is meant",
+        100.0 * percent
+    );
+    Ok(percent / 100.0)
+}
+
+#[derive(Args)]
+pub(crate) struct MetricChoice {
+    /// Such as time, visits, bytes or opens, or a source's own name for one [default: time]
+    #[arg(long, short, value_name = "NAME")]
+    pub(super) metric: Option<String>,
+}
+
+impl MetricChoice {
+    pub(super) fn read(
+        &self,
+        session: &Session<'_>,
+        inputs: &Inputs,
+    ) -> Result<(Vec<profile::Profile>, Report)> {
+        session.scan(inputs, Prints::AtTheEnd, |scan| Profiles::read(scan, self.metric.as_deref()))
+    }
+}
+
+/// Print every format as one table of call paths, with statistics over the ranks
+#[derive(Args)]
+#[command(after_help = "Example: tracemill profile runs --metric time --as csv")]
+pub(crate) struct Profile {
+    #[command(flatten)]
+    inputs: Inputs,
+
+    /// Only this metric, such as time [default: all]
+    #[arg(long, short, value_name = "NAME")]
+    metric: Option<String>,
+
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Profile {
+    pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
+        self.output.style()?;
+        let (rows, report) = session.scan(&self.inputs, Prints::AtTheEnd, |scan| {
+            let profiles = Profiles::new(&scan, self.metric.as_deref())?;
+            scan.aggregate(profiles)
+        })?;
+        self.output.print(&rows).map(|()| report)
+    }
+}
+
+/// List each source's hot spots
+#[derive(Args)]
+#[command(after_help = "Example: tracemill top profile.cubex -n 10")]
+pub(crate) struct Top {
+    #[command(flatten)]
+    inputs: Inputs,
+
+    #[command(flatten)]
+    choice: MetricChoice,
+
+    /// Sort by the value with what a region calls
+    #[arg(long)]
+    inclusive: bool,
+
+    /// Keep this many rows of each source
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 20)]
+    limit: usize,
+
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Top {
+    pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
+        let (profiles, report) = self.choice.read(session, &self.inputs)?;
+        let mut rows = profile::top(
+            &profiles,
+            if self.inclusive { Side::Inclusive } else { Side::Exclusive },
+            self.limit,
+        )?;
+        if self.output.is_for_reading() && profiles.len() == 1 {
+            rows.remove_column(rows.schema().index_of("source")?);
+        }
+        self.output.print_rounded(&rows).map(|()| report)
+    }
+}
+
+/// Draw each source's call tree, and mark its hot path
+#[derive(Args)]
+#[command(after_help = "Example: tracemill tree tauprofile.xml --depth 4 --min-share 5%")]
+pub(crate) struct Tree {
+    #[command(flatten)]
+    inputs: Inputs,
+
+    #[command(flatten)]
+    choice: MetricChoice,
+
+    /// Show only this many levels
+    #[arg(long, value_name = "N")]
+    depth: Option<usize>,
+
+    /// Leave out paths below this part of the run
+    #[arg(long, value_name = "PERCENT", default_value = "1%", value_parser = parse_percent)]
+    min_share: f64,
+
+    /// Whether to colour the hot path; `auto` heeds NO_COLOR
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    color: ColorChoice,
+}
+
+impl Tree {
+    pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
+        let ((profiles, report), mut tree) =
+            (self.choice.read(session, &self.inputs)?, profile::Tree::default());
+        (tree.depth, tree.min_share, tree.is_coloured) =
+            (self.depth.unwrap_or(tree.depth), self.min_share, wants_colour(self.color));
+        tree.write(&profiles, stdout())?;
+        Ok(report)
+    }
+}

@@ -1,0 +1,45 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use tracemill::profile::{Page, Side};
+
+use super::profile::MetricChoice;
+use super::scaling::Axis;
+use crate::Session;
+use crate::inputs::{Inputs, Prints};
+use crate::output::write_to;
+
+/// Write one HTML page with hot spots, flame graphs, scaling and I/O, which works offline
+#[derive(Args)]
+#[command(after_help = "Example: tracemill report runs job.darshan -o report.html")]
+pub(crate) struct Report {
+    #[command(flatten)]
+    inputs: Inputs,
+
+    /// The page to write
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+
+    /// The page's heading
+    #[arg(long, value_name = "TEXT", default_value = "Performance report")]
+    title: String,
+
+    #[command(flatten)]
+    choice: MetricChoice,
+
+    #[command(flatten)]
+    axis: Axis,
+}
+
+impl Report {
+    pub(super) fn run(self, session: &Session<'_>) -> Result<tracemill::Report> {
+        write_to(Some(&self.output), |out| {
+            let page = session.scan(&self.inputs, Prints::AtTheEnd, |scan| {
+                Page::read(scan, self.choice.metric.as_deref())
+            })?;
+            page.write(&self.title, &self.axis.settings(Side::Exclusive), out)?;
+            Ok(page.report().clone())
+        })
+    }
+}

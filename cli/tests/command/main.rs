@@ -1,0 +1,66 @@
+//! The command, run as users run it.
+
+mod basics;
+mod crashes;
+mod docs;
+mod limits;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+const LOG: &str =
+    "samples/darshan/runtime/demo_simulate_id1005-10213_12-25-51312-16856333865653395173_3.darshan";
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+fn tracemill(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tracemill"));
+    command.args(arguments).current_dir(root());
+    command
+}
+
+/// Checks the exit code, and returns standard output and standard error.
+#[track_caller]
+fn finish(command: &mut Command, code: i32) -> (String, String) {
+    let output = command.output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert_eq!(output.status.code(), Some(code), "{err}");
+    (out, err)
+}
+
+#[track_caller]
+fn run(arguments: &[&str], code: i32) -> (String, String) {
+    finish(&mut tracemill(arguments), code)
+}
+
+/// The command under a shell's `ulimit`, such as `-f 8`.
+fn limited(limits: &[&str], arguments: &[&str]) -> Command {
+    let setup: String = limits.iter().map(|limit| format!("ulimit {limit}; ")).collect();
+    let mut command = Command::new("sh");
+    // Ignoring the signal turns a write past the size limit into an error, as on a full disk.
+    command.args(["-c", &format!("trap '' XFSZ; {setup}exec \"$@\""), "sh", env!("CARGO_BIN_EXE_tracemill")]);
+    command.args(arguments).current_dir(root());
+    command
+}
+
+/// A temporary folder.
+struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn at(&self, name: &str) -> String {
+        self.0.path().join(name).to_str().unwrap().to_owned()
+    }
+
+    fn put(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, content)).unwrap();
+        self.at(name)
+    }
+}

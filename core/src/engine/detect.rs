@@ -1,0 +1,63 @@
+//! Detection: opens compressed layers until a format knows the content, or it is an archive.
+
+use std::sync::Arc;
+
+use super::Context;
+use crate::io::{Layers, headers_only, is_tar, strip_compression_suffix};
+use crate::{Claim, Damage, Format};
+
+pub(super) enum Content<'a> {
+    Of(&'a dyn Format),
+    Archive,
+    Unknown,
+}
+
+pub(super) struct Detected<'a> {
+    pub(super) content: Content<'a>,
+    pub(super) layers: Layers,
+    /// Without the suffixes of the layers that were opened.
+    pub(super) name: &'a str,
+}
+
+impl Context {
+    pub(super) fn claimant(&self, name: &str, prefix: &[u8], claim: Claim) -> Option<&dyn Format> {
+        let headers = is_tar(prefix).then(|| headers_only(prefix));
+        let prefix = headers.as_deref().unwrap_or(prefix);
+        self.formats.iter().map(|format| &**format).find(|format| format.detect(name, prefix) == Some(claim))
+    }
+
+    /// Whether the name alone would make a format open the file.
+    pub(super) fn claims_name(&self, name: &str) -> bool {
+        self.claimant(strip_compression_suffix(name), &[], Claim::Name).is_some()
+    }
+
+    /// A cubex is a tar, but no archive even where the scan is restricted to another format.
+    fn is_archive(&self, name: &str, prefix: &[u8]) -> bool {
+        let claims =
+            |format: &Arc<dyn Format>| format.detect(name, &headers_only(prefix)) == Some(Claim::Content);
+        is_tar(prefix) && !self.other_formats.iter().any(claims)
+    }
+
+    pub(super) fn detect<'a>(
+        &'a self,
+        mut name: &'a str,
+        mut layers: Layers,
+    ) -> Result<Detected<'a>, Damage> {
+        loop {
+            let content = match self.claimant(name, layers.prefix(), Claim::Content) {
+                Some(format) => Content::Of(format),
+                None if self.is_archive(name, layers.prefix()) => Content::Archive,
+                None => {
+                    let was_compressed;
+                    (layers, was_compressed) = layers.peel()?;
+                    if was_compressed {
+                        name = strip_compression_suffix(name);
+                        continue;
+                    }
+                    Content::Unknown
+                }
+            };
+            return Ok(Detected { content, layers, name });
+        }
+    }
+}

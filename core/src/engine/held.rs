@@ -1,0 +1,106 @@
+//! Holds back the members of an archive that need their folder's other files, until the folder ends.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Context;
+use super::open::Candidate;
+use crate::folder::{Folder, HeldFolder, Member};
+use crate::io::{Ending, Spool, Tar, strip_compression_suffix};
+use crate::{Damage, Data, Format, Limit, SourceInfo};
+
+/// What a held member costs besides its names.
+const BYTES_PER_MEMBER: usize = 512;
+
+/// Whether `format` takes the entry of this name, which may be `subfolder/file`, for its run.
+fn is_for_run(format: &dyn Format, name: &str) -> bool {
+    match name.split_inclusive('/').next() {
+        Some(subfolder) if subfolder.ends_with('/') => format.in_run(subfolder),
+        _ => format.in_run(strip_compression_suffix(name)),
+    }
+}
+
+/// If the member must be held: its folder, with a closing `/` unless it is the top, and its name there.
+pub(super) fn place_of<'a>(context: &Context, member: &'a str) -> Option<(&'a str, &'a str)> {
+    let mut starts = member.rmatch_indices('/').map(|(slash, _)| slash + 1).chain([0]);
+    let (alone, in_subfolder) =
+        (member.split_at(starts.next()?), starts.next().map(|start| member.split_at(start)));
+    let is_taken =
+        |&(_, name): &(&str, &str)| context.formats.iter().any(|format| is_for_run(&**format, name));
+    let has_neighbours =
+        context.formats.iter().any(|format| format.has_neighbours(strip_compression_suffix(alone.1)));
+    in_subfolder.filter(is_taken).or((has_neighbours || is_taken(&alone)).then_some(alone))
+}
+
+enum Content {
+    InPlace(Data),
+    Spooled(Range<u64>, Ending),
+}
+
+pub(super) struct Holding {
+    /// As [`place_of`] gives it.
+    pub(super) folder: String,
+    info: SourceInfo,
+    /// One for all the members, since a run can have more files than a process may open.
+    spool: Spool,
+    members: BTreeMap<String, (SourceInfo, Content)>,
+    bytes: usize,
+}
+
+impl Holding {
+    pub(super) fn new(context: &Arc<Context>, folder: &str, info: SourceInfo) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            info,
+            spool: Spool::new(context),
+            members: BTreeMap::new(),
+            bytes: 0,
+        }
+    }
+
+    /// Takes the tar's latest member. It replaces an earlier one of its name, as it would on extraction.
+    pub(super) fn add(
+        &mut self,
+        context: &Context,
+        name: &str,
+        info: SourceInfo,
+        tar: &mut Tar,
+    ) -> Result<(), Damage> {
+        self.bytes += BYTES_PER_MEMBER + info.path.len() + 2 * (self.folder.len() + name.len());
+        context.settings.limits.check(Limit::DefinitionBytes, self.bytes as u64)?;
+        let content = match tar.content_in_place() {
+            Some(data) => Content::InPlace(data),
+            None => {
+                let start = self.spool.len();
+                let ending = tar.copy_content(&mut self.spool)?;
+                Content::Spooled(start..self.spool.len(), ending)
+            }
+        };
+        self.members.insert(name.to_owned(), (info, content));
+        Ok(())
+    }
+
+    /// Adds the folder's runs and then its other held files, as the walk of a folder would.
+    pub(super) fn release(self, context: &Context, depth: u64, found: &mut VecDeque<Candidate>) {
+        let spooled = self.spool.finish(Ending::Unknown);
+        let members = self.members.into_iter().map(|(name, (info, content))| {
+            let data = match content {
+                Content::InPlace(data) => data,
+                Content::Spooled(range, ending) => spooled.part(range, ending),
+            };
+            (name, Member::new(info, data, depth))
+        });
+        let held = Arc::new(HeldFolder { info: self.info, members: members.collect() });
+        let folder = Folder::Held(held.clone());
+        let mut others: Vec<_> = held.members.keys().collect();
+        for format in &context.formats {
+            let names: Vec<_> = others.extract_if(.., |name| is_for_run(&**format, name)).cloned().collect();
+            if !names.is_empty() {
+                found.push_back(Candidate::Run { folder: folder.clone(), format: format.clone(), names });
+            }
+        }
+        let alone = |name| Candidate::Member(Box::new(held.members[name].clone()), Some(folder.clone()));
+        found.extend(others.into_iter().map(alone));
+    }
+}

@@ -1,0 +1,110 @@
+//! Replaces what identifies people, machines and files by keyed hashes.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Int32Type, Int64Type, UInt64Type};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, RecordBatch, StringArray, new_null_array};
+use arrow_schema::{DataType, Field};
+use tracemill_core::{Column, DIAGNOSTICS, Error, Privacy, Result, Table, without_bom};
+
+const DERIVATION_CONTEXT: &str = "tracemill dataset anonymisation, version 1";
+const TEXT_DIGITS: usize = 32;
+/// Numbers other than 64-bit ids pass through JSON and floats, which hold 53 bits.
+const PLAIN_NUMBER_MASK: i64 = (1 << 53) - 1;
+
+/// A key for BLAKE3. Equal values give equal hashes in every table and run, so joins keep working.
+#[derive(Clone)]
+pub(super) struct Key([u8; blake3::KEY_LEN]);
+
+impl Key {
+    /// White space around the secret does not count, since editors add it.
+    pub(super) fn derive(secret: &[u8]) -> Result<Self> {
+        match without_bom(secret).trim_ascii() {
+            [] => Err(Error::Invalid("the key is empty; make one with `openssl rand -hex 32`".to_owned())),
+            secret => Ok(Self(blake3::derive_key(DERIVATION_CONTEXT, secret))),
+        }
+    }
+
+    /// No text that is hashed can start with this byte, which UTF-8 lacks.
+    fn tagged(&self, bytes: [u8; 8]) -> blake3::Hash {
+        let mut input = [0xff; 9];
+        input[1..].copy_from_slice(&bytes);
+        blake3::keyed_hash(&self.0, &input)
+    }
+
+    pub(super) fn check(&self) -> String {
+        blake3::keyed_hash(&self.0, b"\xfecheck").to_hex()[..TEXT_DIGITS].to_owned()
+    }
+
+    pub(super) fn text(&self, text: &str) -> String {
+        blake3::keyed_hash(&self.0, text.as_bytes()).to_hex()[..TEXT_DIGITS].to_owned()
+    }
+
+    fn number(&self, number: i64) -> i64 {
+        let hash = self.tagged(number.to_le_bytes());
+        i64::from_le_bytes(std::array::from_fn(|index| hash.as_bytes()[index]))
+    }
+
+    /// An id of 0 means that there is none, and stays.
+    pub(super) fn id(&self, id: i64) -> i64 {
+        if id == 0 { 0 } else { self.number(id) }
+    }
+
+    pub(super) fn batch(&self, table: &Table, batch: &RecordBatch) -> Result<RecordBatch> {
+        let columns = table.columns().iter().zip(batch.schema_ref().fields()).zip(batch.columns());
+        let arrays = columns.map(|((column, field), array)| match column.privacy() {
+            _ if *table == *DIAGNOSTICS && column.name() == "message" => {
+                Ok(Arc::new(StringArray::new_repeated("", array.len())) as ArrayRef)
+            }
+            Privacy::Public => Ok(array.clone()),
+            Privacy::SensitiveExcept(public) => self.array(field, array, public),
+            _ => self.array(field, array, &[]),
+        });
+        Ok(RecordBatch::try_new(batch.schema(), arrays.collect::<Result<_>>()?)?)
+    }
+
+    fn array(&self, field: &Field, array: &ArrayRef, public: &[&str]) -> Result<ArrayRef> {
+        let hash = |number| {
+            if Column::is_identifier(field) {
+                self.id(number)
+            } else {
+                self.number(number) & PLAIN_NUMBER_MASK
+            }
+        };
+        Ok(match array.data_type() {
+            DataType::Utf8 => {
+                let hide = |text: &str| {
+                    if text.is_empty() || public.contains(&text) { text.to_owned() } else { self.text(text) }
+                };
+                Arc::new(array.as_string::<i32>().iter().map(|text| text.map(hide)).collect::<StringArray>())
+            }
+            DataType::Dictionary(..) => {
+                let labels = array.as_dictionary::<Int32Type>();
+                Arc::new(labels.with_values(self.array(field, labels.values(), public)?))
+            }
+            DataType::Int32 => map_runs::<Int32Type>(array, |number| hash(number.into()) as i32 & i32::MAX),
+            DataType::Int64 => map_runs::<Int64Type>(array, hash),
+            DataType::UInt64 => {
+                map_runs::<UInt64Type>(array, |number| hash(number.cast_signed()).cast_unsigned())
+            }
+            other if field.is_nullable() => new_null_array(other, array.len()),
+            _ => {
+                return Err(Error::Invalid(format!(
+                    "the sensitive column `{}` can be neither hashed nor null",
+                    field.name()
+                )));
+            }
+        })
+    }
+}
+
+/// Ids come in runs, so each run is hashed once.
+fn map_runs<T: ArrowPrimitiveType>(array: &ArrayRef, hash: impl Fn(T::Native) -> T::Native) -> ArrayRef {
+    let array = array.as_primitive::<T>();
+    let mut hashes = Vec::with_capacity(array.len());
+    for run in array.values().chunk_by(|a, b| a == b) {
+        hashes.extend(std::iter::repeat_n(hash(run[0]), run.len()));
+    }
+    Arc::new(arrow_array::PrimitiveArray::<T>::new(hashes.into(), array.nulls().cloned()))
+}

@@ -1,0 +1,121 @@
+//! Every change to a dataset's files goes through here, where a test can make each one fail.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use tracemill_core::{Error, Result};
+use xxhash_rust::xxh3::Xxh3Default;
+
+fn change<T>(action: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    #[cfg(test)]
+    super::crash_tests::step()?;
+    action()
+}
+
+fn unless_missing<T>(result: io::Result<T>, path: &Path) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some).map_err(Error::at(path)),
+    }
+}
+
+/// In order of name; none if the folder is absent.
+pub(super) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let paths = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<_> = unless_missing(paths, folder)?.unwrap_or_default();
+    paths.sort();
+    Ok(paths)
+}
+
+/// Leaves out the hidden files that editors, macOS and NFS leave.
+pub(super) fn records(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let named = |path: PathBuf| {
+        let name = path.file_name()?.to_str()?.strip_suffix(".json").filter(|name| !name.starts_with('.'))?;
+        Some((name.to_owned(), path))
+    };
+    Ok(entries(folder)?.into_iter().filter_map(named).collect())
+}
+
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    unless_missing(fs::read(path).and_then(|json| Ok(serde_json::from_slice(&json)?)), path)
+}
+
+/// Creates the folder and those above it, durably.
+pub(super) fn create_folder(folder: &Path) -> Result<()> {
+    let missing: Vec<_> = folder.ancestors().take_while(|above| !above.exists()).collect();
+    if !missing.is_empty() {
+        change(|| fs::create_dir_all(folder)).map_err(Error::at(folder))?;
+    }
+    missing.into_iter().try_for_each(sync_parent)
+}
+
+pub(super) fn remove(path: &Path) -> Result<()> {
+    match unless_missing(change(|| fs::remove_file(path)), path)? {
+        Some(()) => sync_parent(path),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn remove_tree(folder: &Path) -> Result<()> {
+    unless_missing(change(|| fs::remove_dir_all(folder)), folder).map(drop)
+}
+
+/// Moves a file into its folder, which is created if need be.
+pub(super) fn rename(from: &Path, to: &Path) -> Result<()> {
+    to.parent().map_or(Ok(()), create_folder)?;
+    change(|| fs::rename(from, to)).map_err(Error::at(to))?;
+    sync_parent(to)
+}
+
+pub(super) fn sync(folder: &Path) -> Result<()> {
+    unless_missing(change(|| File::open(folder)?.sync_all()), folder).map(drop)
+}
+
+fn sync_parent(path: &Path) -> Result<()> {
+    let Some(parent) = path.parent() else { return Ok(()) };
+    unless_missing(change(|| File::open(parent)?.sync_all()), path).map(drop)
+}
+
+/// A new file, which keeps count of what is written to it.
+pub(super) struct NewFile {
+    file: File,
+    hasher: Box<Xxh3Default>,
+    bytes: u64,
+}
+
+impl NewFile {
+    pub(super) fn create(path: &Path) -> Result<Self> {
+        let file = change(|| File::create(path)).map_err(Error::at(path))?;
+        Ok(Self { file, hasher: Box::default(), bytes: 0 })
+    }
+
+    /// Syncs the file, and returns its size and checksum.
+    pub(super) fn finish(self) -> io::Result<(u64, String)> {
+        change(|| self.file.sync_all()).map(|()| (self.bytes, hexadecimal(&self.hasher)))
+    }
+}
+
+impl Write for NewFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = change(|| self.file.write(bytes))?;
+        self.hasher.update(&bytes[..count]);
+        self.bytes += count as u64;
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn hexadecimal(hasher: &Xxh3Default) -> String {
+    format!("{:016x}", hasher.digest())
+}
+
+pub(super) fn checksum(file: &File) -> io::Result<String> {
+    let mut hasher = Xxh3Default::new();
+    io::copy(&mut io::BufReader::with_capacity(1 << 20, file), &mut hasher)?;
+    Ok(hexadecimal(&hasher))
+}

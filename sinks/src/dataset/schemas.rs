@@ -1,0 +1,75 @@
+//! The columns that each table's files have, and the files that stand in for a table without rows.
+
+use arrow_array::RecordBatch;
+use tracemill_core::{Result, Run, Table};
+
+use super::disk;
+use super::layout::Layout;
+use super::manifest::is_plain_name;
+use super::store::{STAND_IN, Store};
+use crate::{Printer, Style};
+
+/// The name and type of each column.
+pub(super) type StoredColumns = Vec<[String; 2]>;
+
+/// How a table's files compare with its definition.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fit {
+    /// The dataset has not met the table.
+    Absent,
+    Same,
+    /// They lack columns that can be null, or have another order.
+    Older,
+}
+
+pub(super) fn tables_of(run: &Run) -> impl Iterator<Item = &Table> {
+    run.formats().flat_map(|format| format.tables()).chain(Table::of_engine())
+}
+
+fn columns_of(table: &Table) -> StoredColumns {
+    table.columns().iter().map(|column| [column.name().to_owned(), column.kind().name().to_owned()]).collect()
+}
+
+impl Layout {
+    pub(super) fn stored_columns(&self, table: &str) -> Result<Option<StoredColumns>> {
+        disk::read_json(&self.schemas().join(format!("{table}.json")))
+    }
+
+    /// Refuses a table whose files cannot be brought up to date without loss or invention.
+    pub(super) fn fit(&self, table: &Table) -> Result<Fit> {
+        let name = table.name();
+        if !is_plain_name(name) {
+            return Err(self.refuse(format!("`{name}` cannot name a folder; use letters, digits and `_`")));
+        }
+        let Some(stored) = self.stored_columns(name)? else { return Ok(Fit::Absent) };
+        let wanted = columns_of(table);
+        if let Some([column, kind]) = stored.iter().find(|column| !wanted.contains(column)) {
+            return Err(self.refuse(format!(
+                "the dataset's `{name}` has other columns, such as `{column}` ({kind}); use the release that wrote it or a later one"
+            )));
+        }
+        match table.columns().iter().zip(&wanted).find(|(column, wanted)| !column.is_nullable() && !stored.contains(wanted)) {
+            Some((column, _)) => Err(self.refuse(format!(
+                "the dataset's `{name}` has other columns, and `{}` cannot be null; convert into a new folder",
+                column.name()
+            ))),
+            None => Ok(if stored == wanted { Fit::Same } else { Fit::Older }),
+        }
+    }
+}
+
+impl Store {
+    pub(super) fn record_schema(&self, table: &Table) -> Result<()> {
+        self.write_json(&self.layout.schemas().join(format!("{}.json", table.name())), &columns_of(table))
+    }
+
+    /// Readers want every file of a table at one depth, so the stand-in goes into some partition.
+    pub(super) fn keep_queryable(&self, table: &Table, partition: &[String]) -> Result<()> {
+        if self.files_of(table.name()).next().is_some() {
+            return Ok(());
+        }
+        let mut parquet = Vec::new();
+        Printer::print(&RecordBatch::new_empty(table.schema()), Style::Parquet, &mut parquet)?;
+        self.write_file(&self.layout.table_folder(table.name(), partition).join(STAND_IN), &parquet)
+    }
+}
