@@ -36,7 +36,7 @@ def with_pyarrow(files: list[str], output: str) -> None:
 
 def with_polars(files: list[str], output: str) -> None:
     schema = pl.Schema([(name, pl.Int32()) for name in NARROW] + [(name, pl.Int64()) for name in WIDE])
-    pl.scan_csv(files, separator=" ", has_header=False, schema=schema).sink_parquet(
+    pl.scan_csv(files, separator=" ", has_header=False, schema=schema, quote_char=None).sink_parquet(
         output, compression_level=1
     )
 
@@ -55,7 +55,10 @@ def main() -> None:
     output.parent.mkdir()
     convert = {"pyarrow": with_pyarrow, "polars": with_polars, "duckdb": with_duckdb}[sys.argv[3]]
     convert(sorted(map(str, Path(sys.argv[1]).glob("[0-9]*"))), str(output))
-    print(json.dumps({"answer": [pq.read_metadata(output).num_rows], "startup": startup}))
+    # Reading the answer back is no part of the job, and is left out with the start-up.
+    converted = time.process_time()
+    answer = duckdb.sql(f"select count(*), sum(finish - start) from '{output}'").fetchall()[0]
+    print(json.dumps({"answer": answer, "startup": startup + time.process_time() - converted}))
 
 
 if __name__ == "__main__":

@@ -29,6 +29,9 @@ struct Arguments {
     workload: Workload,
     /// An absent or empty folder
     folder: PathBuf,
+    /// Write a tenth of it
+    #[arg(long)]
+    tenth: bool,
 }
 
 /// Where real files come from.
@@ -100,21 +103,22 @@ fn create(folder: &Path, name: &str) -> Result<BufWriter<fs::File>> {
 fn main() -> Result<()> {
     const WIDE_SAMPLE: &str =
         "darshan/runtime/demo_simulate_id1003-10189_12-25-51309-7289093167348506181_1.darshan";
-    let Arguments { workload, folder } = Arguments::parse();
+    let Arguments { workload, folder, tenth } = Arguments::parse();
+    let part = |whole: usize| if tenth { whole / 10 } else { whole };
     let seeds = Seeds::find();
     fs::create_dir_all(&folder)?;
     match workload {
-        Workload::DarshanSmall => write_archive(&folder, &seeds.darshan_logs(8 << 10)?, 20_000)?,
+        Workload::DarshanSmall => write_archive(&folder, &seeds.darshan_logs(8 << 10)?, part(20_000))?,
         Workload::DarshanArchive => {
             write_archive(&folder, &seeds.darshan_logs(8 << 10)?, 200_000)?;
             pack_older_half(&folder)?;
         }
         Workload::DarshanMixed => {
             let logs = seeds.darshan_logs(usize::MAX)?;
-            write_archive(&folder, &logs, logs.len() * 10)?;
+            write_archive(&folder, &logs, logs.len() * part(10))?;
         }
-        Workload::CubeDense => cube::dense(1000, 4096, &mut create(&folder, "dense.cubex")?)?,
-        Workload::CubeHuge => cube::dense(16_384, 4096, &mut create(&folder, "huge.cubex")?)?,
+        Workload::CubeDense => cube::dense(part(1000), 4096, &mut create(&folder, "dense.cubex")?)?,
+        Workload::CubeHuge => cube::dense(part(16_384), 4096, &mut create(&folder, "huge.cubex")?)?,
         Workload::CubeDeep if seeds.is_corpus => {
             fs::write(folder.join("deep.cubex"), seeds.read("cube/metacg/sjeng.cubex", "")?)?
         }
@@ -123,31 +127,31 @@ fn main() -> Result<()> {
             let merged = seeds.read("tau/tau2/sunburst/tauprofile.xml", "tau/callpaths/tauprofile.xml")?;
             text::repeat_tau_ranks(
                 &String::from_utf8_lossy(&merged),
-                200_000_000,
+                part(200_000_000),
                 &mut create(&folder, "tauprofile.xml")?,
             )?;
         }
         Workload::TauText => {
             let profiles: Vec<_> =
                 files_under(&seeds.path("tau/hatchet/cpi", "tau/multi/MULTI__TIME")).collect();
-            for (rank, profile) in profiles.iter().cycle().take(4096).enumerate() {
+            for (rank, profile) in profiles.iter().cycle().take(part(4096)).enumerate() {
                 fs::write(folder.join(format!("profile.{rank}.0.0")), fs::read(profile)?)?;
             }
         }
         Workload::Ga => {
             for process in 0..16 {
-                text::ga_process(process, 1_250_000, &mut create(&folder, &format!("{process:03}"))?)?;
+                text::ga_process(process, part(1_250_000) as _, &mut create(&folder, &format!("{process:03}"))?)?;
             }
         }
         Workload::DarshanWide => {
             let log = seeds.read("darshan/pydarshan/sample-badost.darshan", WIDE_SAMPLE)?;
             fs::write(
                 folder.join("wide.darshan"),
-                darshan::widen(&log, if seeds.is_corpus { 400 } else { 50_000 }),
+                darshan::widen(&log, part(if seeds.is_corpus { 400 } else { 50_000 })),
             )?;
         }
         Workload::DarshanDxt => {
-            fs::write(folder.join("dxt.darshan"), darshan::dxt_log(1024, 50_000_000_u64.div_ceil(1024)))?
+            fs::write(folder.join("dxt.darshan"), darshan::dxt_log(part(1024) as _, 50_000_000_u64.div_ceil(1024)))?
         }
     }
     Ok(())

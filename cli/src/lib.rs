@@ -5,12 +5,14 @@ mod inputs;
 mod output;
 mod progress;
 
+use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
 use tracemill::{Error, Report, Scan, printable};
 
+const DONE: u8 = 0;
 const CHECK_FAILED: u8 = 1;
 const COULD_NOT_RUN: u8 = 2;
 const DAMAGED_SOURCES: u8 = 3;
@@ -22,6 +24,10 @@ const DAMAGED_SOURCES: u8 = 3;
     version,
     max_term_width = 110,
     after_help = "\
+Examples:
+  tracemill convert logs -o lake
+  tracemill top profile.cubex
+
 Exit codes: 0 done; 1 a check did not pass; 2 could not do the job; 3 done, but a source was damaged."
 )]
 struct Arguments {
@@ -51,16 +57,28 @@ impl From<Report> for Outcome {
 }
 
 /// Runs the command with the process's arguments. `extend` is applied to every scan, to add formats.
+///
+/// ```no_run
+/// # use tracemill::h3lpr::PerRank as MyFormat;
+/// fn main() -> std::process::ExitCode {
+///     tracemill_cli::run(|scan| scan.with_format(MyFormat::default()))
+/// }
+/// ```
 pub fn run(extend: impl Fn(Scan) -> Scan) -> ExitCode {
-    let Arguments { command, options } = Arguments::parse();
+    run_with_arguments(std::env::args_os(), extend).into()
+}
+
+/// Like [`run`], with these arguments, of which the first is the program's name. Returns the exit code.
+pub fn run_with_arguments(arguments: impl IntoIterator<Item = OsString>, extend: impl Fn(Scan) -> Scan) -> u8 {
+    let Arguments { command, options } = Arguments::parse_from(arguments);
     match command.run(&Session { options, extend: &extend }) {
-        Ok(Outcome { report, .. }) if report.has_damage() => DAMAGED_SOURCES.into(),
-        Ok(Outcome { has_passed: false, .. }) => CHECK_FAILED.into(),
-        Ok(_) => ExitCode::SUCCESS,
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Ok(Outcome { report, .. }) if report.has_damage() => DAMAGED_SOURCES,
+        Ok(Outcome { has_passed: false, .. }) => CHECK_FAILED,
+        Ok(_) => DONE,
+        Err(error) if is_closed_pipe(&error) => DONE,
         Err(error) => {
             say(&format!("error: {error:#}"));
-            COULD_NOT_RUN.into()
+            COULD_NOT_RUN
         }
     }
 }

@@ -51,7 +51,7 @@ mod tests {
         let mut path = CallPath::default();
         path.enter(0, "main");
         assert_eq!(path.enter(1, r"send//recv\"), r"main/send\/\/recv\\");
-        let long = path.enter(1, &"é".repeat(5000)).to_owned();
+        let long = path.enter(1, &"\u{e9}".repeat(5000)).to_owned();
         assert!(long.starts_with("…é") && long.len() <= MOST_BYTES);
         assert_eq!(path.enter(1, ""), "main/");
     }

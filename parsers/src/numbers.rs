@@ -12,10 +12,15 @@ fn eight_digits(bytes: &[u8; 8]) -> (usize, u64) {
     // Adding 0x76 sets the top bit of a byte that is above 9.
     let not_digits = (values | values.wrapping_add(EACH_BYTE * 0x76)) & (EACH_BYTE * 0x80);
     let count = not_digits.trailing_zeros() / 8;
-    let digits = values.checked_shl(64 - 8 * count).unwrap_or(0);
-    let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00ff_00ff_00ff_00ff;
-    let quads = pairs.wrapping_mul(100).wrapping_add(pairs >> 16) & 0x0000_ffff_0000_ffff;
-    (count as usize, quads.wrapping_mul(10_000).wrapping_add(quads >> 32) & 0xffff_ffff)
+    (count as usize, join_digits(values.checked_shl(64 - 8 * count).unwrap_or(0)))
+}
+
+/// The number whose eight digits are the bytes of a word, from the lowest.
+#[inline(always)]
+pub(crate) fn join_digits(digits: u64) -> u64 {
+    let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let quads = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+    quads.wrapping_mul(10_000 << 32 | 1) >> 32
 }
 
 /// The leading digits' count and their value, which is right for up to 19 of them.

@@ -10,6 +10,7 @@ mod export;
 mod ga;
 mod h3lpr;
 mod info;
+mod manual;
 mod profile;
 mod report;
 mod scaling;
@@ -48,6 +49,8 @@ pub(crate) enum Command {
     Ga(ga::Ga),
     #[command(subcommand)]
     H3lpr(h3lpr::H3lpr),
+    Completions(manual::Completions),
+    Man(manual::Man),
 }
 
 impl Command {
@@ -71,6 +74,8 @@ impl Command {
             Self::Ga(command) => command.run(session),
             Self::H3lpr(command) => command.run(session),
             Self::Tables(command) => command.run(session).map(|()| Report::default()),
+            Self::Completions(command) => command.run().map(|()| Report::default()),
+            Self::Man(command) => command.run().map(|()| Report::default()),
         };
         report.map(Outcome::from)
     }

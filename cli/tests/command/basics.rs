@@ -108,7 +108,7 @@ fn a_closed_pipe_ends_the_command_quietly() {
 fn the_gate_exits_with_0_only_on_a_pass() {
     let scratch = Scratch::new();
     let [fast, slow] = [1, 2].map(|time| {
-        scratch.put(&format!("{time}_time.csv"), format!("main;1;{time};100;{time};1;{time};{time};0;1;1\n"))
+        scratch.put(&format!("{time}_time.csv"), timer_row("main", 1, time.into()))
     });
     let gate = |candidate: &str, more: &[&str], code| {
         run(&[&["compare", "--baseline", &fast, "--candidate", candidate], more].concat(), code)

@@ -40,9 +40,9 @@ fn decompression_bombs() {
     assert_file_refused("a.darshan.zst", start(&dxt_log(1, 1)), "`expansion`");
     assert_file_refused("a.tar.zst", start(&header("huge.txt", (1 << 33) - 1)), "`expansion`");
 
-    let layer = |inner: Vec<u8>| gzip(&archive(&[("inner.tar.gz", &inner[..]); 16]));
-    let bomb = (0..3).fold(gzip(&archive(&[("zeros", &vec![0; 16 * MIB])])), |inner, _| layer(inner));
-    assert_file_refused("layers.tar.gz", gzip(&bomb), "`expansion`");
+    let layer = |inner: Vec<u8>| gzip(&archive(&[("inner.tar.gz", &inner[..]); 64]));
+    let bomb = (0..2).fold(gzip(&archive(&[("zeros", &vec![0; 16 * MIB])])), |inner, _| layer(inner));
+    assert_file_refused("layers.tar.gz", bomb, "`expansion`");
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn call_trees_a_million_deep() {
     let time = metric(0, "time", "EXCLUSIVE", "DOUBLE", "");
     assert_file_refused("a.cubex", cubex(&anchor(&time, &Vec::from_iter(0..1_000_000), 1)), "`depth`");
     let timers: String =
-        (1..1_000_000).map(|level| format!("t;{level};1.0;100.0;1.0;1;1.0;1.0;0.0;1;1\n")).collect();
+        (1..1_000_000).map(|level| timer_row("t", level, 1.0)).collect();
     assert_file_refused("deep_time.csv", timers, "`depth`");
 }
 
@@ -82,7 +82,7 @@ fn lines_and_names_of_a_gigabyte() {
         ("profile.0.0.0", "1 templated_functions\n# Name Calls Subrs Excl Incl ProfileCalls\n\"main"),
         ("tauprofile.xml", "<profile_xml>\n<definitions thread=\"*\">\n<event id=\"0\"><name>"),
         ("a.cube", "<?xml version=\"1.0\"?>\n<cube version=\"3.0\">\n<attr key=\""),
-        ("a_time.csv", "t;1;1.0;100.0;1.0;1;1.0;1.0;0.0;1;1\nname"),
+        ("a_time.csv", &(timer_row("t", 1, 1.0) + "name")),
     ] {
         // The rest of the line is a hole in the file, which takes no room.
         let mut file = fs::File::create(scratch.at(name)).unwrap();

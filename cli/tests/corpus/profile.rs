@@ -98,10 +98,9 @@ fn top_agrees_with_pprof(corpus: &Corpus) {
             let words: Vec<_> = line.split_whitespace().collect();
             let name = words[6..].join(" ");
             let values = [number(words[3]), pprof_seconds(words[1]), pprof_seconds(words[2])];
-            theirs
-                .entry(name.strip_suffix(" [THROTTLED]").unwrap_or(&name).to_owned())
-                .or_default()
-                .push(values);
+            // Neither a mark nor the language belongs to a function's name.
+            let function = name.trim_end_matches(" [THROTTLED]").trim_end_matches(" C");
+            theirs.entry(function.to_owned()).or_default().push(values);
         }
         assert_top(&corpus.input("tau").join(folder), &theirs, |a, b| {
             (a - b).abs() <= 1e-5 * b.abs() + 1.1e-3

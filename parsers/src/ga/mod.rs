@@ -6,6 +6,7 @@ mod merged;
 mod process;
 mod records;
 mod tables;
+mod vector;
 
 use tracemill_core::{
     Cause, Claim, Damage, Format, Next, Rows, Source, SourceFile, Table, Unit, unit, without_bom,

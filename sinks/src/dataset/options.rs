@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tracemill_core::{Format, Table};
+use tracemill_core::{Error, Format, Table};
 
 pub(super) const FORMAT_VERSION: u32 = 1;
 
@@ -17,6 +17,19 @@ pub enum Identity {
     Path,
     /// By its base name and size. This suits Darshan, whose names are unique, and no run named `profile.cubex`.
     Name,
+}
+
+/// Parses `path` or `name`.
+impl std::str::FromStr for Identity {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        match name {
+            "path" => Ok(Self::Path),
+            "name" => Ok(Self::Name),
+            _ => Err(Error::Invalid(format!("the identity is `path` or `name`, not `{name}`"))),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use tracemill_benches::files_under;
 use tracemill_benches::tar::pack;
 
 use crate::dataset::{Archive, assert_refused};
+use crate::profile::lines;
 use crate::*;
 
 const KEY: &[u8] = b"correct horse battery staple";
@@ -25,7 +26,7 @@ fn no_user_host_path_or_id_is_left_anywhere() {
     let mut secrets =
         BTreeSet::from(["alice_secret", "bob_secret", "/home/user", "demo_simulate"].map(String::from));
     for (table, columns) in [
-        ("sources", &["source_id", "path", "member", "fingerprint"][..]),
+        ("sources", &["source_id", "path", "member"][..]),
         ("darshan_jobs", &["user", "exe"]),
         ("darshan_posix", &["record_id", "file_name"]),
         ("darshan_dxt_records", &["host"]),
@@ -55,6 +56,11 @@ fn no_user_host_path_or_id_is_left_anywhere() {
     assert!(secrets.len() > 100);
     assert_eq!(secrets.iter().filter(|secret| decoded.contains(*secret)).collect::<Vec<_>>(), [""; 0]);
 
+    let fingerprints = |scan: Scan| {
+        let batches = scan.read(tracemill::SOURCES.select(["fingerprint"]).unwrap()).unwrap();
+        batches.flat_map(|batch| lines(&batch.unwrap(), "fingerprint")).collect::<BTreeSet<_>>()
+    };
+    assert!(fingerprints(scan()).is_disjoint(&fingerprints(Scan::new([archive.lake()]))));
     let uids = |snapshot| column(snapshot, "darshan_jobs", "uid").into_iter().collect::<BTreeSet<_>>();
     assert!(uids(&raw).is_disjoint(&uids(&published)) && uids(&raw).len() == uids(&published).len());
     assert!(column(&published, "diagnostics", "message").concat().is_empty());

@@ -46,8 +46,11 @@ pub(crate) fn tau<S: AsRef<str>>(folder: &str, timers: &[(S, f64, f64)]) -> Inpu
         "{} templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls #\n",
         timers.len()
     );
+    let callees: Vec<_> = timers.iter().filter_map(|(name, ..)| Some(name.as_ref().rsplit_once(" => ")?.1)).collect();
     for (name, own, total) in timers {
-        text += &format!("\"{}\" 1 0 {} {} 0 GROUP=\"TAU_USER\"\n", name.as_ref(), own * 1e6, total * 1e6);
+        let name = name.as_ref();
+        let calls = callees.iter().filter(|&&callee| callee == name).count().max(1);
+        text += &format!("\"{name}\" {calls} 0 {} {} 0 GROUP=\"TAU_USER\"\n", own * 1e6, total * 1e6);
     }
     Input::bytes(format!("/{folder}/profile.0.0.0"), text + "0 aggregates\n")
 }
@@ -143,7 +146,11 @@ fn what_a_format_cannot_supply_is_null() {
     let seconds = (total["inclusive"].parse::<f64>().unwrap() / 100.0).round() / 1e4;
     assert!(summary.contains(&format!(".TAU application|{seconds}||")), "{summary:?}");
 
-    let timers = Input::bytes("a_time.csv", "a;1;3;100;3;1;2;4;1;1;1\nb;2;1;33;0.5;2;0.5;1.5;0.25;2;2\n");
+    let timers = Input::bytes(
+        "a_time.csv",
+        "a;1;3.00000000;100.00000000;3.00000000;1;2.00000000;4.00000000;1.00000000;1;1\n\
+         b;2;1.00000000;33.33333333;0.50000000;2;0.50000000;1.50000000;0.25000000;2;2\n",
+    );
     let columns = "path calls calls_mean inclusive_sum inclusive_mean inclusive_max inclusive_ci90 exclusive_mean exclusive_max";
     assert_eq!(paths(timers, "time", columns), ["a||1||3|4||2|", "a/b||2||1|1.5||1|1.5"]);
 }

@@ -211,7 +211,7 @@ fn h3lpr() {
             let per_call = time / f64::from(calls);
             writeln!(
                 text,
-                "{name};{level};{time:.8};1.0;{per_call:.8};{calls};{time:.8};{time:.8};0.0;{calls};{calls}"
+                "{name};{level};{time:.8};1.00000000;{per_call:.8};{calls};{time:.8};{time:.8};0.00000000;{calls};{calls}"
             )
             .unwrap();
             rows.push(cells![id, name, level, float(time), calls]);

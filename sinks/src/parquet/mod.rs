@@ -1,26 +1,34 @@
 //! Parquet files whose row groups are encoded in parallel, under one cap on buffered bytes.
 
+mod bits;
+mod delta;
+mod hybrid;
+mod labels;
+mod numbers;
+mod pages;
+mod row_group;
+#[cfg(test)]
+mod tests;
+
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use parquet::arrow::arrow_writer::{
-    ArrowColumnChunk, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
-};
+use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ArrowWriter, add_encoded_arrow_schema_to_metadata};
-use parquet::basic::{self, Compression, ZstdLevel};
+use parquet::basic::{Compression, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnPath;
-use tracemill_core::{Encoding, Error, Job, Queue, Result, Run};
+use row_group::{Encoded, Encoders, RowGroup};
+use tracemill_core::{Encoding, Error, Queue, Result, Run};
 
 /// Bounds on a row group's size in Arrow.
 const ROW_GROUP_BYTES: std::ops::RangeInclusive<usize> = 1 << 20..=64 << 20;
-/// Fewer, longer calls into the column encoders than the library's default of 1,024 values.
-const VALUES_PER_CALL: usize = 8192;
-const ROWS_PER_PAGE: usize = 64 << 10;
+const ROWS_PER_PAGE: usize = 32 << 10;
+const ZSTD_LEVEL: i32 = 1;
 
 pub(crate) fn from_parquet(error: ParquetError) -> Error {
     Error::Output(match error {
@@ -33,17 +41,14 @@ pub(crate) fn from_parquet(error: ParquetError) -> Error {
 
 fn properties(schema: &Schema) -> Result<WriterProperties, ParquetError> {
     let mut builder = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::try_new(1)?))
+        .set_compression(Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?))
         .set_dictionary_enabled(false)
-        .set_write_batch_size(VALUES_PER_CALL)
         .set_data_page_row_count_limit(ROWS_PER_PAGE);
     for field in schema.fields() {
         let path = || ColumnPath::from(field.name().as_str());
-        builder = match Encoding::of(field) {
-            Encoding::Delta => builder.set_column_encoding(path(), basic::Encoding::DELTA_BINARY_PACKED),
-            Encoding::Dictionary => builder.set_column_dictionary_enabled(path(), true),
-            _ => builder,
-        };
+        if Encoding::of(field) == Encoding::Dictionary {
+            builder = builder.set_column_dictionary_enabled(path(), true);
+        }
         // Comparing every string costs a fifth of the time, and names in file order prune nothing.
         if !field.data_type().is_primitive() {
             builder = builder.set_column_statistics_enabled(path(), EnabledStatistics::None);
@@ -66,51 +71,9 @@ fn with_plain_strings(schema: &Schema) -> Schema {
     Schema::new(schema.fields().iter().map(plain).collect::<Vec<_>>()).with_metadata(schema.metadata.clone())
 }
 
-struct RowGroup {
-    file: usize,
-    ordinal: usize,
-    factory: Arc<ArrowRowGroupWriterFactory>,
-    batches: Vec<RecordBatch>,
-    bytes: usize,
-}
-
-struct Encoded {
-    file: usize,
-    bytes: usize,
-    columns: Result<Vec<ArrowColumnChunk>, ParquetError>,
-}
-
-impl RowGroup {
-    /// Every column is flat or a list, so it has exactly one leaf.
-    fn encode(&self) -> Result<Vec<ArrowColumnChunk>, ParquetError> {
-        let writers = self.factory.create_column_writers(self.ordinal)?.into_iter().enumerate();
-        let columns = writers.map(|(index, mut writer)| {
-            for batch in &self.batches {
-                compute_leaves(batch.schema_ref().field(index), batch.column(index))?
-                    .iter()
-                    .try_for_each(|leaf| writer.write(leaf))?;
-            }
-            writer.close()
-        });
-        columns.collect()
-    }
-}
-
-impl Job for RowGroup {
-    type Output = Encoded;
-
-    fn memory(&self) -> usize {
-        self.bytes
-    }
-
-    fn run(self) -> (Encoded, Vec<Self>) {
-        (Encoded { file: self.file, bytes: self.bytes, columns: self.encode() }, Vec::new())
-    }
-}
-
 struct File<W: Write + Send> {
     writer: SerializedFileWriter<W>,
-    factory: Arc<ArrowRowGroupWriterFactory>,
+    encoders: Arc<Encoders>,
     buffered: Vec<RecordBatch>,
     buffered_bytes: usize,
     row_groups: usize,
@@ -140,8 +103,8 @@ impl<W: Write + Send> ParquetFiles<W> {
         };
         let (writer, factory) = start().map_err(from_parquet)?;
         self.files.push(File {
+            encoders: Arc::new(Encoders { factory, columns: writer.schema_descr().columns().to_vec() }),
             writer,
-            factory: Arc::new(factory),
             buffered: Vec::new(),
             buffered_bytes: 0,
             row_groups: 0,
@@ -191,7 +154,7 @@ impl<W: Write + Send> ParquetFiles<W> {
             self.queue.push(RowGroup {
                 file,
                 ordinal: open.row_groups,
-                factory: open.factory.clone(),
+                encoders: open.encoders.clone(),
                 batches,
                 bytes,
             });
@@ -208,7 +171,7 @@ impl<W: Write + Send> ParquetFiles<W> {
         self.queued_bytes -= bytes;
         let append = || {
             let mut row_group = self.files[file].writer.next_row_group()?;
-            columns?.into_iter().try_for_each(|column| column.append_to_row_group(&mut row_group))?;
+            columns?.into_iter().try_for_each(|column| column.append_to(&mut row_group))?;
             row_group.close()
         };
         append().map(|_| true).map_err(from_parquet)

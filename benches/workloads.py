@@ -1,0 +1,108 @@
+"""The workloads, and who runs against us on each."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from timing import Command
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAMS = ROOT / "target/release"
+PEERS = ROOT / "benches/peers"
+
+
+@dataclass
+class Workload:
+    name: str
+    scratch: Path
+    is_tenth: bool = False
+
+    @property
+    def folder(self) -> Path:
+        return self.scratch / (f"{self.name}-tenth" if self.is_tenth else self.name)
+
+    @property
+    def output(self) -> Path:
+        return self.scratch / "output"
+
+    def generate(self) -> str:
+        """Writes the input unless it is there, and says what it was made from."""
+        note = self.folder.with_suffix(".origin")
+        if not note.exists():
+            shutil.rmtree(self.folder, ignore_errors=True)
+            command: Command = [PROGRAMS / "tracemill-benches", self.name, self.folder, *["--tenth"] * self.is_tenth]
+            note.write_text(subprocess.check_output(command, text=True).strip() or "generated")
+        return note.read_text()
+
+    def job(self, name: str, threads: int = 1, *options: str) -> Command:
+        words: dict[str, Command] = {
+            "scan": ["info"],
+            "convert": ["convert", "-o", self.output],
+            "ga stats": ["ga", "stats", "--as", "csv"],
+        }
+        return [PROGRAMS / "tracemill", *words[name], self.folder, "--quiet", "--threads", str(threads), *options]
+
+
+def c_loop(workload: Workload) -> Command:
+    libraries = Path(sysconfig.get_path("platlib")) / "darshan.libs"
+    program = workload.scratch / "darshan_loop"
+    library = next(libraries.glob("libdarshan-util-*"))
+    subprocess.run(
+        ["cc", "-O2", PEERS / "darshan_loop.c", library, f"-Wl,-rpath,{libraries}", "-o", program], check=True
+    )
+    listing = workload.scratch / "logs.txt"
+    listing.write_text("".join(f"{path}\n" for path in sorted(workload.folder.rglob("*.darshan"))))
+    return ["sh", "-c", 'exec "$0" < "$1"', program, listing]
+
+
+def python_peer(script: str, *arguments: str) -> Callable[[Workload], Command]:
+    return lambda workload: [sys.executable, PEERS / script, workload.folder, workload.output, *arguments]
+
+
+def floor(kind: str) -> Callable[[Workload], Command]:
+    return lambda workload: [PROGRAMS / "floor", kind, next(workload.folder.iterdir())]
+
+
+@dataclass
+class Contest:
+    """A peer or a floor, and the job of ours that it is set against."""
+
+    job: str
+    peer: str
+    command: Callable[[Workload], Command]
+    is_floor: bool = False
+
+
+PYDARSHAN = [
+    Contest("convert", "PyDarshan", python_peer("pydarshan_convert.py", "public")),
+    Contest("convert", "PyDarshan's internals", python_peer("pydarshan_convert.py", "internals")),
+]
+LARGE_LOG = [Contest("scan", "C loop", c_loop), Contest("scan", "inflating", floor("inflate"), is_floor=True)]
+PYCUBEXR = [Contest("scan", "pycubexr", python_peer("pycubexr_totals.py"))]
+CONTESTS = {
+    "darshan-small": [*PYDARSHAN, Contest("convert", "C loop", c_loop)],
+    "darshan-mixed": PYDARSHAN[1:],
+    "darshan-wide": LARGE_LOG,
+    "darshan-dxt": LARGE_LOG,
+    "cube-dense": PYCUBEXR,
+    "cube-deep": PYCUBEXR,
+    "tau-xml": [Contest("scan", "parsing the numbers", floor("numbers"), is_floor=True)],
+    "tau-text": [Contest("convert", "Hatchet", python_peer("hatchet_load.py"))],
+    "ga": [
+        *(Contest("convert", peer, python_peer("ga_convert.py", peer.lower())) for peer in ("pyarrow", "Polars", "DuckDB")),
+        *(Contest("ga stats", peer, python_peer("ga_stats.py", peer.lower())) for peer in ("Polars", "DuckDB")),
+    ],
+}
+
+# What the peers print, by format and job, as a query over our dataset.
+ANSWERS = {
+    "darshan": "select (select count(*) from darshan_posix), (select count(*) from darshan_dxt)",
+    "cube": "select sum(inclusive), sum(exclusive) from cube_values join cube_metrics using (metric)"
+    " where additive",
+    "tau": "select count(distinct node) from tau_timers",
+    "ga": "select count(*), sum(duration_us) from ga_events",
+}

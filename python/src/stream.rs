@@ -1,0 +1,87 @@
+//! Arrow's PyCapsule interface.
+
+use pyo3::exceptions::PyKeyboardInterrupt;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use tracemill::Reader;
+use tracemill::arrow_array::ffi::FFI_ArrowSchema;
+use tracemill::arrow_array::ffi_stream::FFI_ArrowArrayStream;
+use tracemill::arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use tracemill::arrow_schema::{ArrowError, Schema, SchemaRef};
+
+use crate::errors::to_python;
+use crate::reports::report_object;
+use crate::request::Interruption;
+
+pub(crate) fn schema_capsule<'py>(py: Python<'py>, schema: &Schema) -> PyResult<Bound<'py, PyCapsule>> {
+    let schema = FFI_ArrowSchema::try_from(schema).map_err(|error| to_python(error.into()))?;
+    PyCapsule::new_with_value(py, schema, c"arrow_schema")
+}
+
+pub(crate) fn stream_capsule(py: Python<'_>, reader: impl RecordBatchReader + Send + 'static) -> PyResult<Bound<'_, PyCapsule>> {
+    PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(reader)), c"arrow_array_stream")
+}
+
+/// A result that is complete.
+#[pyclass(frozen)]
+pub(crate) struct Rows(pub(crate) RecordBatch);
+
+#[pymethods]
+impl Rows {
+    fn schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        schema_capsule(py, self.0.schema_ref())
+    }
+
+    fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        stream_capsule(py, RecordBatchIterator::new([Ok(self.0.clone())], self.0.schema()))
+    }
+}
+
+/// A scan that another library pulls on, from any thread, with the GIL or without.
+pub(crate) struct ScanReader {
+    reader: Reader,
+    interruption: Interruption,
+    /// Called with the report.
+    on_end: Option<Py<PyAny>>,
+}
+
+impl ScanReader {
+    pub(crate) fn new(reader: Reader, interruption: Interruption, on_end: Py<PyAny>) -> Self {
+        Self { reader, interruption, on_end: Some(on_end) }
+    }
+
+    fn next_batch(&mut self, py: Python<'_>) -> PyResult<Option<Result<RecordBatch, ArrowError>>> {
+        let next = py.detach(|| self.reader.next());
+        if let Ok(exception) = self.interruption.try_recv() {
+            return Err(exception);
+        }
+        if let Some(on_end) = self.on_end.take_if(|_| !matches!(next, Some(Ok(_)))) {
+            on_end.call1(py, (report_object(py, self.reader.report())?,))?;
+        }
+        Ok(next)
+    }
+}
+
+impl Iterator for ScanReader {
+    type Item = Result<RecordBatch, ArrowError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let next = Python::try_attach(|py| {
+            self.next_batch(py).unwrap_or_else(|exception| {
+                let message = exception.to_string();
+                // Only text passes through a stream, so the signal is raised again for the consumer's caller.
+                if exception.is_instance_of::<PyKeyboardInterrupt>(py) {
+                    let _ = py.import("_thread").and_then(|module| module.call_method0("interrupt_main"));
+                }
+                Some(Err(ArrowError::ExternalError(message.into())))
+            })
+        });
+        next.unwrap_or_else(|| Some(Err(ArrowError::ExternalError("Python is exiting".into()))))
+    }
+}
+
+impl RecordBatchReader for ScanReader {
+    fn schema(&self) -> SchemaRef {
+        self.reader.schema()
+    }
+}

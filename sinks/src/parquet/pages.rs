@@ -1,0 +1,160 @@
+//! A column chunk, put together from its pages.
+
+use arrow_array::Array;
+use arrow_buffer::{NullBuffer, NullBufferBuilder};
+use bytes::Bytes;
+use parquet::basic::{Compression, Encoding, PageType, ZstdLevel};
+use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::column::writer::ColumnCloseResult;
+use parquet::errors::{ParquetError, Result};
+use parquet::file::metadata::{ColumnChunkMetaData, OffsetIndexBuilder, PageEncodingStats};
+use parquet::file::page_index::column_index::ColumnIndexMetaData;
+use parquet::file::statistics::Statistics;
+use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::ColumnDescPtr;
+use zstd::bulk::Compressor;
+
+use super::{ROWS_PER_PAGE, ZSTD_LEVEL, hybrid};
+
+pub(super) struct Chunk {
+    pub(super) bytes: Bytes,
+    pub(super) account: ColumnCloseResult,
+}
+
+/// The rows of one page.
+pub(super) struct PageRows<'a, T> {
+    /// Without the nulls.
+    pub(super) values: &'a [T],
+    nulls: Option<NullBuffer>,
+}
+
+impl<T> PageRows<'_, T> {
+    pub(super) fn null_count(&self) -> usize {
+        self.nulls.as_ref().map_or(0, NullBuffer::null_count)
+    }
+}
+
+/// Joins or cuts arrays into pages. `gather` appends the values in a range of one array that has no null.
+pub(super) fn for_each_page<T>(
+    arrays: &[&dyn Array],
+    mut gather: impl FnMut(usize, std::ops::Range<usize>, &mut Vec<T>),
+    mut visit: impl FnMut(PageRows<'_, T>) -> Result<()>,
+) -> Result<()> {
+    let mut rows_left: usize = arrays.iter().map(|array| array.len()).sum();
+    let (mut values, mut nulls) = (Vec::with_capacity(rows_left.min(ROWS_PER_PAGE)), NullBufferBuilder::new(0));
+    for (index, array) in arrays.iter().enumerate() {
+        let mut start = 0;
+        while start < array.len() {
+            let rows = (array.len() - start).min(ROWS_PER_PAGE - nulls.len());
+            match array.nulls().map(|nulls| nulls.slice(start, rows)) {
+                Some(part) => {
+                    part.valid_slices().for_each(|(from, to)| gather(index, start + from..start + to, &mut values));
+                    nulls.append_buffer(&part);
+                }
+                None => {
+                    gather(index, start..start + rows, &mut values);
+                    nulls.append_n_non_nulls(rows);
+                }
+            }
+            (start, rows_left) = (start + rows, rows_left - rows);
+            if nulls.len() == ROWS_PER_PAGE || rows_left == 0 {
+                visit(PageRows { values: &values, nulls: nulls.finish() })?;
+                values.clear();
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) struct Pages<'a> {
+    pub(super) column: ColumnDescPtr,
+    compressor: &'a mut Compressor<'static>,
+    buffer: Vec<u8>,
+    pages: Vec<CompressedPage>,
+}
+
+impl<'a> Pages<'a> {
+    pub(super) fn new(column: ColumnDescPtr, compressor: &'a mut Compressor<'static>) -> Self {
+        Self { column, compressor, buffer: Vec::new(), pages: Vec::new() }
+    }
+
+    /// Adds a data page, whose values `encode` appends.
+    pub(super) fn add<T>(&mut self, rows: &PageRows<'_, T>, encoding: Encoding, encode: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        let count = rows.values.len() + rows.null_count();
+        self.buffer.clear();
+        if self.column.max_def_level() > 0 {
+            hybrid::put_levels(count, rows.nulls.as_ref().map(NullBuffer::inner), &mut self.buffer);
+        } else if rows.null_count() > 0 {
+            return Err(ParquetError::General(format!("`{}` may hold no null", self.column.name())));
+        }
+        encode(&mut self.buffer);
+        let page = Page::DataPage {
+            buf: compress(self.compressor, &self.buffer)?,
+            num_values: count as u32,
+            encoding,
+            def_level_encoding: Encoding::RLE,
+            rep_level_encoding: Encoding::RLE,
+            statistics: None,
+        };
+        self.pages.push(CompressedPage::new(page, self.buffer.len()));
+        Ok(())
+    }
+
+    /// Puts the dictionary before the data pages.
+    pub(super) fn add_dictionary(&mut self, entries: usize, plain: &[u8]) -> Result<()> {
+        let buf = compress(self.compressor, plain)?;
+        let page = Page::DictionaryPage { buf, num_values: entries as u32, encoding: Encoding::PLAIN, is_sorted: false };
+        self.pages.insert(0, CompressedPage::new(page, plain.len()));
+        Ok(())
+    }
+
+    pub(super) fn finish(self, statistics: Statistics, column_index: Option<ColumnIndexMetaData>) -> Result<Chunk> {
+        const HEADER_BYTES: usize = 32;
+        let room = self.pages.iter().map(|page| HEADER_BYTES + page.compressed_size()).sum();
+        let mut out = TrackedWrite::new(Vec::with_capacity(room));
+        let (mut offsets, mut rows, mut inflated, mut data_offset) = (OffsetIndexBuilder::new(), 0, 0, 0);
+        let kinds = self.pages.chunk_by(|a, b| a.page_type() == b.page_type()).map(|like| PageEncodingStats {
+            page_type: like[0].page_type(),
+            encoding: like[0].encoding(),
+            count: like.len() as i32,
+        });
+        let kinds: Vec<_> = kinds.collect();
+        for page in self.pages {
+            let written = SerializedPageWriter::new(&mut out).write_page(page)?;
+            inflated += written.uncompressed_size as i64;
+            if written.page_type == PageType::DICTIONARY_PAGE {
+                data_offset = written.bytes_written as i64;
+            } else {
+                offsets.append_offset_and_size(written.offset as i64, written.compressed_size as i32);
+                offsets.append_row_count(written.num_values.into());
+                rows += u64::from(written.num_values);
+            }
+        }
+        let bytes = Bytes::from(out.into_inner()?);
+        let metadata = ColumnChunkMetaData::builder(self.column)
+            .set_compression(Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?))
+            .set_encodings(kinds.iter().map(|kind| kind.encoding).chain([Encoding::RLE]).collect())
+            .set_page_encoding_stats(kinds)
+            .set_total_compressed_size(bytes.len() as i64)
+            .set_total_uncompressed_size(inflated)
+            .set_num_values(rows as i64)
+            .set_data_page_offset(data_offset)
+            .set_dictionary_page_offset((data_offset > 0).then_some(0))
+            .set_statistics(statistics)
+            .build()?;
+        let account = ColumnCloseResult {
+            bytes_written: bytes.len() as u64,
+            rows_written: rows,
+            metadata,
+            bloom_filter: None,
+            column_index,
+            offset_index: Some(offsets.build()),
+        };
+        Ok(Chunk { bytes, account })
+    }
+}
+
+/// The result gives back its room, which is that of data that does not compress.
+fn compress(compressor: &mut Compressor<'_>, bytes: &[u8]) -> Result<Bytes> {
+    Ok(compressor.compress(bytes)?.into_boxed_slice().into())
+}

@@ -1,0 +1,120 @@
+//! The job that encodes a row group.
+//!
+//! Numbers and labels are nearly all of the data. The `parquet` crate encodes them a value at a time, which
+//! costs more than parsing them did, so their pages are made here. It encodes every other type.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use arrow_array::types::{Float64Type, Int32Type, Int64Type, TimestampMicrosecondType, UInt64Type};
+use arrow_array::{Array, RecordBatch};
+use arrow_schema::{DataType, Field, TimeUnit};
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::errors::Result;
+use parquet::file::writer::SerializedRowGroupWriter;
+use parquet::schema::types::ColumnDescPtr;
+use tracemill_core::{Encoding, Job};
+
+use super::pages::{Chunk, Pages};
+use super::{labels, numbers};
+
+/// What the row groups of a file share.
+pub(super) struct Encoders {
+    pub(super) factory: ArrowRowGroupWriterFactory,
+    pub(super) columns: Vec<ColumnDescPtr>,
+}
+
+pub(super) struct RowGroup {
+    pub(super) file: usize,
+    pub(super) ordinal: usize,
+    pub(super) encoders: Arc<Encoders>,
+    pub(super) batches: Vec<RecordBatch>,
+    pub(super) bytes: usize,
+}
+
+pub(super) struct Encoded {
+    pub(super) file: usize,
+    pub(super) bytes: usize,
+    pub(super) columns: Result<Vec<EncodedColumn>>,
+}
+
+pub(super) enum EncodedColumn {
+    Own(Chunk),
+    General(ArrowColumnChunk),
+}
+
+impl EncodedColumn {
+    pub(super) fn append_to<W: Write + Send>(self, out: &mut SerializedRowGroupWriter<'_, W>) -> Result<()> {
+        match self {
+            Self::Own(Chunk { bytes, account }) => out.append_column(&bytes, account),
+            Self::General(chunk) => chunk.append_to_row_group(out),
+        }
+    }
+}
+
+type Encode = fn(&[&dyn Array], Encoding, Pages<'_>) -> Result<Chunk>;
+
+fn own_encoder(field: &Field) -> Option<Encode> {
+    Some(match field.data_type() {
+        DataType::Int32 => numbers::encode::<Int32Type>,
+        DataType::Int64 => numbers::encode::<Int64Type>,
+        DataType::UInt64 => numbers::encode::<UInt64Type>,
+        DataType::Float64 => numbers::encode::<Float64Type>,
+        DataType::Timestamp(TimeUnit::Microsecond, _) => numbers::encode::<TimestampMicrosecondType>,
+        DataType::Dictionary(keys, values) if (&**keys, &**values) == (&DataType::Int32, &DataType::Utf8) => {
+            |arrays, _, pages| labels::encode(arrays, pages)
+        }
+        _ => return None,
+    })
+}
+
+impl RowGroup {
+    fn encode(&self) -> Result<Vec<EncodedColumn>> {
+        let mut compressor = zstd::bulk::Compressor::new(super::ZSTD_LEVEL)?;
+        let mut writers = self.encoders.factory.create_column_writers(self.ordinal)?.into_iter();
+        let mut encoded = Vec::new();
+        for (index, field) in self.batches[0].schema_ref().fields().iter().enumerate() {
+            let arrays: Vec<_> = self.batches.iter().map(|batch| batch.column(index).as_ref()).collect();
+            // A dictionary can hold nulls of its own, which labels never do.
+            let is_usual = arrays.iter().all(|array| {
+                array.data_type() == field.data_type() && array.logical_null_count() == array.null_count()
+            });
+            match own_encoder(field).filter(|_| is_usual) {
+                Some(encode) => {
+                    let pages = Pages::new(self.encoders.columns[encoded.len()].clone(), &mut compressor);
+                    encoded.push(EncodedColumn::Own(encode(&arrays, Encoding::of(field), pages)?));
+                    writers.next();
+                }
+                None => encoded.extend(self.encode_generally(index, &mut writers)?),
+            }
+        }
+        Ok(encoded)
+    }
+
+    /// A nested column has several leaves, and takes a writer for each.
+    fn encode_generally(
+        &self,
+        index: usize,
+        writers: &mut impl Iterator<Item = ArrowColumnWriter>,
+    ) -> Result<Vec<EncodedColumn>> {
+        let mut taken = Vec::new();
+        for batch in &self.batches {
+            let leaves = compute_leaves(batch.schema_ref().field(index), batch.column(index))?;
+            taken.extend(writers.take(leaves.len() - taken.len()));
+            taken.iter_mut().zip(&leaves).try_for_each(|(writer, leaf)| writer.write(leaf))?;
+        }
+        taken.into_iter().map(|writer| writer.close().map(EncodedColumn::General)).collect()
+    }
+}
+
+impl Job for RowGroup {
+    type Output = Encoded;
+
+    fn memory(&self) -> usize {
+        self.bytes
+    }
+
+    fn run(self) -> (Encoded, Vec<Self>) {
+        (Encoded { file: self.file, bytes: self.bytes, columns: self.encode() }, Vec::new())
+    }
+}

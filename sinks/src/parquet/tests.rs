@@ -1,0 +1,102 @@
+//! The pages made here, against the `parquet` crate's reader and its own writer's statistics.
+
+use std::sync::Arc;
+
+use arrow_array::types::Int32Type;
+use arrow_array::{ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch, StringArray, UInt64Array};
+use arrow_select::concat::concat_batches;
+use bytes::Bytes;
+use fastrand::Rng;
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelector};
+use parquet::file::metadata::PageIndexPolicy;
+use tracemill_core::{Column, Encoding, Kind, Run, Table};
+
+use super::{ParquetFiles, ROWS_PER_PAGE};
+
+const ENCODINGS: [Encoding; 3] = [Encoding::Plain, Encoding::Delta, Encoding::Dictionary];
+
+/// Stretches of nulls, of one value and of random values, whose width in bits the seed sets.
+fn bits(random: &mut Rng, rows: usize, seed: u64) -> Vec<Option<u64>> {
+    let mut values = Vec::new();
+    while values.len() < rows {
+        let (length, kind) = (1 + (random.usize(..=2 * rows) >> random.u8(..12)), random.u8(..4));
+        let mut next = || Some(random.u64(..) >> (seed % 64));
+        match kind {
+            0 => values.resize(values.len() + length, None),
+            1 => values.resize(values.len() + length, next()),
+            _ => values.extend(std::iter::repeat_with(next).take(length)),
+        }
+    }
+    values.truncate(rows);
+    values
+}
+
+fn array(kind: Kind, bits: Vec<Option<u64>>) -> ArrayRef {
+    const ODD_FLOATS: [f64; 5] = [f64::NAN, -0.0, 0.0, f64::NEG_INFINITY, -f64::NAN];
+    let bits = bits.into_iter();
+    match kind {
+        Kind::Int32 => Arc::new(Int32Array::from_iter(bits.map(|bits| Some(bits? as i32)))),
+        Kind::Int64 => Arc::new(Int64Array::from_iter(bits.map(|bits| Some(bits? as i64)))),
+        Kind::UInt64 => Arc::new(UInt64Array::from_iter(bits)),
+        Kind::Float64 => {
+            let float = |bits: u64| ODD_FLOATS.get(bits as usize % 64).copied().unwrap_or(bits as i64 as f64);
+            Arc::new(Float64Array::from_iter(bits.map(|bits| bits.map(float))))
+        }
+        _ => {
+            let texts: StringArray = bits.map(|bits| Some(format!("é{}", bits? % 1000))).collect();
+            Arc::new(texts.iter().collect::<DictionaryArray<Int32Type>>())
+        }
+    }
+}
+
+fn random_batch(seed: u64) -> RecordBatch {
+    let mut random = Rng::with_seed(seed);
+    let rows = if seed.is_multiple_of(16) { 2 * ROWS_PER_PAGE + 77 } else { 1 + (random.usize(..3000) >> random.u8(..10)) };
+    let kinds = [Kind::Int32, Kind::Int64, Kind::UInt64, Kind::Float64, Kind::Label];
+    let columns = kinds.into_iter().flat_map(|kind| {
+        ENCODINGS.map(|encoding| Column::new(format!("{kind:?}{encoding:?}"), kind, "").nullable().encoded(encoding))
+    });
+    let table = Table::summary("random", "", columns);
+    let arrays = table.columns().iter().map(|column| array(column.kind(), bits(&mut random, rows, seed)));
+    RecordBatch::try_new(table.schema(), arrays.collect()).unwrap()
+}
+
+fn open(file: Vec<u8>) -> ParquetRecordBatchReaderBuilder<Bytes> {
+    let options = ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Required).with_skip_arrow_metadata(true);
+    ParquetRecordBatchReaderBuilder::try_new_with_options(Bytes::from(file), options).unwrap()
+}
+
+fn read(file: ParquetRecordBatchReaderBuilder<Bytes>, skipped: usize, rows: usize) -> RecordBatch {
+    let schema = file.schema().clone();
+    let file = file.with_row_selection(vec![RowSelector::skip(skipped), RowSelector::select(rows - skipped)].into());
+    concat_batches(&schema, &file.build().unwrap().map(Result::unwrap).collect::<Vec<_>>()).unwrap()
+}
+
+#[test]
+fn values_and_statistics_equal_those_of_the_general_writer() {
+    for seed in 0..192 {
+        let batch = random_batch(seed);
+        let (rows, mut ours) = (batch.num_rows(), ParquetFiles::new(&Run::default()));
+        ours.add(Vec::new(), batch.schema()).unwrap();
+        ours.files[0].buffered = vec![batch.slice(0, rows / 3), batch.slice(rows / 3, rows - rows / 3)];
+        let mut general = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+        general.write(&batch).unwrap();
+        let [ours, general] = [ours.close().unwrap().remove(0).0, general.into_inner().unwrap()].map(open);
+
+        let columns = [&ours, &general].map(|file| file.metadata().row_group(0).columns().to_vec());
+        for (ours, general) in columns[0].iter().zip(&columns[1]) {
+            let name = ours.column_descr().name();
+            let [ours, general] = [ours, general].map(|column| column.statistics().unwrap());
+            assert_eq!(ours.null_count_opt(), general.null_count_opt(), "{seed} {name}");
+            if !name.starts_with("Label") {
+                assert_eq!(ours.min_bytes_opt(), general.min_bytes_opt(), "{seed} {name}");
+                assert_eq!(ours.max_bytes_opt(), general.max_bytes_opt(), "{seed} {name}");
+                assert_eq!(ours.nan_count_opt().unwrap_or(0), general.nan_count_opt().unwrap_or(0), "{seed} {name}");
+            }
+        }
+        // Skipping rows makes the reader find a page by the index.
+        let skipped = if seed % 32 == 16 { rows * 3 / 4 } else { 0 };
+        assert!(read(ours, skipped, rows) == read(general, skipped, rows), "{seed}");
+    }
+}
