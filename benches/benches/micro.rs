@@ -38,7 +38,11 @@ static SAMPLES: LazyLock<[Sample; 7]> = LazyLock::new(|| {
         sample("a.darshan", generate::darshan::widen(&log, 500), &darshan::POSIX),
         sample("a.darshan", generate::darshan::dxt_log(16, 10_000), &darshan::DXT),
         sample("a.cubex", written(|out| generate::cube::dense(100, 512, out)), &cube::VALUES),
-        sample("tauprofile.xml", written(|out| generate::text::repeat_tau_ranks(&merged, 4_000_000, out)), &tau::TIMERS),
+        sample(
+            "tauprofile.xml",
+            written(|out| generate::text::repeat_tau_ranks(&merged, 4_000_000, out)),
+            &tau::TIMERS,
+        ),
         sample("profile.0.0.0", stored("tau/multi/MULTI__TIME/profile.0.0.0"), &tau::TIMERS),
         sample("000", written(|out| generate::text::ga_process(0, 200_000, out)), &ga::EVENTS),
         sample("a_time.csv", stored("h3lpr/nested_time.csv"), &h3lpr::TIMERS),
@@ -66,7 +70,9 @@ fn parse(bencher: Bencher<'_, '_>, name: &str) {
 fn parquet(bencher: Bencher<'_, '_>, name: &str) {
     let sample = Sample::named(name);
     let batch = sample.scan().read(sample.table.all()).unwrap().next().unwrap().unwrap();
-    bencher.counter(ItemsCount::new(batch.num_rows())).bench(|| Printer::print(&batch, Style::Parquet, sink()).unwrap());
+    bencher
+        .counter(ItemsCount::new(batch.num_rows()))
+        .bench(|| Printer::print(&batch, Style::Parquet, sink()).unwrap());
 }
 
 /// Times the folding of batches that were parsed beforehand.
@@ -76,14 +82,18 @@ fn fold<A: Aggregator<Total: Send>>(bencher: Bencher<'_, '_>, name: &str, aggreg
     // The scan's order puts definitions before their uses.
     let needs = tables.iter().filter_map(|table| needs.iter().find(|needed| needed.table() == table));
     let batches: Vec<(_, RecordBatch)> = needs
-        .flat_map(|needed| sample.scan().read(needed.clone()).unwrap().map(|batch| (needed.table(), batch.unwrap())))
+        .flat_map(|needed| {
+            sample.scan().read(needed.clone()).unwrap().map(|batch| (needed.table(), batch.unwrap()))
+        })
         .collect();
-    bencher.counter(ItemsCount::new(batches.iter().map(|(_, batch)| batch.num_rows()).sum::<usize>())).bench_local(|| {
-        let (mut part, mut total) = Default::default();
-        batches.iter().for_each(|(table, batch)| aggregator.fold(&mut part, table, batch).unwrap());
-        aggregator.merge(&mut total, &SourceInfo::default(), part).unwrap();
-        aggregator.finish(total).unwrap()
-    });
+    bencher
+        .counter(ItemsCount::new(batches.iter().map(|(_, batch)| batch.num_rows()).sum::<usize>()))
+        .bench_local(|| {
+            let (mut part, mut total) = Default::default();
+            batches.iter().for_each(|(table, batch)| aggregator.fold(&mut part, table, batch).unwrap());
+            aggregator.merge(&mut total, &SourceInfo::default(), part).unwrap();
+            aggregator.finish(total).unwrap()
+        });
 }
 
 #[divan::bench(args = ["totals", "jobs", "files", "io", "reduce", "cube flat", "tau metadata", "ga stats"])]

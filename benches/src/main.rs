@@ -140,7 +140,11 @@ fn main() -> Result<()> {
         }
         Workload::Ga => {
             for process in 0..16 {
-                text::ga_process(process, part(1_250_000) as _, &mut create(&folder, &format!("{process:03}"))?)?;
+                text::ga_process(
+                    process,
+                    part(1_250_000) as _,
+                    &mut create(&folder, &format!("{process:03}"))?,
+                )?;
             }
         }
         Workload::DarshanWide => {
@@ -150,9 +154,10 @@ fn main() -> Result<()> {
                 darshan::widen(&log, part(if seeds.is_corpus { 400 } else { 50_000 })),
             )?;
         }
-        Workload::DarshanDxt => {
-            fs::write(folder.join("dxt.darshan"), darshan::dxt_log(part(1024) as _, 50_000_000_u64.div_ceil(1024)))?
-        }
+        Workload::DarshanDxt => fs::write(
+            folder.join("dxt.darshan"),
+            darshan::dxt_log(part(1024) as _, 50_000_000_u64.div_ceil(1024)),
+        )?,
     }
     Ok(())
 }

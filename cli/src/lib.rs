@@ -10,7 +10,8 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use tracemill::{Error, Report, Scan, printable};
+use tracemill::{Error, Report, Scan};
+use tracemill_sinks::printable;
 
 const DONE: u8 = 0;
 const CHECK_FAILED: u8 = 1;
@@ -69,7 +70,10 @@ pub fn run(extend: impl Fn(Scan) -> Scan) -> ExitCode {
 }
 
 /// Like [`run`], with these arguments, of which the first is the program's name. Returns the exit code.
-pub fn run_with_arguments(arguments: impl IntoIterator<Item = OsString>, extend: impl Fn(Scan) -> Scan) -> u8 {
+pub fn run_with_arguments(
+    arguments: impl IntoIterator<Item = OsString>,
+    extend: impl Fn(Scan) -> Scan,
+) -> u8 {
     let Arguments { command, options } = Arguments::parse_from(arguments);
     match command.run(&Session { options, extend: &extend }) {
         Ok(Outcome { report, .. }) if report.has_damage() => DAMAGED_SOURCES,

@@ -9,7 +9,8 @@ use clap::{Args, ColorChoice, ValueEnum};
 use tracemill::arrow_array::RecordBatch;
 use tracemill::arrow_array::cast::AsArray;
 use tracemill::arrow_array::types::Float64Type;
-use tracemill::{Printer, Style, replace_with};
+use tracemill::{Printer, Style};
+use tracemill_sinks::replace_with;
 
 const BUFFER_BYTES: usize = 64 << 10;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
-use crate::{Chunk, Job, Known, Needs, Queue, Result, Run, Selection, Sink, SourceInfo, Table};
+use crate::{Chunk, Job, Needs, Queue, Result, Run, Selection, Sink, SourceInfo, Table};
 
 /// Reduces a scan to a small table.
 ///
@@ -106,9 +106,9 @@ impl<A: Aggregator> Sink for Aggregation<A> {
         Needs::Only(self.needs.clone())
     }
 
-    fn start(&mut self, run: &Run) -> Result<Option<Arc<dyn Known>>> {
+    fn start(&mut self, run: &Run) -> Result<()> {
         self.queue = run.queue();
-        Ok(None)
+        Ok(())
     }
 
     fn write(&mut self, chunk: &Chunk) -> Result<ControlFlow<()>> {

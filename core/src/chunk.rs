@@ -54,6 +54,7 @@ impl Span {
     }
 
     /// Whether the sink's [`Known`](crate::Known) has declined the source, so that its rows are not to be written.
+    #[doc(hidden)]
     pub fn is_repeat(&self) -> bool {
         self.repeat
     }
@@ -140,6 +141,7 @@ impl Chunk {
 
     /// The archives whose last member lies in this chunk or before it, and the folders that the sink knew
     /// as unreadable and that no longer are.
+    #[doc(hidden)]
     pub fn containers(&self) -> &[SourceInfo] {
         &self.containers
     }
@@ -175,11 +177,13 @@ impl Chunk {
     }
 
     /// For a [`Replay`](crate::Replay): starts the span of a source that is read back from storage.
+    #[doc(hidden)]
     pub fn begin_stored(&mut self, source: SourceInfo) {
         self.spans.push(Span { stored: true, ..Span::new(source) });
     }
 
     /// For a [`Replay`](crate::Replay): gives some rows of `batch` to the latest span.
+    #[doc(hidden)]
     pub fn push_stored(&mut self, table: &Table, batch: &Arc<RecordBatch>, rows: Range<usize>) {
         let continues = |known: &Batch| Arc::ptr_eq(&known.rows, batch) && known.taken_to == rows.start;
         let index =
@@ -191,6 +195,7 @@ impl Chunk {
     }
 
     /// For a [`Replay`](crate::Replay): ends the source of the latest span.
+    #[doc(hidden)]
     pub fn end_stored(&mut self) {
         self.spans.last_mut().into_iter().for_each(|span| span.ended = true);
     }

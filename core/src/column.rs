@@ -85,6 +85,7 @@ pub enum Encoding {
 
 impl Encoding {
     /// The advice in a field of a table's schema.
+    #[doc(hidden)]
     pub fn of(field: &Field) -> Self {
         let stated = field.metadata().get(ENCODING_KEY);
         let is_stated = |encoding: &Self| stated.is_some_and(|stated| stated == encoding.name());
@@ -234,6 +235,7 @@ impl Column {
     }
 
     /// Whether a field of a table's schema is marked as a 64-bit id.
+    #[doc(hidden)]
     pub fn is_identifier(field: &Field) -> bool {
         field.metadata().contains_key(IDENTIFIER_KEY)
     }

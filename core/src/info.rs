@@ -224,6 +224,7 @@ impl SourceInfo {
     }
 
     /// Reads rows of [`SOURCES`] back. Their diagnostics and parameters are left empty.
+    #[doc(hidden)]
     pub fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>> {
         let columns = Columns::new(batch);
         let (id, rows) = (columns.i64("source_id")?, columns.i64("rows")?);
@@ -258,6 +259,7 @@ impl SourceInfo {
 
 impl Diagnostic {
     /// Reads rows of [`DIAGNOSTICS`] back.
+    #[doc(hidden)]
     pub fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>> {
         let columns = Columns::new(batch);
         let (severity, code) = (columns.text("severity")?, columns.text("code")?);

@@ -183,7 +183,8 @@ impl<C: Catalog> Scan<C> {
 
     /// Sends every chunk to `sink`.
     pub fn write(self, mut sink: impl Sink) -> Result<Report> {
-        let mut engine: Engine = self.into_request(sink.needs()).start(|run| sink.start(run))?;
+        let mut engine: Engine =
+            self.into_request(sink.needs()).start(|run| sink.start(run).map(|()| sink.known()))?;
         for chunk in &mut engine {
             match chunk {
                 Ok(chunk) if sink.write(&chunk)?.is_break() => break,
@@ -213,17 +214,20 @@ impl<C: Catalog> Scan<C> {
     }
 
     /// The limits that apply.
+    #[doc(hidden)]
     pub fn limits(&self) -> Limits {
         self.settings.limits
     }
 
     /// Whether the scan reads a format that fills this table.
+    #[doc(hidden)]
     pub fn reads(&self, table: &Table) -> bool {
         let is_read = |name: &str| self.settings.only_format.as_ref().is_none_or(|only| only == name);
         self.formats.iter().any(|format| is_read(format.name()) && format.tables().contains(table))
     }
 
     /// The scan's formats, threads and memory, for a job that has no inputs.
+    #[doc(hidden)]
     pub fn into_run(self) -> Result<Run> {
         Ok(Run::new(self.formats, &self.settings, Workers::new(self.settings.threads)?))
     }

@@ -16,9 +16,15 @@ pub trait Sink {
     /// The tables and columns to build.
     fn needs(&self) -> Needs;
 
-    /// Called once, before the first chunk. May return the sources that need not be read again.
-    fn start(&mut self, _run: &Run) -> Result<Option<Arc<dyn Known>>> {
-        Ok(None)
+    /// Called once, before the first chunk.
+    fn start(&mut self, _run: &Run) -> Result<()> {
+        Ok(())
+    }
+
+    /// The sources that need not be read again. Asked once, after the start.
+    #[doc(hidden)]
+    fn known(&self) -> Option<Arc<dyn Known>> {
+        None
     }
 
     /// Takes the next chunk. `Break` ends the scan early.
@@ -38,8 +44,12 @@ impl<S: Sink + ?Sized> Sink for &mut S {
         (**self).needs()
     }
 
-    fn start(&mut self, run: &Run) -> Result<Option<Arc<dyn Known>>> {
+    fn start(&mut self, run: &Run) -> Result<()> {
         (**self).start(run)
+    }
+
+    fn known(&self) -> Option<Arc<dyn Known>> {
+        (**self).known()
     }
 
     fn write(&mut self, chunk: &Chunk) -> Result<ControlFlow<()>> {
@@ -75,26 +85,31 @@ impl Run {
     }
 
     /// The patterns that give the sources their parameters.
+    #[doc(hidden)]
     pub fn param_patterns(&self) -> impl Iterator<Item = &str> {
         self.params.patterns()
     }
 
     /// The names of the groups in those patterns.
+    #[doc(hidden)]
     pub fn param_names(&self) -> impl Iterator<Item = &str> {
         self.params.names()
     }
 
     /// The scan's share of its inputs, if it has only a share.
+    #[doc(hidden)]
     pub fn shard(&self) -> Option<Shard> {
         self.shard
     }
 
     /// The formats and globs in words. Scans of equal scope take the same members from an archive.
+    #[doc(hidden)]
     pub fn scope(&self) -> &str {
         &self.scope
     }
 
     /// The formats that the scan reads.
+    #[doc(hidden)]
     pub fn formats(&self) -> impl Iterator<Item = &dyn Format> {
         self.formats.iter().map(|format| &**format)
     }

@@ -48,6 +48,7 @@ impl Table {
     }
 
     /// `sources`, `diagnostics` and `params`, which the engine fills for every format.
+    #[doc(hidden)]
     pub fn of_engine() -> [&'static Self; 3] {
         [&SOURCES, &DIAGNOSTICS, &PARAMS]
     }
@@ -135,6 +136,7 @@ impl Selection {
     }
 
     /// These columns of a batch that has all of the table's.
+    #[doc(hidden)]
     pub fn project(&self, whole: &RecordBatch) -> Result<RecordBatch> {
         Ok(whole.project(&self.indexes)?)
     }

@@ -7,10 +7,10 @@ use std::borrow::Cow;
 
 use memchr::memmem;
 use nom::branch::alt;
-use nom::bytes::streaming::{tag, take_till, take_till1, take_until};
+use nom::bytes::streaming::{tag, take, take_till, take_till1, take_until};
 use nom::combinator::{recognize, value};
 use nom::multi::many0_count;
-use nom::sequence::{delimited, preceded};
+use nom::sequence::{delimited, preceded, terminated};
 use nom::{Needed, Parser};
 use tracemill_core::{Cursor, Damage};
 
@@ -43,26 +43,37 @@ fn enclosed<'a>(
     delimited(tag(start), take_until(end), tag(end))
 }
 
-fn quoted<'a>() -> impl Parser<&'a [u8], Output = &'a [u8], Error = ()> {
-    alt((enclosed(b"\"", b"\""), enclosed(b"'", b"'")))
+fn quoted(input: &[u8]) -> Parsed<'_, &[u8]> {
+    match input {
+        [] => Err(NEEDS_MORE),
+        [quote @ (b'"' | b'\''), rest @ ..] => {
+            terminated(take_till(|byte| byte == *quote), take(1_usize)).parse(rest)
+        }
+        _ => Err(nom::Err::Error(())),
+    }
 }
 
 fn ends_name(byte: u8) -> bool {
-    byte.is_ascii_whitespace() || b"/><".contains(&byte)
+    byte.is_ascii_whitespace() || matches!(byte, b'/' | b'>' | b'<')
 }
 
 fn element(input: &[u8]) -> Parsed<'_, Element<'_>> {
-    let name = take_till1(ends_name);
-    let attributes = recognize(many0_count(alt((take_till1(|byte| b"\"'><".contains(&byte)), quoted()))));
-    let (rest, (name, attributes)) =
-        delimited(tag(&b"<"[..]), (name, attributes), tag(&b">"[..])).parse(input)?;
+    let (rest, name) = preceded(tag(&b"<"[..]), take_till1(ends_name)).parse(input)?;
+    if let [b'>', rest @ ..] = rest {
+        return Ok((rest, Element { name, attributes: &[], is_empty: false }));
+    }
+    let attributes =
+        recognize(many0_count(alt((take_till1(|byte| matches!(byte, b'"' | b'\'' | b'>' | b'<')), quoted))));
+    let (rest, attributes) = terminated(attributes, tag(&b">"[..])).parse(rest)?;
     Ok((rest, Element { name, attributes, is_empty: attributes.ends_with(b"/") }))
 }
 
 /// The tag at the start of `input`.
 pub(crate) fn markup(input: &[u8]) -> Parsed<'_, Tag<'_>> {
     match input.get(1).ok_or(NEEDS_MORE)? {
-        b'/' => enclosed(b"</", b">").map(|name| Tag::Close(name.trim_ascii_end())).parse(input),
+        b'/' => delimited(tag(&b"</"[..]), take_till(|byte| byte == b'>'), tag(&b">"[..]))
+            .map(|name: &[u8]| Tag::Close(name.trim_ascii_end()))
+            .parse(input),
         b'!' | b'?' => {
             let declaration = preceded(take_till(|byte| byte == b'>'), tag(&b">"[..]));
             value(Tag::Other, alt((enclosed(b"<!--", b"-->"), enclosed(CDATA_START, CDATA_END), declaration)))
@@ -84,7 +95,7 @@ impl<'a> Element<'a> {
         let mut rest = self.attributes;
         loop {
             let (after, (key, value)) =
-                (take_till(|byte| b"\"'".contains(&byte)), quoted()).parse(rest).ok()?;
+                (take_till(|byte| matches!(byte, b'"' | b'\'')), quoted).parse(rest).ok()?;
             if key.trim_ascii_end().strip_suffix(b"=")?.trim_ascii() == wanted.as_bytes() {
                 return Some(unescape(value));
             }
@@ -223,7 +234,7 @@ pub(crate) fn next_tag<T>(
             Err(_) => Err(bad_tag(window).into()),
         };
         match handled {
-            Ok((_, used)) if window[..used].contains(&0) => {
+            Ok((_, used)) if memchr::memchr(0, &window[..used]).is_some() => {
                 return Err(Damage::malformed("an element", "zeros inside it"));
             }
             Ok((outcome, used)) => {

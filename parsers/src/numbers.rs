@@ -17,7 +17,7 @@ fn eight_digits(bytes: &[u8; 8]) -> (usize, u64) {
 
 /// The number whose eight digits are the bytes of a word, from the lowest.
 #[inline(always)]
-pub(crate) fn join_digits(digits: u64) -> u64 {
+fn join_digits(digits: u64) -> u64 {
     let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
     let quads = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
     quads.wrapping_mul(10_000 << 32 | 1) >> 32

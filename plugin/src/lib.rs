@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
-use tracemill::plugin::{Cause, Claim, Damage, Format, Lines, Next, Rows, Source, Unit, unit, without_bom};
-use tracemill::{Column, Kind, Role, Table};
+use tracemill::plugin::{
+    Cause, Claim, Damage, Format, Lines, Next, Role, Rows, Source, Unit, unit, without_bom,
+};
+use tracemill::{Column, Kind, Table};
 
 /// The format's one table.
 pub static STACKS: LazyLock<Table> = LazyLock::new(|| {

@@ -43,7 +43,11 @@ mod _native {
     }
 
     #[pyfunction]
-    fn schema<'py>(py: Python<'py>, table: &str, columns: Option<Vec<String>>) -> PyResult<Bound<'py, PyCapsule>> {
+    fn schema<'py>(
+        py: Python<'py>,
+        table: &str,
+        columns: Option<Vec<String>>,
+    ) -> PyResult<Bound<'py, PyCapsule>> {
         schema_capsule(py, &selection(table, columns)?.schema())
     }
 
@@ -74,9 +78,12 @@ mod _native {
     #[pyfunction]
     fn convert(py: Python<'_>, request: Request, target: Target) -> PyResult<Bound<'_, PyAny>> {
         let report = request.run(py, |mut scan| {
-            let mut dataset = Dataset::open(target.output)?.partition_by(target.partition_by).identity(target.identity.parse()?);
+            let mut dataset = Dataset::open(target.output)?
+                .partition_by(target.partition_by)
+                .identity(target.identity.parse()?);
             if let Some(names) = target.tables {
-                dataset = dataset.tables(names.iter().map(|name| scan.table(name)).collect::<Result<Vec<_>>>()?);
+                dataset =
+                    dataset.tables(names.iter().map(|name| scan.table(name)).collect::<Result<Vec<_>>>()?);
             }
             if let Some(key) = target.anonymize_key {
                 dataset = dataset.anonymize(&key)?;
@@ -98,7 +105,11 @@ mod _native {
         rows.map(Rows).map_err(to_python)
     }
 
-    fn summarise(py: Python<'_>, request: Request, job: impl FnOnce(Scan) -> Result<(RecordBatch, Report)> + Send) -> Summary<'_> {
+    fn summarise(
+        py: Python<'_>,
+        request: Request,
+        job: impl FnOnce(Scan) -> Result<(RecordBatch, Report)> + Send,
+    ) -> Summary<'_> {
         let (rows, report) = request.run(py, job)?;
         Ok((Rows(rows), report_object(py, &report)?))
     }

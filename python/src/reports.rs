@@ -11,7 +11,8 @@ pub(crate) fn report_object<'py>(py: Python<'py>, report: &Report) -> PyResult<B
         classes.call_method1("Diagnostic", (severity.name(), code, part, offset, line, message))
     };
     let source = |source: &SourceInfo| {
-        let diagnostics = PyTuple::new(py, source.diagnostics.iter().map(diagnostic).collect::<PyResult<Vec<_>>>()?)?;
+        let diagnostics =
+            PyTuple::new(py, source.diagnostics.iter().map(diagnostic).collect::<PyResult<Vec<_>>>()?)?;
         classes.call_method1("DamagedSource", (source.location(), source.status.name(), diagnostics))
     };
     let damaged = PyTuple::new(py, report.damaged.iter().map(source).collect::<PyResult<Vec<_>>>()?)?;

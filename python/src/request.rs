@@ -56,11 +56,14 @@ impl Request {
         scan = self.include.iter().try_fold(scan, |scan, glob| scan.include(glob))?;
         scan = self.exclude.iter().try_fold(scan, |scan, glob| scan.exclude(glob))?;
         scan = self.param.iter().try_fold(scan, |scan, pattern| scan.param(pattern))?;
-        self.limits.iter().try_fold(scan.strict(self.strict), |scan, (name, &value)| Ok(scan.limit(name.parse()?, value)))
+        self.limits
+            .iter()
+            .try_fold(scan.strict(self.strict), |scan, (name, &value)| Ok(scan.limit(name.parse()?, value)))
     }
 
     pub(crate) fn into_scan(self) -> PyResult<(Scan, Interruption)> {
-        let (stop, (sender, interruption), mut looked) = (Arc::<AtomicBool>::default(), mpsc::channel(), Instant::now());
+        let (stop, (sender, interruption), mut looked) =
+            (Arc::<AtomicBool>::default(), mpsc::channel(), Instant::now());
         let scan = self.configure().map_err(to_python)?.stop_when(stop.clone()).on_progress(move |_| {
             if looked.elapsed() >= SIGNAL_INTERVAL {
                 looked = Instant::now();
@@ -73,7 +76,11 @@ impl Request {
     }
 
     /// Runs `job` without the GIL.
-    pub(crate) fn run<T: Send>(self, py: Python<'_>, job: impl FnOnce(Scan) -> Result<T> + Send) -> PyResult<T> {
+    pub(crate) fn run<T: Send>(
+        self,
+        py: Python<'_>,
+        job: impl FnOnce(Scan) -> Result<T> + Send,
+    ) -> PyResult<T> {
         let (scan, interruption) = self.into_scan()?;
         let result = py.detach(|| job(scan));
         interruption.try_recv().map_or_else(|_| result.map_err(to_python), Err)

@@ -2,12 +2,11 @@
 
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, SchemaRef};
-use tracemill_core::{Chunk, Error, Job, Known, Needs, Queue, Result, Run, Selection, Sink};
+use tracemill_core::{Chunk, Error, Job, Needs, Queue, Result, Run, Selection, Sink};
 
 use crate::text::{Aligned, Lines};
 
@@ -174,9 +173,9 @@ impl<W: Write + Send> Sink for Printer<W> {
         if self.builds_everything { Needs::Everything } else { Needs::Only(vec![self.selection.clone()]) }
     }
 
-    fn start(&mut self, run: &Run) -> Result<Option<Arc<dyn Known>>> {
+    fn start(&mut self, run: &Run) -> Result<()> {
         self.run = run.clone();
-        Ok(None)
+        Ok(())
     }
 
     fn write(&mut self, chunk: &Chunk) -> Result<ControlFlow<()>> {

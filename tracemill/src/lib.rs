@@ -20,60 +20,163 @@
 //!
 //! A damaged source does not end a scan. Its intact rows are kept, and the [`Report`] and the
 //! [`SOURCES`] and [`DIAGNOSTICS`] tables say what was lost. To add a format, see [`plugin`].
+//!
+//! Every item that is documented here is stable. The crates behind this one, and hidden items, are not.
 
 use std::sync::Arc;
 
 pub use tracemill_core::{
-    Aggregator, Chunk, Column, Columns, DIAGNOSTICS, Diagnostic, Encoding, Error, Input, Job, Kind, Known,
-    Limit, Mapping, Needs, PARAMS, Privacy, Progress, Queue, Reader, Report, Result, Role, Run, SOURCES,
-    Selection, Severity, Shard, Sink, SourceInfo, Span, Status, Table, TableBuilder, Texts, Verdict,
-    arrow_array, arrow_buffer, arrow_schema,
+    Aggregator, Chunk, Column, Columns, DIAGNOSTICS, Diagnostic, Error, Input, Kind, Limit, Mapping, Needs,
+    PARAMS, Progress, Reader, Report, Result, SOURCES, Selection, Severity, Shard, Sink, SourceInfo, Span,
+    Status, Table, TableBuilder, Texts, arrow_array, arrow_buffer, arrow_schema,
 };
 #[cfg(feature = "parquet")]
 pub use tracemill_sinks::{Compaction, Dataset, Fault, Identity, Verification};
-pub use tracemill_sinks::{Printer, Style, printable, replace_with};
+pub use tracemill_sinks::{Printer, Style};
 
 #[cfg(feature = "testing")]
 pub mod testing;
 
-/// What a format of your own is made of. Add it to a scan with `with_format`.
+/// What a format or a parallel sink of your own is made of.
+///
+/// ```
+/// use std::sync::LazyLock;
+///
+/// use tracemill::plugin::{Claim, Format, Source, Unit, unit};
+/// use tracemill::{Column, Input, Kind, Scan, Table};
+///
+/// static NOTES: LazyLock<Table> =
+///     LazyLock::new(|| Table::new("notes", "One row per line.", [Column::new("text", Kind::Text, "The line.")]));
+///
+/// struct Notes;
+///
+/// impl Format for Notes {
+///     fn name(&self) -> &str {
+///         "notes"
+///     }
+///
+///     fn tables(&self) -> &[Table] {
+///         std::slice::from_ref(&NOTES)
+///     }
+///
+///     fn detect(&self, _name: &str, prefix: &[u8]) -> Option<Claim> {
+///         prefix.starts_with(b"# notes").then_some(Claim::Content)
+///     }
+///
+///     fn open(&self, source: Source) -> Box<dyn Unit> {
+///         unit(move |out| {
+///             let mut lines = source.file().open(out)?.lines();
+///             while let Some(line) = lines.next_line()? {
+///                 out.row(&NOTES).put(line.text);
+///             }
+///             Ok(Vec::new())
+///         })
+///     }
+/// }
+///
+/// let mut reader = Scan::new([Input::bytes("a", "# notes\nhello\n")]).with_format(Notes).read(NOTES.all())?;
+/// assert_eq!(reader.next().unwrap()?.num_rows(), 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub mod plugin {
     pub use tracemill_core::{
-        Append, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Entry, Format, Lease, Limits, Line,
-        Lines, Next, Rows, Source, SourceFile, Unit, Value, unit, without_bom,
+        Append, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Encoding, Entry, Format, Job, Lease,
+        Limits, Line, Lines, Next, Privacy, Queue, Role, Rows, Run, Source, SourceFile, Unit, Value, unit,
+        without_bom,
     };
 }
 
-/// Cube profiles of Score-P and Scalasca: their tables, aggregators and layouts.
+/// Cube profiles of Score-P and Scalasca: their tables and aggregators.
+///
+/// ```
+/// use tracemill::{Scan, cube};
+///
+/// # std::env::set_current_dir("..")?;
+/// let heaviest = cube::Flat::new(vec!["time".into()], Some(3));
+/// let (regions, _report) = Scan::new(["samples/cube/tasks.cubex"]).aggregate(heaviest)?;
+/// assert_eq!(regions.num_rows(), 3);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[cfg(feature = "cube")]
 pub mod cube {
-    pub use tracemill_aggregators::cube::*;
-    pub use tracemill_parsers::cube::*;
-    pub use tracemill_sinks::cube::*;
+    pub use tracemill_aggregators::cube::{Flat, Routines};
+    pub use tracemill_parsers::cube::{
+        ATTRIBUTES, CALLPATHS, Cube, LOCATIONS, METRICS, REGIONS, TOPOLOGY, TUPLES, VALUES,
+    };
 }
 
-/// Darshan I/O logs: their tables, aggregators and layouts.
+/// Darshan I/O logs: their tables and aggregators.
+///
+/// ```
+/// use tracemill::{Scan, darshan};
+///
+/// # std::env::set_current_dir("..")?;
+/// let posix = darshan::Filter::default().modules([darshan::Module::Posix]);
+/// let heaviest = darshan::Jobs::new(posix, darshan::JobOrder::TotalBytes, Some(3));
+/// let (jobs, _report) = Scan::new(["samples/darshan"]).aggregate(heaviest)?;
+/// assert_eq!(jobs.num_rows(), 3);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[cfg(feature = "darshan")]
 pub mod darshan {
-    pub use tracemill_aggregators::darshan::*;
-    pub use tracemill_parsers::darshan::*;
-    pub use tracemill_sinks::darshan::*;
+    pub use tracemill_aggregators::darshan::{
+        FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, Reduce, Totals,
+    };
+    pub use tracemill_parsers::darshan::{
+        APMPI, APMPI_RANKS, APXC, BGQ, DAOS, DFS, DXT, DXT_RECORDS, Darshan, H5D, H5F, HEATMAP, JOBS, LEGACY,
+        LUSTRE, MDHIM, METADATA, MODULES, MOUNTS, MPIIO, Module, PNETCDF_FILE, PNETCDF_VAR, POSIX, STDIO,
+    };
 }
 
-/// Global Arrays traces: their tables, aggregators and layouts.
+/// Global Arrays traces: their tables, their statistics, and their events without Arrow.
+///
+/// ```
+/// use tracemill::{Scan, ga};
+///
+/// # std::env::set_current_dir("..")?;
+/// let (groups, report) = Scan::new(["samples/ga/sparse"]).aggregate(ga::Stats::default())?;
+/// assert!(groups.num_rows() > 0 && report.ok == 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[cfg(feature = "ga")]
 pub mod ga {
-    pub use tracemill_aggregators::ga::*;
-    pub use tracemill_parsers::ga::*;
-    pub use tracemill_sinks::ga::*;
+    pub use tracemill_aggregators::ga::Stats;
+    pub use tracemill_parsers::ga::{ARRAYS, EVENTS, Event, Ga, PROCESSES, events, op_name};
 }
 
-/// H3LPR timer profiles: their tables, aggregators and layouts.
+/// H3LPR timer profiles: their table, and the recording and reduction of each rank's timers.
+///
+/// ```
+/// use tracemill::{Scan, h3lpr};
+///
+/// # std::env::set_current_dir("..")?;
+/// let mut timers = Scan::new(["samples/h3lpr/nested_time.csv"]).read(h3lpr::TIMERS.select(["path", "self_s"])?)?;
+/// assert_eq!(timers.next().unwrap()?.num_rows(), 10);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[cfg(feature = "h3lpr")]
 pub mod h3lpr {
-    pub use tracemill_aggregators::h3lpr::*;
-    pub use tracemill_parsers::h3lpr::*;
-    pub use tracemill_sinks::h3lpr::*;
+    pub use tracemill_aggregators::h3lpr::Reduce;
+    pub use tracemill_parsers::h3lpr::{H3lpr, PerRank, RANK_TIMERS, Recorder, TIMERS};
+}
+
+/// TAU profiles: their tables, and the metadata that each thread inherits.
+///
+/// ```
+/// use tracemill::{Scan, tau};
+///
+/// # std::env::set_current_dir("..")?;
+/// let hosts = tau::EffectiveMetadata::default().keys(["Hostname"]);
+/// let (threads, _report) = Scan::new(["samples/tau/merged"]).aggregate(hosts)?;
+/// assert!(threads.num_rows() > 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[cfg(feature = "tau")]
+pub mod tau {
+    pub use tracemill_aggregators::tau::EffectiveMetadata;
+    pub use tracemill_parsers::tau::{
+        COUNTER_SNAPSHOTS, COUNTERS, DERIVED, METADATA, THREADS, TIMER_SNAPSHOTS, TIMERS, Tau,
+    };
 }
 
 /// One view over every format: hot spots, scaling, a regression gate, exports and a report.
@@ -92,18 +195,25 @@ pub mod profile {
     pub use tracemill_aggregators::profile::{
         Comparison, Gate, PROFILE, Profile, Profiles, Scaling, Side, Study, Verdict, table, top,
     };
-    pub use tracemill_sinks::profile::*;
+    pub use tracemill_sinks::profile::{
+        ChromeTrace, Page, Tree, write_comparison, write_extrap, write_folded,
+    };
 }
 
-/// TAU profiles: their tables, aggregators and layouts.
-#[cfg(feature = "tau")]
-pub mod tau {
-    pub use tracemill_aggregators::tau::*;
-    pub use tracemill_parsers::tau::*;
-    pub use tracemill_sinks::tau::*;
-}
-
-/// A scan that knows the built-in formats.
+/// A scan that knows the built-in formats. Its methods are on [`tracemill_core::Scan`].
+///
+/// ```
+/// use tracemill::{Dataset, Printer, SOURCES, Scan, Style};
+///
+/// # std::env::set_current_dir("..")?;
+/// # let lake = tempfile::tempdir()?;
+/// let report = Scan::new(["samples/tau"]).threads(2).write(Dataset::open(&lake)?)?;
+/// assert!(!report.has_damage());
+///
+/// // A dataset is an input too.
+/// Scan::new([&lake]).write(Printer::new(SOURCES.all(), Style::Csv, std::io::stdout()))?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub type Scan = tracemill_core::Scan<BuiltIn>;
 
 /// The formats of the enabled features and, with the `parquet` feature, datasets.

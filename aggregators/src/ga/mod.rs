@@ -32,11 +32,13 @@ static RESULT: LazyLock<Table> = LazyLock::new(|| {
 pub struct Stats;
 
 /// Count, total, shortest and longest, by process, handle and op.
-type Figures = HashMap<[i32; 3], [i64; 4]>;
+type Figures = HashMap<Key, [i64; 4]>;
+/// A tuple is hashed in registers, where an array goes through memory.
+type Key = (i32, i32, i32);
 
 impl Aggregator for Stats {
     type Part = Figures;
-    type Total = Vec<(i64, [i32; 3], [i64; 4])>;
+    type Total = Vec<(i64, Key, [i64; 4])>;
 
     fn needs(&self) -> Result<Vec<Selection>> {
         Ok(vec![EVENTS.select(["process", "handle", "op", "duration_us"])?])
@@ -51,8 +53,10 @@ impl Aggregator for Stats {
             .zip(columns.i32("handle")?.values())
             .zip(columns.i32("op")?.values());
         for (((&process, &handle), &op), &duration) in keys.zip(columns.i64("duration_us")?.values()) {
-            let [count, total, min, max] =
-                part.entry([process, handle, op]).or_insert([0, 0, duration, duration]);
+            let [count, total, min, max] = match part.get_mut(&(process, handle, op)) {
+                Some(figures) => figures,
+                None => part.entry((process, handle, op)).or_insert([0, 0, duration, duration]),
+            };
             (*count, *total, *min, *max) =
                 (*count + 1, total.saturating_add(duration), duration.min(*min), duration.max(*max));
         }
@@ -66,7 +70,7 @@ impl Aggregator for Stats {
 
     fn finish(&self, total: Self::Total) -> Result<RecordBatch> {
         let mut result = TableBuilder::new(&RESULT);
-        for (source_id, [process, handle, op], [count, total, min, max]) in total {
+        for (source_id, (process, handle, op), [count, total, min, max]) in total {
             result
                 .row()
                 .put(source_id)

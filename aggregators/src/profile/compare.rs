@@ -97,6 +97,15 @@ struct Change {
     share: f64,
 }
 
+/// Values to compare, by side of the comparison and then by run.
+struct Test {
+    path: String,
+    side: Side,
+    samples: [Vec<f64>; 2],
+    /// Whether no other test of this kind has a part of these values.
+    is_own: bool,
+}
+
 /// The result of a [`Gate`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -228,19 +237,30 @@ impl Gate {
         }) {
             return Err("Most of each side lies in call paths that the other lacks.".to_owned());
         }
-        let (mut tests, mut changes) =
-            (vec![(WHOLE_RUN.to_owned(), Side::Inclusive, totals.clone())], Vec::new());
+        let whole_run = Test {
+            path: WHOLE_RUN.to_owned(),
+            side: Side::Inclusive,
+            samples: totals.clone(),
+            is_own: false,
+        };
+        let (mut tests, mut changes) = (vec![whole_run], Vec::new());
         for path in &paths {
             let (inclusive, exclusive) = (path.samples(Side::Inclusive), path.samples(Side::Exclusive));
             let name = || path.example.0.path(path.example.1);
             let presence = path.presence();
             if presence == [true; 2] {
-                let own = (exclusive != inclusive).then_some((Side::Exclusive, exclusive));
+                let is_leaf = exclusive == inclusive;
+                let own = (!is_leaf).then_some((Side::Exclusive, exclusive));
                 let heavy = own
                     .into_iter()
                     .chain([(Side::Inclusive, inclusive)])
                     .filter(|(_, samples)| larger_share(samples) >= self.min_share);
-                tests.extend(heavy.map(|(side, samples)| (name(), side, samples)));
+                tests.extend(heavy.map(|(side, samples)| Test {
+                    path: name(),
+                    side,
+                    samples,
+                    is_own: is_leaf || side == Side::Exclusive,
+                }));
             } else if presence != [false; 2]
                 && larger_share(&inclusive) >= self.min_share
                 && path.parent.is_none_or(|parent| paths[parent].presence() != presence)
@@ -259,12 +279,14 @@ impl Gate {
         }
         let counts = sides.each_ref().map(Vec::len);
         let (quantiles, tested) = (quantiles(counts, tests.len()), tests.len());
-        changes.extend(
-            tests.into_iter().map(|(path, side, samples)| {
-                self.test(path, side, &samples, larger_share(&samples), quantiles)
-            }),
-        );
-        Ok(self.conclude(changes, tested, counts, sides[0][0].1))
+        // Sums of many paths are far steadier than the paths, and would flatter the gate.
+        let (has_own, mut sensitivities) = (tests.iter().any(|test| test.is_own), Vec::new());
+        for Test { path, side, samples, is_own } in tests {
+            let change = self.test(path, side, &samples, larger_share(&samples), quantiles);
+            sensitivities.extend(change.detectable.filter(|_| is_own || !has_own).zip(Some(change.share)));
+            changes.push(change);
+        }
+        Ok(self.conclude(changes, weighted_median(sensitivities), tested, counts, sides[0][0].1))
     }
 
     fn test(
@@ -301,20 +323,11 @@ impl Gate {
     fn conclude(
         &self,
         mut changes: Vec<Change>,
+        detectable: Option<f64>,
         tested: usize,
         [before, after]: [usize; 2],
         metric: &Metric,
     ) -> Comparison {
-        let mut sensitivities: Vec<_> =
-            changes.iter().filter_map(|change| Some((change.detectable?, change.share))).collect();
-        sensitivities.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut weight_left = sensitivities.iter().map(|(_, share)| share).sum::<f64>() / 2.0;
-        let median = sensitivities.into_iter().find(|(_, share)| {
-            weight_left -= share;
-            weight_left <= 0.0
-        });
-        let detectable = median.map(|(fraction, _)| fraction);
-
         changes.retain(|change| change.finding.is_some());
         let growth = |change: &Change| (change.means[1] - change.means[0]).abs();
         changes.sort_by(|a, b| a.finding.cmp(&b.finding).then(growth(b).total_cmp(&growth(a))));
@@ -357,6 +370,15 @@ impl Gate {
         );
         Comparison { verdict, summary, detectable, changes }
     }
+}
+
+fn weighted_median(mut weighted: Vec<(f64, f64)>) -> Option<f64> {
+    weighted.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut weight_left = weighted.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
+    weighted.into_iter().find_map(|(value, weight)| {
+        weight_left -= weight;
+        (weight_left <= 0.0).then_some(value)
+    })
 }
 
 /// For one-sided t-tests with Bonferroni's correction: the critical value, and the margin that gives the power.

@@ -224,7 +224,7 @@ impl IoSummary {
         self.files.extend(ranked(files, &job));
         self.jobs.push(Heavy {
             name: log.exe.clone(),
-            detail: format!("{job}, {} ranks", log.ranks),
+            detail: format!("{job}, {} rank{}", log.ranks, if log.ranks == 1 { "" } else { "s" }),
             bytes: log.bytes,
         });
         [&mut self.files, &mut self.jobs].into_iter().for_each(keep_heaviest);

@@ -23,7 +23,7 @@ pub(crate) struct Cat {
     columns: Vec<String>,
 
     /// Stop after this many rows
-    #[arg(long, value_name = "N")]
+    #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
 
     #[command(flatten)]

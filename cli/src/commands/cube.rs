@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use tracemill::Report;
-use tracemill::cube::{Flat, Routines, StatText, Study, StudyPlan};
+use tracemill::cube::{Flat, Routines};
+use tracemill_sinks::cube::{StatText, Study, StudyPlan};
 
 use crate::inputs::Inputs;
 use crate::output::{Output, stdout};
@@ -20,6 +21,7 @@ pub(crate) enum Cube {
 
 /// Print routines or a flat profile, as cube_stat does; with --as, as a table over any number of profiles
 #[derive(Args)]
+#[command(after_help = "Example: tracemill cube stat profile.cubex -p -t 10")]
 pub(crate) struct Stat {
     #[command(flatten)]
     inputs: Inputs,
@@ -54,6 +56,7 @@ fn count(text: &str) -> Result<usize> {
 
 /// Compare routines over a series of rank counts, from folders named <N>ranks
 #[derive(Args)]
+#[command(after_help = "Example: tracemill cube study results -o summary")]
 pub(crate) struct StudyArguments {
     /// One such folder, or a folder of them
     #[arg(value_name = "DIR", default_value = ".")]

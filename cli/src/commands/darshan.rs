@@ -4,10 +4,8 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand, ValueEnum};
 use tracemill::Report;
-use tracemill::darshan::{
-    self, DxtText, FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, LogLines, Module, ParserText, Reduce,
-    Rewrite, Sections,
-};
+use tracemill::darshan::{FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, Module, Reduce};
+use tracemill_sinks::darshan::{self, DxtText, LogLines, ParserText, Rewrite, Sections};
 
 use crate::Session;
 use crate::inputs::{Inputs, Prints};
@@ -27,11 +25,11 @@ pub(crate) struct Choice {
 
 #[derive(Args)]
 pub(crate) struct Names {
-    /// Only records whose name matches; may be repeated
+    /// Only records whose name matches; can be repeated
     #[arg(long, short, alias = "include_names", value_name = "REGEX")]
     include_names: Vec<String>,
 
-    /// No records whose name matches; may be repeated
+    /// No records whose name matches; can be repeated
     #[arg(long, short, alias = "exclude_names", value_name = "REGEX")]
     exclude_names: Vec<String>,
 }
@@ -93,6 +91,7 @@ fn io_key() -> impl TypedValueParser<Value = IoKey> {
 #[derive(Subcommand)]
 pub(crate) enum Darshan {
     /// Print logs as darshan-parser does
+    #[command(after_help = "Example: tracemill darshan parse --total job.darshan")]
     Parse {
         #[command(flatten)]
         inputs: Inputs,
@@ -116,6 +115,7 @@ pub(crate) enum Darshan {
         show_incomplete: bool,
     },
     /// Print traces as darshan-dxt-parser does
+    #[command(after_help = "Example: tracemill darshan dxt job.darshan")]
     Dxt {
         #[command(flatten)]
         inputs: Inputs,
@@ -124,9 +124,17 @@ pub(crate) enum Darshan {
         show_incomplete: bool,
     },
     /// Print what differs between two logs, as darshan-diff does
-    Diff { first: PathBuf, second: PathBuf },
+    #[command(after_help = "Example: tracemill darshan diff before.darshan after.darshan")]
+    Diff {
+        /// The log whose lines get `-`
+        first: PathBuf,
+        /// The log whose lines get `+`
+        second: PathBuf,
+    },
     /// Write a log of format 3 as 3.41, whole or in part
+    #[command(after_help = "Example: tracemill darshan rewrite job.darshan posix.darshan -m POSIX")]
     Rewrite {
+        /// The log to read
         input: PathBuf,
         /// The log to write
         #[arg(required_unless_present = "output", conflicts_with = "output")]
@@ -138,6 +146,7 @@ pub(crate) enum Darshan {
         choice: Choice,
     },
     /// One row per log and file, with a module's records combined over the ranks
+    #[command(after_help = "Example: tracemill darshan reduce job.darshan -m MPI-IO --as csv")]
     Reduce {
         /// Such as MPI-IO
         #[arg(long, short, default_value = "POSIX")]
@@ -148,6 +157,7 @@ pub(crate) enum Darshan {
         output: Output,
     },
     /// One row per log and module: bytes, files, I/O time and rate
+    #[command(after_help = "Example: tracemill darshan jobs logs/2024 -m POSIX -n 10")]
     Jobs {
         #[command(flatten)]
         grouped: Grouped,
@@ -157,10 +167,11 @@ pub(crate) enum Darshan {
         #[arg(long, alias = "order_by", value_name = "COLUMN", default_value = "total_bytes")]
         order_by: JobColumn,
         /// Keep this many rows
-        #[arg(long, short, value_name = "N")]
+        #[arg(long, short = 'n', short_alias = 'l', value_name = "N")]
         limit: Option<usize>,
     },
     /// One row per file and module: bytes, operations, logs and ranks
+    #[command(after_help = "Example: tracemill darshan files lake --order-by bytes_written -n 10")]
     Files {
         #[command(flatten)]
         grouped: Grouped,
@@ -170,10 +181,11 @@ pub(crate) enum Darshan {
         #[arg(long, alias = "order_by", value_name = "COLUMN", default_value = "total_bytes")]
         order_by: FileColumn,
         /// Keep this many rows
-        #[arg(long, short, value_name = "N")]
+        #[arg(long, short = 'n', short_alias = 'l', value_name = "N")]
         limit: Option<usize>,
     },
     /// Bytes, operations and access sizes in groups, with each byte counted once
+    #[command(after_help = "Example: tracemill darshan io lake --by uid,month")]
     Io {
         #[command(flatten)]
         grouped: Grouped,

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Subcommand;
 use tracemill::Report;
-use tracemill::ga::{Adjust, Stats};
+use tracemill::ga::Stats;
+use tracemill_sinks::ga::Adjust;
 
 use crate::Session;
 use crate::inputs::{Inputs, Prints};
@@ -15,6 +16,7 @@ const FORMAT: &str = "ga";
 #[derive(Subcommand)]
 pub(crate) enum Ga {
     /// Print a run's statistics and merge one array's events by time, as adjust does
+    #[command(after_help = "Example: tracemill ga adjust -1000 run")]
     Adjust {
         /// The array; the first that was created is -1000
         #[arg(allow_negative_numbers = true)]
@@ -27,6 +29,7 @@ pub(crate) enum Ga {
         output: PathBuf,
     },
     /// Count and time by process, array and operation
+    #[command(after_help = "Example: tracemill ga stats run")]
     Stats {
         #[command(flatten)]
         inputs: Inputs,

@@ -5,8 +5,9 @@ use anyhow::{Result, ensure};
 use clap::{ColorChoice, Subcommand};
 use tracemill::Report;
 use tracemill::arrow_array::RecordBatch;
-use tracemill::h3lpr::{self, PerRank, Reduce, TIMERS, Tree};
+use tracemill::h3lpr::{PerRank, Reduce, TIMERS};
 use tracemill::plugin::Format;
+use tracemill_sinks::h3lpr::{Tree, write_csv};
 
 use crate::Session;
 use crate::inputs::{Inputs, Prints};
@@ -16,6 +17,7 @@ use crate::output::{stdout, wants_colour, write_to};
 #[derive(Subcommand)]
 pub(crate) enum H3lpr {
     /// Reduce the timers of single ranks (rank,path,time,count) to H3LPR's CSV
+    #[command(after_help = "Example: tracemill h3lpr reduce ranks -o run_time.csv")]
     Reduce {
         #[command(flatten)]
         inputs: Inputs,
@@ -24,7 +26,9 @@ pub(crate) enum H3lpr {
         output: Option<PathBuf>,
     },
     /// Draw the tree of one profile, from H3LPR's CSV or from the timers of single ranks
+    #[command(after_help = "Example: tracemill h3lpr print run_time.csv --ranks 64")]
     Print {
+        /// Either CSV
         input: PathBuf,
         /// The ranks that ran, which the 90% interval needs and H3LPR's CSV does not tell
         #[arg(long, value_name = "N")]
@@ -47,7 +51,7 @@ impl H3lpr {
         match self {
             Self::Reduce { inputs, output } => {
                 let (summary, report) = reduce(session, &inputs)?;
-                write_to(output.as_deref(), |out| Ok(h3lpr::write_csv(&summary, out)?))?;
+                write_to(output.as_deref(), |out| Ok(write_csv(&summary, out)?))?;
                 Ok(report)
             }
             Self::Print { input, ranks, color } => {

@@ -11,7 +11,9 @@ use crate::Arguments;
 
 /// Print the script that completes tracemill's arguments in a shell
 #[derive(Args)]
-#[command(after_help = "Example: tracemill completions bash > ~/.local/share/bash-completion/completions/tracemill")]
+#[command(
+    after_help = "Example: tracemill completions bash > ~/.local/share/bash-completion/completions/tracemill"
+)]
 pub(crate) struct Completions {
     /// The shell
     shell: Shell,

@@ -2,7 +2,9 @@ use std::io::Write;
 
 use anyhow::Result;
 use clap::Args;
-use tracemill::{Table, printable};
+use tracemill::Table;
+use tracemill::profile::PROFILE;
+use tracemill_sinks::printable;
 
 use crate::Session;
 use crate::output::Output;
@@ -11,7 +13,7 @@ use crate::output::Output;
 #[derive(Args)]
 #[command(after_help = "Example: tracemill tables darshan_jobs")]
 pub(crate) struct Tables {
-    /// The table to describe
+    /// The table to describe, or `profile` for what that command prints
     table: Option<String>,
 
     #[command(flatten)]
@@ -20,10 +22,12 @@ pub(crate) struct Tables {
 
 impl Tables {
     pub(super) fn run(self, session: &Session<'_>) -> Result<()> {
-        let Some(name) = &self.table else {
-            return self.output.print(&Table::list(&session.catalog()?.tables())?);
+        let catalog = session.catalog()?;
+        let table = match &self.table {
+            None => return self.output.print(&Table::list(&catalog.tables())?),
+            Some(name) if name == PROFILE.name() => PROFILE.clone(),
+            Some(name) => catalog.table(name)?,
         };
-        let table = session.catalog()?.table(name)?;
         if self.output.is_for_reading() {
             writeln!(std::io::stdout(), "{}\n", printable(table.description()))?;
         }

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Subcommand;
 use tracemill::Report;
-use tracemill::tau::{EffectiveMetadata, Merge};
+use tracemill::tau::EffectiveMetadata;
+use tracemill_sinks::tau::Merge;
 
 use crate::Session;
 use crate::inputs::{Inputs, Prints};
@@ -15,6 +16,7 @@ const FORMAT: &str = "tau";
 #[derive(Subcommand)]
 pub(crate) enum Tau {
     /// Merge one run of any layout into a unified file that ParaProf opens
+    #[command(after_help = "Example: tracemill tau merge run -o tauprofile.xml")]
     Merge {
         #[command(flatten)]
         inputs: Inputs,
@@ -23,6 +25,7 @@ pub(crate) enum Tau {
         output: PathBuf,
     },
     /// Each thread's metadata, with what it inherits
+    #[command(after_help = "Example: tracemill tau metadata run --keys Hostname")]
     Metadata {
         #[command(flatten)]
         inputs: Inputs,

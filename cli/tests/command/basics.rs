@@ -107,9 +107,8 @@ fn a_closed_pipe_ends_the_command_quietly() {
 #[test]
 fn the_gate_exits_with_0_only_on_a_pass() {
     let scratch = Scratch::new();
-    let [fast, slow] = [1, 2].map(|time| {
-        scratch.put(&format!("{time}_time.csv"), timer_row("main", 1, time.into()))
-    });
+    let [fast, slow] =
+        [1, 2].map(|time| scratch.put(&format!("{time}_time.csv"), timer_row("main", 1, time.into())));
     let gate = |candidate: &str, more: &[&str], code| {
         run(&[&["compare", "--baseline", &fast, "--candidate", candidate], more].concat(), code)
     };

@@ -69,8 +69,7 @@ fn huge_counts_in_tiny_files() {
 fn call_trees_a_million_deep() {
     let time = metric(0, "time", "EXCLUSIVE", "DOUBLE", "");
     assert_file_refused("a.cubex", cubex(&anchor(&time, &Vec::from_iter(0..1_000_000), 1)), "`depth`");
-    let timers: String =
-        (1..1_000_000).map(|level| timer_row("t", level, 1.0)).collect();
+    let timers: String = (1..1_000_000).map(|level| timer_row("t", level, 1.0)).collect();
     assert_file_refused("deep_time.csv", timers, "`depth`");
 }
 
@@ -91,7 +90,7 @@ fn lines_and_names_of_a_gigabyte() {
     }
     assert_file_refused(
         "a.darshan",
-        with_names(1, &deflate(&vec![b'a'; MIB]).repeat(1024), &[]),
+        with_names(1, &deflate(&vec![b'a'; MIB]).repeat(1024), &[(DXT_POSIX, deflate(&dxt_record(0, 1, 1)))]),
         "`record-bytes`",
     );
 }

@@ -67,5 +67,7 @@ impl Scratch {
 
 /// A line of an H3LPR profile, for one call on one rank.
 fn timer_row(name: &str, level: usize, seconds: f64) -> String {
-    format!("{name};{level};{seconds:.8};100.00000000;{seconds:.8};1;{seconds:.8};{seconds:.8};0.00000000;1;1\n")
+    format!(
+        "{name};{level};{seconds:.8};100.00000000;{seconds:.8};1;{seconds:.8};{seconds:.8};0.00000000;1;1\n"
+    )
 }

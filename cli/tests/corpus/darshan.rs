@@ -6,8 +6,8 @@ use std::fmt::Write;
 use sha2::{Digest, Sha256};
 use tracemill::Status;
 use tracemill::darshan::Module;
-use tracemill::darshan::counters::{MPI_OPERATIONS, Storage, legacy_counters};
 use tracemill::testing::{Harness, Snapshot};
+use tracemill_parsers::darshan::counters::{MPI_OPERATIONS, Storage, legacy_counters};
 
 use crate::{Corpus, Row, Test};
 

@@ -138,11 +138,6 @@ impl Cursor {
         }
     }
 
-    /// The window, topped up if it has become short.
-    pub(super) fn peek_ahead(&mut self) -> &[u8] {
-        self.peek(self.context.settings.window_bytes.div_ceil(2))
-    }
-
     pub(super) fn take_damage(&mut self) -> Option<Damage> {
         self.pending.take()
     }

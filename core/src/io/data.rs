@@ -37,8 +37,7 @@ enum Storage {
         bytes: Bytes,
         _lease: Option<Lease>,
     },
-    Mapped(Map),
-    File(File),
+    File(File, Option<Map>),
     /// A stretch of an archive.
     Part {
         whole: Data,
@@ -92,13 +91,12 @@ impl Data {
     pub(super) fn open(context: &Arc<Context>, path: &Path, metadata: &Metadata) -> io::Result<Self> {
         let (mut file, len) = (File::open(path)?, metadata.len());
         let storage = match context.settings.mapping.map(&file, metadata) {
-            Some(map) => Storage::Mapped(map),
             None if is_read_at_once(context, len) => {
                 let mut bytes = vec![0; len as usize];
                 file.read_exact(&mut bytes).map_err(explain_early_end)?;
                 Storage::Memory { bytes: bytes.into(), _lease: None }
             }
-            None => Storage::File(file),
+            map => Storage::File(file, map),
         };
         Ok(Self::new(context, storage, len, Ending::Unknown, len))
     }
@@ -114,7 +112,7 @@ impl Data {
     }
 
     pub(super) fn spooled(context: &Arc<Context>, file: File, len: u64, ending: Ending) -> Self {
-        Self::new(context, Storage::File(file), len, ending, 0)
+        Self::new(context, Storage::File(file, None), len, ending, 0)
     }
 
     pub(crate) fn part(&self, range: Range<u64>, ending: Ending) -> Self {
@@ -164,9 +162,14 @@ impl Data {
         let indexes = range.start as usize..range.end as usize;
         Ok(match &self.0.storage {
             Storage::Memory { bytes, .. } => bytes.slice(indexes),
-            Storage::Mapped(map) => map.window(indexes),
+            // Mapping and releasing pages costs more than copying a sliver of the file.
+            Storage::File(_, Some(map))
+                if range.end - range.start >= SMALL_FILE_BYTES.min(self.len() / 16) =>
+            {
+                map.window(indexes)
+            }
             Storage::Part { whole, start } => whole.read(start + range.start..start + range.end)?,
-            Storage::File(file) => {
+            Storage::File(file, _) => {
                 let mut bytes = vec![0; indexes.len()];
                 let read = file.read_exact_at(&mut bytes, range.start);
                 read.map_err(|error| Damage::from(explain_early_end(error)).at(range.start))?;

@@ -9,6 +9,9 @@ use crate::{Cause, Damage, Limits};
 const VERIFIED_BYTES: u64 = 1 << 20;
 /// The most that libdeflate may write for one stream. Longer ones take the streaming decoder.
 const WHOLE_STREAM_BYTES: usize = 4 << 20;
+/// What libdeflate is shown. It accepts a few invalid streams that zlib refuses, so the choice between
+/// them must not depend on the size of windows.
+const LOOKAHEAD_BYTES: usize = 512 << 10;
 pub(super) const FIRST_ROOM: usize = 64 << 10;
 const STEP_ROOM: usize = 128 << 10;
 /// A search for the next intact stream gives up after reading the input this many times over.
@@ -134,7 +137,7 @@ impl Inflater {
 
     fn inflate_whole(&mut self, output: &mut Vec<u8>) -> bool {
         while let Some(room) = self.room {
-            match libdeflate::inflate(self.codec, self.input.peek_ahead(), output, room) {
+            match libdeflate::inflate(self.codec, self.input.peek(LOOKAHEAD_BYTES), output, room) {
                 Outcome::Inflated(read) => {
                     self.input.consume(read);
                     return true;

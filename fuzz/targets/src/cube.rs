@@ -2,10 +2,11 @@
 
 use std::io::Read;
 
-use tracemill::cube::{Cube, run_out};
+use tracemill::cube::Cube;
 use tracemill::testing::check_any_input;
 use tracemill_benches::cube::{anchor, index, metric};
 use tracemill_benches::tar::archive;
+use tracemill_parsers::cube::run_out;
 
 use crate::{Target, check_as, parts, samples};
 

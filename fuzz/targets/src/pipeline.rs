@@ -8,6 +8,7 @@ use tracemill::testing::{Snapshot, check_any_input, with_low_limits};
 use tracemill::{Dataset, Input, Printer, Result, Scan, Style, cube, darshan, ga, tau};
 use tracemill_benches::gzip;
 use tracemill_benches::tar::archive;
+use tracemill_sinks::darshan::{DxtText, ParserText, Sections};
 
 use crate::{Target, parts, samples};
 
@@ -114,11 +115,11 @@ const AGGREGATORS: &[Job] = &[
 
 const TEXT_SINKS: &[fn(Scan) -> Result<tracemill::Report>] = &[
     |scan| {
-        let mut all = darshan::Sections::default();
+        let mut all = Sections::default();
         [all.base, all.total, all.perf, all.file, all.show_incomplete] = [true; 5];
-        scan.only_format("darshan")?.write(darshan::ParserText::new(all, io::sink()))
+        scan.only_format("darshan")?.write(ParserText::new(all, io::sink()))
     },
-    |scan| scan.only_format("darshan")?.write(darshan::DxtText::new(true, io::sink())),
+    |scan| scan.only_format("darshan")?.write(DxtText::new(true, io::sink())),
     |scan| scan.write(profile::ChromeTrace::new(io::sink())),
     |scan| {
         let (profiles, report) = Profiles::read(scan, None)?;

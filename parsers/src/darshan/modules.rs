@@ -101,6 +101,7 @@ impl Module {
     }
 
     /// The latest version of its record that can be read.
+    #[doc(hidden)]
     pub fn newest_version(self) -> u32 {
         self.facts().newest_version
     }
@@ -111,6 +112,7 @@ impl Module {
     }
 
     /// Its counters over all versions, in stored order. Empty for a module whose record is not a list of them.
+    #[doc(hidden)]
     pub fn counters(self) -> &'static [Counter] {
         static COUNTERS: LazyLock<Vec<Vec<Counter>>> =
             LazyLock::new(|| Module::ALL.iter().map(|module| (module.facts().counters)()).collect());

@@ -6,7 +6,6 @@ use nom::sequence::terminated;
 use tracemill_core::{Damage, without_bom};
 
 use super::records::{Distribution, Event, Mark};
-use super::vector::usual_event;
 use crate::numbers::{Parsed, integer, line_end};
 
 const FIELDS: [&str; 9] = ["process", "handle", "ilo", "ihi", "jlo", "jhi", "op", "start", "end"];
@@ -15,14 +14,6 @@ const WIDE_FIELDS_FROM: usize = 7;
 /// A whole line.
 #[inline(always)]
 pub(super) fn event(input: &[u8]) -> Parsed<'_, Event> {
-    match usual_event(input) {
-        Some(parsed) => Ok(parsed),
-        None => general_event(input),
-    }
-}
-
-#[inline(never)]
-pub(super) fn general_event(input: &[u8]) -> Parsed<'_, Event> {
     // A nom tuple is not inlined here, and costs a third of the time.
     let (mut input, mut narrow) = (input, [0; WIDE_FIELDS_FROM]);
     for field in &mut narrow {

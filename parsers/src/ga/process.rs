@@ -8,6 +8,7 @@ use tracemill_core::{
 };
 
 use super::records::{Event, OP_NAMES, op_index};
+use super::vector::usual_event;
 use super::{EVENTS, PROCESSES, grammar};
 use crate::last_line;
 
@@ -20,7 +21,7 @@ pub(super) struct Block(Vec<(i64, Event)>);
 
 impl Block {
     /// Appends the block if this event fills it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, seq: i64, event: Event, clock_base: i64, out: &mut Rows) -> bool {
         self.0.push((seq, event));
         let is_full = self.0.len() >= BLOCK_EVENTS;
@@ -214,7 +215,16 @@ impl Unit for Piece {
     fn run(mut self: Box<Self>, out: &mut Rows) -> Next {
         let (mut rest, mut block) = (&self.text[..], Block::default());
         let Position { offset, mut lines, mut records } = self.position;
-        while !rest.is_empty() {
+        'lines: while !rest.is_empty() {
+            // A loop of its own keeps the event in registers.
+            while let Some((after, event)) = usual_event(rest)
+                && event.process == self.first.process
+            {
+                (rest, lines, records) = (after, lines + 1, records + 1);
+                if block.push(records - 1, event, self.first.end, out) && out.is_full() {
+                    break 'lines;
+                }
+            }
             lines += 1;
             let start = offset + (self.text.len() - rest.len()) as u64;
             let locate = |damage: Damage| damage.in_part(&self.part).at(start).on_line(lines);

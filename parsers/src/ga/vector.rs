@@ -3,10 +3,9 @@
 //! One look at 64 bytes finds all nine fields, so their digits are converted side by side instead of in
 //! turn. Any other line is left to the grammar, which this is tested against.
 
-use wide::u8x16;
+use wide::{bytemuck::cast, i16x8, i32x4, u8x16, u16x8};
 
 use super::records::Event;
-use crate::numbers::join_digits;
 
 const LANES: usize = 16;
 const WORD: usize = 8;
@@ -24,21 +23,29 @@ fn find(window: &Window, test: impl Fn(u8x16) -> u8x16) -> u64 {
     vectors.fold(0, |bits, &bytes| bits << LANES | u64::from(test(u8x16::new(bytes)).to_bitmask()))
 }
 
-/// The value of one to eight digits.
+/// Up to eight digits as a word that ends with the last of them, after zeros.
 #[inline(always)]
-fn short(window: &Window, start: usize, count: usize) -> u64 {
-    const LOW_NIBBLES: u64 = u64::from_le_bytes([0x0f; WORD]);
-    let word = window[start % LINE_BYTES..].first_chunk().copied().map_or(0, u64::from_le_bytes);
-    join_digits((word & LOW_NIBBLES).wrapping_shl((WORD.wrapping_sub(count) as u32).wrapping_mul(8)))
+fn word(window: &Window, (start, count): (usize, usize)) -> u64 {
+    let bytes = window[start % LINE_BYTES..].first_chunk().copied().map_or(0, u64::from_le_bytes);
+    bytes.unbounded_shl((WORD.wrapping_sub(count) as u32).wrapping_mul(8))
 }
 
-/// The value of one to sixteen digits.
+/// Up to sixteen digits as two words.
 #[inline(always)]
-fn long(window: &Window, start: usize, count: usize) -> u64 {
-    match count.checked_sub(WORD) {
-        Some(head @ 1..) => short(window, start, head) * 100_000_000 + short(window, start + head, WORD),
-        _ => short(window, start, count),
-    }
+fn two_words(window: &Window, (start, count): (usize, usize)) -> [u64; 2] {
+    let high = count.saturating_sub(WORD);
+    [word(window, (start, high)), word(window, (start + high, count - high))]
+}
+
+/// The values of four words. Each step joins neighbours: into twos, fours and eights of digits.
+#[inline(always)]
+fn values(low: [u64; 2], high: [u64; 2]) -> [i32; 4] {
+    let weights = |factor| i16x8::new([factor, 1, factor, 1, factor, 1, factor, 1]);
+    let fours = |words: [u64; 2]| -> i32x4 {
+        let digits = cast::<_, u16x8>(words) & u16x8::splat(0x0f0f);
+        cast::<_, i16x8>((digits * u16x8::splat(10 << 8 | 1)) >> 8_u32).dot(weights(100))
+    };
+    i16x8::from_i32x8_saturate(cast([fours(low), fours(high)])).dot(weights(10_000)).to_array()
 }
 
 /// The event at the start of `input`, and what follows its line.
@@ -52,7 +59,8 @@ pub(super) fn usual_event(input: &[u8]) -> Option<(&[u8], Event)> {
     let spaces = find(window, |bytes| bytes.simd_eq(u8x16::splat(b' ')));
     // The first byte that is neither is the handle's sign, and the second ends the line.
     let others = !(digits | spaces);
-    let (sign, len) = (others.trailing_zeros() as usize, (others & others.wrapping_sub(1)).trailing_zeros() as usize);
+    let (sign, len) =
+        (others.trailing_zeros() as usize, (others & others.wrapping_sub(1)).trailing_zeros() as usize);
     if len >= LINE_BYTES || window[sign % LINE_BYTES] != b'-' || window[len] != b'\n' {
         return None;
     }
@@ -66,29 +74,38 @@ pub(super) fn usual_event(input: &[u8]) -> Option<(&[u8], Event)> {
     if misfits != 0 || start != len + 1 || fields[1].0 != sign + 1 {
         return None;
     }
-    let narrow = |index: usize| short(window, fields[index].0, fields[index].1) as i32;
-    let time = |index: usize| long(window, fields[index].0, fields[index].1) as i64;
-    let patch = [narrow(2), narrow(3), narrow(4), narrow(5)];
-    let event = Event { process: narrow(0), handle: -narrow(1), patch, op: narrow(6), start: time(7), end: time(8) };
+    let pair = |first: usize, second: usize| [word(window, fields[first]), word(window, fields[second])];
+    let ([process, handle, op, _], patch) = (values(pair(0, 1), pair(6, 6)), values(pair(2, 3), pair(4, 5)));
+    let times = values(two_words(window, fields[7]), two_words(window, fields[8])).map(i64::from);
+    let time = |high: usize| times[high] * 100_000_000 + times[high + 1];
+    let event = Event { process, handle: -handle, patch, op, start: time(0), end: time(2) };
     Some((&input[start..], event))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ga::grammar::general_event;
+    use crate::ga::grammar::event;
 
     #[test]
     fn whatever_it_accepts_the_grammar_reads_alike() {
-        for line in ["3 -999 112 118 57 93 5 2898059006 2898063387\n", "12345678 -1 0 1 2 3 4 7 1234567890123456\n"] {
+        for line in
+            ["3 -999 112 118 57 93 5 2898059006 2898063387\n", "12345678 -1 0 1 2 3 4 7 1234567890123456\n"]
+        {
             let text = line.repeat(3).into_bytes();
-            assert_eq!(usual_event(&text), general_event(&text).ok());
+            assert_eq!(usual_event(&text), event(&text).ok());
             let places = || (0..=line.len()).flat_map(|at| b"07 -\n\r\t:/x\0\xb0".map(|byte| (at, byte)));
-            for ((replaced_at, replacement), (inserted_at, insertion)) in places().flat_map(|a| places().map(move |b| (a, b))) {
+            for ((replaced_at, replacement), (inserted_at, insertion)) in
+                places().flat_map(|a| places().map(move |b| (a, b)))
+            {
                 let mut text = text.clone();
                 text[replaced_at] = replacement;
                 text.insert(inserted_at, insertion);
-                assert!(usual_event(&text).is_none_or(|read| Ok(read) == general_event(&text)), "{}", text.escape_ascii());
+                assert!(
+                    usual_event(&text).is_none_or(|read| Ok(read) == event(&text)),
+                    "{}",
+                    text.escape_ascii()
+                );
             }
         }
     }

@@ -14,6 +14,11 @@ fn change<T>(action: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     action()
 }
 
+/// The tests of failing steps make thousands of commits, and lose no power.
+fn make_durable(file: &File) -> io::Result<()> {
+    change(|| if cfg!(test) { Ok(()) } else { file.sync_all() })
+}
+
 fn unless_missing<T>(result: io::Result<T>, path: &Path) -> Result<Option<T>> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -70,12 +75,11 @@ pub(super) fn rename(from: &Path, to: &Path) -> Result<()> {
 }
 
 pub(super) fn sync(folder: &Path) -> Result<()> {
-    unless_missing(change(|| File::open(folder)?.sync_all()), folder).map(drop)
+    unless_missing(File::open(folder).and_then(|folder| make_durable(&folder)), folder).map(drop)
 }
 
 fn sync_parent(path: &Path) -> Result<()> {
-    let Some(parent) = path.parent() else { return Ok(()) };
-    unless_missing(change(|| File::open(parent)?.sync_all()), path).map(drop)
+    path.parent().map_or(Ok(()), sync)
 }
 
 /// A new file, which keeps count of what is written to it.
@@ -93,7 +97,7 @@ impl NewFile {
 
     /// Syncs the file, and returns its size and checksum.
     pub(super) fn finish(self) -> io::Result<(u64, String)> {
-        change(|| self.file.sync_all()).map(|()| (self.bytes, hexadecimal(&self.hasher)))
+        make_durable(&self.file).map(|()| (self.bytes, hexadecimal(&self.hasher)))
     }
 }
 

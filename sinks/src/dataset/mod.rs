@@ -129,10 +129,14 @@ impl Sink for Dataset {
         }
     }
 
-    fn start(&mut self, run: &Run) -> Result<Option<Arc<dyn Known>>> {
-        let writer =
-            Writer::start(&self.layout, self.options(run), self.key.clone(), self.commit_every, run)?;
-        Ok(Some(self.writer.insert(writer).ledger.clone()))
+    fn start(&mut self, run: &Run) -> Result<()> {
+        self.writer =
+            Some(Writer::start(&self.layout, self.options(run), self.key.clone(), self.commit_every, run)?);
+        Ok(())
+    }
+
+    fn known(&self) -> Option<Arc<dyn Known>> {
+        Some(self.writer.as_ref()?.ledger.clone())
     }
 
     fn write(&mut self, chunk: &Chunk) -> Result<ControlFlow<()>> {

@@ -23,7 +23,9 @@ pub(super) fn put<N: Number>(values: &[N], is_constant: bool, out: &mut Vec<u8>)
             let difference = N::wrap(value.stored().wrapping_sub(before.stored()));
             (*slot, least) = (difference.cast_unsigned(), least.min(difference));
         }
-        differences[..block.len()].iter_mut().for_each(|slot| *slot = slot.wrapping_sub(least.cast_unsigned()));
+        differences[..block.len()]
+            .iter_mut()
+            .for_each(|slot| *slot = slot.wrapping_sub(least.cast_unsigned()));
         let miniblocks = differences.as_chunks::<MINIBLOCK>().0;
         let widths: [u32; MINIBLOCKS] =
             std::array::from_fn(|index| width(miniblocks[index].iter().fold(0, |any, bits| any | bits)));

@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
+use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
-use arrow_array::Array;
 use foldhash::HashMap;
 use parquet::basic::Encoding;
 use parquet::errors::Result;
@@ -41,7 +41,8 @@ pub(super) fn encode(arrays: &[&dyn Array], mut pages: Pages<'_>) -> Result<Chun
     for_each_page(
         arrays,
         |array, rows, indexes| {
-            let (texts, mut dictionary) = (labels[array].values().as_string::<i32>(), dictionary.borrow_mut());
+            let (texts, mut dictionary) =
+                (labels[array].values().as_string::<i32>(), dictionary.borrow_mut());
             if translated_array.replace(array) != Some(array) {
                 index_of_key.clear();
                 index_of_key.resize(texts.len(), UNSEEN);

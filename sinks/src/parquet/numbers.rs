@@ -43,7 +43,8 @@ fn bounds<T: Ord + Copy>(mut values: impl Iterator<Item = T>) -> Option<[T; 2]> 
 
 fn statistics<T: Copy>(bounds: Option<[T; 2]>, nulls: u64, is_signed: bool) -> ValueStatistics<T> {
     let [least, greatest] = [0, 1].map(|side| bounds.map(|bounds| bounds[side]));
-    ValueStatistics::new(least, greatest, None, Some(nulls), false).with_backwards_compatible_min_max(is_signed)
+    ValueStatistics::new(least, greatest, None, Some(nulls), false)
+        .with_backwards_compatible_min_max(is_signed)
 }
 
 macro_rules! integers {
@@ -104,7 +105,8 @@ struct Summary<N> {
 impl<N: Number> Summary<N> {
     fn of(values: &[N]) -> Self {
         // Most counters never change, and comparing bytes is far faster than ordering numbers.
-        let is_constant = values.len() < 2 || values[1..].to_byte_slice() == values[..values.len() - 1].to_byte_slice();
+        let is_constant =
+            values.len() < 2 || values[1..].to_byte_slice() == values[..values.len() - 1].to_byte_slice();
         let bounds = N::bounds(values.iter().copied().take(if is_constant { 1 } else { values.len() }));
         if !bounds.is_some_and(|bounds| bounds.into_iter().any(N::is_nan)) {
             return Self { bounds, nans: 0, is_constant };
@@ -147,14 +149,18 @@ where
     T: ArrowPrimitiveType<Native: Number>,
 {
     let is_float = <T::Native as Number>::IS_FLOAT;
-    let numbers: Vec<&[T::Native]> = arrays.iter().map(|array| &array.as_primitive::<T>().values()[..]).collect();
+    let numbers: Vec<&[T::Native]> =
+        arrays.iter().map(|array| &array.as_primitive::<T>().values()[..]).collect();
     let mut dictionary = (encoding == Encoding::Dictionary).then(Dictionary::new);
     let mut page_index = ColumnIndexBuilder::new(pages.column.physical_type());
     let (mut page_bounds, mut nulls, mut nans) = (Vec::new(), 0, 0);
     let gather = |array: usize, rows, values: &mut Vec<_>| values.extend_from_slice(&numbers[array][rows]);
     for_each_page(arrays, gather, |rows| {
         let summary = Summary::of(rows.values);
-        let [least, greatest] = summary.bounds.map(|bounds| bounds.map(|bound| bound.to_byte_slice().to_vec())).unwrap_or_default();
+        let [least, greatest] = summary
+            .bounds
+            .map(|bounds| bounds.map(|bound| bound.to_byte_slice().to_vec()))
+            .unwrap_or_default();
         let page_nans = is_float.then_some(summary.nans as i64);
         page_index.append(rows.values.is_empty(), least, greatest, rows.null_count() as i64, page_nans);
         page_bounds.extend(summary.bounds.into_iter().flatten());
@@ -170,7 +176,8 @@ where
                 let put = |out: &mut _| delta::put(rows.values, summary.is_constant, out);
                 pages.add(&rows, basic::Encoding::DELTA_BINARY_PACKED, put)
             }
-            None => pages.add(&rows, basic::Encoding::PLAIN, |out| out.extend_from_slice(rows.values.to_byte_slice())),
+            None => pages
+                .add(&rows, basic::Encoding::PLAIN, |out| out.extend_from_slice(rows.values.to_byte_slice())),
         }
     })?;
     if let Some(Dictionary { values, .. }) = dictionary {

@@ -41,14 +41,16 @@ pub(super) fn for_each_page<T>(
     mut visit: impl FnMut(PageRows<'_, T>) -> Result<()>,
 ) -> Result<()> {
     let mut rows_left: usize = arrays.iter().map(|array| array.len()).sum();
-    let (mut values, mut nulls) = (Vec::with_capacity(rows_left.min(ROWS_PER_PAGE)), NullBufferBuilder::new(0));
+    let (mut values, mut nulls) =
+        (Vec::with_capacity(rows_left.min(ROWS_PER_PAGE)), NullBufferBuilder::new(0));
     for (index, array) in arrays.iter().enumerate() {
         let mut start = 0;
         while start < array.len() {
             let rows = (array.len() - start).min(ROWS_PER_PAGE - nulls.len());
             match array.nulls().map(|nulls| nulls.slice(start, rows)) {
                 Some(part) => {
-                    part.valid_slices().for_each(|(from, to)| gather(index, start + from..start + to, &mut values));
+                    part.valid_slices()
+                        .for_each(|(from, to)| gather(index, start + from..start + to, &mut values));
                     nulls.append_buffer(&part);
                 }
                 None => {
@@ -79,7 +81,12 @@ impl<'a> Pages<'a> {
     }
 
     /// Adds a data page, whose values `encode` appends.
-    pub(super) fn add<T>(&mut self, rows: &PageRows<'_, T>, encoding: Encoding, encode: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+    pub(super) fn add<T>(
+        &mut self,
+        rows: &PageRows<'_, T>,
+        encoding: Encoding,
+        encode: impl FnOnce(&mut Vec<u8>),
+    ) -> Result<()> {
         let count = rows.values.len() + rows.null_count();
         self.buffer.clear();
         if self.column.max_def_level() > 0 {
@@ -103,21 +110,31 @@ impl<'a> Pages<'a> {
     /// Puts the dictionary before the data pages.
     pub(super) fn add_dictionary(&mut self, entries: usize, plain: &[u8]) -> Result<()> {
         let buf = compress(self.compressor, plain)?;
-        let page = Page::DictionaryPage { buf, num_values: entries as u32, encoding: Encoding::PLAIN, is_sorted: false };
+        let page = Page::DictionaryPage {
+            buf,
+            num_values: entries as u32,
+            encoding: Encoding::PLAIN,
+            is_sorted: false,
+        };
         self.pages.insert(0, CompressedPage::new(page, plain.len()));
         Ok(())
     }
 
-    pub(super) fn finish(self, statistics: Statistics, column_index: Option<ColumnIndexMetaData>) -> Result<Chunk> {
+    pub(super) fn finish(
+        self,
+        statistics: Statistics,
+        column_index: Option<ColumnIndexMetaData>,
+    ) -> Result<Chunk> {
         const HEADER_BYTES: usize = 32;
         let room = self.pages.iter().map(|page| HEADER_BYTES + page.compressed_size()).sum();
         let mut out = TrackedWrite::new(Vec::with_capacity(room));
         let (mut offsets, mut rows, mut inflated, mut data_offset) = (OffsetIndexBuilder::new(), 0, 0, 0);
-        let kinds = self.pages.chunk_by(|a, b| a.page_type() == b.page_type()).map(|like| PageEncodingStats {
-            page_type: like[0].page_type(),
-            encoding: like[0].encoding(),
-            count: like.len() as i32,
-        });
+        let kinds =
+            self.pages.chunk_by(|a, b| a.page_type() == b.page_type()).map(|like| PageEncodingStats {
+                page_type: like[0].page_type(),
+                encoding: like[0].encoding(),
+                count: like.len() as i32,
+            });
         let kinds: Vec<_> = kinds.collect();
         for page in self.pages {
             let written = SerializedPageWriter::new(&mut out).write_page(page)?;

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use arrow_array::types::Int32Type;
-use arrow_array::{ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch, StringArray, UInt64Array};
+use arrow_array::{
+    ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch, StringArray, UInt64Array,
+};
 use arrow_select::concat::concat_batches;
 use bytes::Bytes;
 use fastrand::Rng;
@@ -52,10 +54,16 @@ fn array(kind: Kind, bits: Vec<Option<u64>>) -> ArrayRef {
 
 fn random_batch(seed: u64) -> RecordBatch {
     let mut random = Rng::with_seed(seed);
-    let rows = if seed.is_multiple_of(16) { 2 * ROWS_PER_PAGE + 77 } else { 1 + (random.usize(..3000) >> random.u8(..10)) };
+    let rows = if seed.is_multiple_of(16) {
+        2 * ROWS_PER_PAGE + 77
+    } else {
+        1 + (random.usize(..3000) >> random.u8(..10))
+    };
     let kinds = [Kind::Int32, Kind::Int64, Kind::UInt64, Kind::Float64, Kind::Label];
     let columns = kinds.into_iter().flat_map(|kind| {
-        ENCODINGS.map(|encoding| Column::new(format!("{kind:?}{encoding:?}"), kind, "").nullable().encoded(encoding))
+        ENCODINGS.map(|encoding| {
+            Column::new(format!("{kind:?}{encoding:?}"), kind, "").nullable().encoded(encoding)
+        })
     });
     let table = Table::summary("random", "", columns);
     let arrays = table.columns().iter().map(|column| array(column.kind(), bits(&mut random, rows, seed)));
@@ -63,13 +71,16 @@ fn random_batch(seed: u64) -> RecordBatch {
 }
 
 fn open(file: Vec<u8>) -> ParquetRecordBatchReaderBuilder<Bytes> {
-    let options = ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Required).with_skip_arrow_metadata(true);
+    let options = ArrowReaderOptions::new()
+        .with_page_index_policy(PageIndexPolicy::Required)
+        .with_skip_arrow_metadata(true);
     ParquetRecordBatchReaderBuilder::try_new_with_options(Bytes::from(file), options).unwrap()
 }
 
 fn read(file: ParquetRecordBatchReaderBuilder<Bytes>, skipped: usize, rows: usize) -> RecordBatch {
     let schema = file.schema().clone();
-    let file = file.with_row_selection(vec![RowSelector::skip(skipped), RowSelector::select(rows - skipped)].into());
+    let file =
+        file.with_row_selection(vec![RowSelector::skip(skipped), RowSelector::select(rows - skipped)].into());
     concat_batches(&schema, &file.build().unwrap().map(Result::unwrap).collect::<Vec<_>>()).unwrap()
 }
 
@@ -92,7 +103,11 @@ fn values_and_statistics_equal_those_of_the_general_writer() {
             if !name.starts_with("Label") {
                 assert_eq!(ours.min_bytes_opt(), general.min_bytes_opt(), "{seed} {name}");
                 assert_eq!(ours.max_bytes_opt(), general.max_bytes_opt(), "{seed} {name}");
-                assert_eq!(ours.nan_count_opt().unwrap_or(0), general.nan_count_opt().unwrap_or(0), "{seed} {name}");
+                assert_eq!(
+                    ours.nan_count_opt().unwrap_or(0),
+                    general.nan_count_opt().unwrap_or(0),
+                    "{seed} {name}"
+                );
             }
         }
         // Skipping rows makes the reader find a page by the index.

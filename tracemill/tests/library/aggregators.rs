@@ -4,6 +4,8 @@ use tracemill::darshan::{FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, Mo
 use tracemill::h3lpr::{PerRank, Recorder};
 use tracemill::{Aggregator, Columns, Dataset, Input, Scan, cube, ga, h3lpr, tau};
 use tracemill_benches::darshan::{POSIX, counter_record, deflate, log};
+use tracemill_sinks::cube::{Study, StudyPlan};
+use tracemill_sinks::ga::Adjust;
 
 use tracemill::plugin::Format;
 use tracemill::testing::Snapshot;
@@ -111,8 +113,8 @@ fn a_benchmark_log_reads_alike_with_any_line_end() {
     let [unix, others @ ..] = ["\n", "\r\n", "\r"].map(|end| {
         let log = folder.path().join("run.out");
         std::fs::write(&log, RUN_OUT.replace('\n', end)).unwrap();
-        let plan = cube::StudyPlan::parse(cube::StudyPlan::DEFAULT).unwrap();
-        let mut study = cube::Study::open(folder.path(), plan, false).unwrap();
+        let plan = StudyPlan::parse(StudyPlan::DEFAULT).unwrap();
+        let mut study = Study::open(folder.path(), plan, false).unwrap();
         study.add_log("2", &log).unwrap();
         study.finish(std::io::sink()).unwrap();
         std::fs::read_to_string(folder.path().join("runout.csv")).unwrap()
@@ -144,7 +146,7 @@ fn adjust_writes_the_same_file_however_little_it_sorts_at_a_time() {
     let scratch = tempfile::tempdir().unwrap();
     let [whole, in_runs] = [1 << 20, 3].map(|events| {
         let path = scratch.path().join(events.to_string());
-        let adjust = ga::Adjust::new(-1000, &path, std::io::sink()).sort_in_runs_of(events);
+        let adjust = Adjust::new(-1000, &path, std::io::sink()).sort_in_runs_of(events);
         Scan::new([sample("ga/sparse")]).write(adjust).unwrap();
         std::fs::read_to_string(path).unwrap()
     });

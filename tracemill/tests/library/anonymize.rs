@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use tracemill::Dataset;
 use tracemill::darshan::Totals;
-use tracemill::{Dataset, Privacy};
+use tracemill::plugin::Privacy;
 use tracemill_benches::files_under;
 use tracemill_benches::tar::pack;
 

@@ -61,7 +61,7 @@ fn the_rates_of_detection_and_false_alarm_are_as_documented() {
             (5, 0.02, 0.1) => {
                 assert!(percent(verdicts.iter().filter(|(_, is_named)| *is_named).count()) > 97.0)
             }
-            (_, 0.1, _) => { eprintln!("{pass} {regression}") }
+            (_, 0.1, _) => assert!(pass == 0.0 && (slowdown > 0.0 || regression < 10.0)),
             _ => {}
         }
         let (noise, slowdown) = (100.0 * noise, 100.0 * slowdown);

@@ -46,7 +46,8 @@ pub(crate) fn tau<S: AsRef<str>>(folder: &str, timers: &[(S, f64, f64)]) -> Inpu
         "{} templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls #\n",
         timers.len()
     );
-    let callees: Vec<_> = timers.iter().filter_map(|(name, ..)| Some(name.as_ref().rsplit_once(" => ")?.1)).collect();
+    let callees: Vec<_> =
+        timers.iter().filter_map(|(name, ..)| Some(name.as_ref().rsplit_once(" => ")?.1)).collect();
     for (name, own, total) in timers {
         let name = name.as_ref();
         let calls = callees.iter().filter(|&&callee| callee == name).count().max(1);
@@ -128,6 +129,13 @@ fn tau_chains_become_a_tree_that_counts_each_second_once() {
         "main|1|28",
     ];
     assert_eq!(found, expected);
+}
+
+#[test]
+fn a_root_that_was_never_stopped_takes_nothing_from_the_run() {
+    let hot =
+        top(&read(tau("run", &[("root", -5., 0.), ("work", 5., 5.)]), "time"), Side::Exclusive, 9).unwrap();
+    assert_eq!(lines(&hot, "region percent exclusive inclusive"), ["work|100|5|5", "root|0|0|5"]);
 }
 
 #[test]

@@ -4,10 +4,10 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 use tracemill::darshan::Module;
-use tracemill::darshan::counters::Storage;
 use tracemill_benches::cube::{anchor, index, metric};
 use tracemill_benches::darshan::{DXT_POSIX, FILE_ID, STDIO, deflate, log};
 use tracemill_benches::tar::archive;
+use tracemill_parsers::darshan::counters::Storage;
 
 use crate::*;
 

@@ -84,6 +84,9 @@ impl Tau {
             "ms" => (SECONDS, 1e3),
             other => (other, 1.0),
         };
+        // APEX never stops a thread's root, which so has no time of its own but has lost its callees'.
+        let [inclusive, exclusive] =
+            if inclusive == 0.0 && exclusive < 0.0 { [-exclusive, 0.0] } else { [inclusive, exclusive] };
         let position = self.metrics.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
             self.metrics.push((name.to_owned(), draft.metric(name, unit, None)));
             self.visits = self.visits.or_else(|| draft.metric(VISITS, COUNT, None));

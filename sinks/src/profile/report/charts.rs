@@ -130,8 +130,11 @@ pub(super) fn rate(timeline: &Timeline) -> Result<Value> {
         .map(|column| [0, 1].map(|side| rows().map(|row| row[column][side]).sum::<f64>() / step))
         .collect();
     let top = rates.iter().map(|[read, written]| read + written).fold(0.0, f64::max);
-    let y_label = |rate| if rate == 0.0 { "0".to_owned() } else { quantity(rate, "bytes") + "/s" };
-    chart(over_time(timeline, 170, top, &y_label), |chart| {
+    // In the unit of the labels, the ticks fall on round numbers.
+    let unit = 1024_f64.powf(top.max(1.0).log(1024.0).floor());
+    let rates: Vec<_> = rates.iter().map(|sides| sides.map(|rate| rate / unit)).collect();
+    let y_label = |rate| if rate == 0.0 { "0".to_owned() } else { quantity(rate * unit, "bytes") + "/s" };
+    chart(over_time(timeline, 170, top / unit, &y_label), |chart| {
         let bars = rates.iter().zip(0..).flat_map(|(&[read, written], column)| {
             let (from, to) = (f64::from(column) * step, f64::from(column + 1) * step);
             let parts = [(0.0, read), (read, read + written)]

@@ -56,8 +56,9 @@ impl Page {
     /// Writes the HTML. Several runs get curves by `scaling`, or a note that says why they cannot.
     pub fn write(&self, title: &str, scaling: &Scaling, mut out: impl Write) -> Result<()> {
         let Findings { profiles, io, .. } = &self.findings;
-        let shown: Vec<_> =
+        let mut shown: Vec<_> =
             profiles.iter().filter_map(|profile| Some((profile, profile.chosen()?))).collect();
+        shown.sort_by_key(|(profile, _)| (&profile.source.format, profile.ranks, profile.threads));
         let names =
             short_names(&shown.iter().map(|(profile, _)| profile.source.location()).collect::<Vec<_>>());
         let runs = shown.iter().zip(&names).take(LISTED_RUNS).enumerate();

@@ -67,7 +67,11 @@ pub(super) fn run(name: &str, profile: &Profile, metric: &Metric, is_pictured: b
         name,
         format => profile.source.format,
         metric => label(&metric.name),
-        basis => if metric.total.mean.is_some() { "per rank" } else { "over all threads" },
+        basis => match metric.total.mean {
+            Some(_) if profile.threads > profile.ranks => "per rank, over its threads",
+            Some(_) => "per rank",
+            None => "over all threads",
+        },
         total => quantity(metric.total.typical(), &metric.unit),
         imbalance => metric.total.imbalance().filter(|_| profile.ranks != Some(1)).map(|ratio| format!("{ratio:.2}")),
         ranks => profile.ranks,
