@@ -37,7 +37,9 @@ def converted(workload: Workload, command: Command) -> tuple[Timing, duckdb.Duck
 
 def digest(database: duckdb.DuckDBPyConnection) -> dict[str, object]:
     tables = [name for (name,) in database.execute("show tables").fetchall()]
-    return {name: database.execute(f"select count(*), sum(hash(t)) from {name} t").fetchall() for name in tables}
+    return {
+        name: database.execute(f"select count(*), sum(hash(t)) from {name} t").fetchall() for name in tables
+    }
 
 
 def check_answer(who: str, found: list[float] | None, expected: list[float]) -> None:
@@ -47,8 +49,11 @@ def check_answer(who: str, found: list[float] | None, expected: list[float]) -> 
 
 def check_ga(workload: Workload, database: duckdb.DuckDBPyConnection, expected: list[float]) -> Rows:
     groups = list(csv.DictReader(subprocess.check_output(workload.job("ga stats"), text=True).splitlines()))
-    check_answer("ga stats", [sum(int(row[name]) for row in groups) for name in ("events", "total_us")], expected)
-    sizes = f"""select sum(total_compressed_size) from parquet_metadata('{workload.output}/ga_events/*.parquet')
+    check_answer(
+        "ga stats", [sum(int(row[name]) for row in groups) for name in ("events", "total_us")], expected
+    )
+    sizes = f"""select sum(total_compressed_size)
+    from parquet_metadata('{workload.output}/ga_events/*.parquet')
     where path_in_schema not in ('source_id', 'seq', 'op_name')"""
     yield "sizes", ["tracemill", round(database.execute(sizes).fetchall()[0][0] / 1e6)]
 
@@ -56,7 +61,10 @@ def check_ga(workload: Workload, database: duckdb.DuckDBPyConnection, expected: 
 def compare(workload: Workload, runs: int) -> Rows:
     origin, name, contests = workload.generate(), f"`{workload.name}`", CONTESTS[workload.name]
     _, database = converted(workload, workload.job("convert"))
-    rows, expected = digest(database), list(database.execute(ANSWERS[workload.name.split("-")[0]]).fetchall()[0])
+    rows, expected = (
+        digest(database),
+        list(database.execute(ANSWERS[workload.name.split("-")[0]]).fetchall()[0]),
+    )
     if workload.name == "ga":
         yield from check_ga(workload, database, expected)
     crowded, database = converted(workload, workload.job("convert", 64, *BUDGET))
@@ -78,13 +86,36 @@ def compare(workload: Workload, runs: int) -> Rows:
             yield "floors", [*head, ours.cpu / peer.cpu]
             continue
         check_answer(f"{workload.name}: {contest.peer}", peer.answer, expected)
-        yield "peers", [*head, f"**{peer.cpu / ours.cpu:.1f}×**", ours.wall, peer.wall, round(ours.rss_mib), round(peer.rss_mib)]
+        yield (
+            "peers",
+            [
+                *head,
+                f"**{peer.cpu / ours.cpu:.1f}×**",
+                ours.wall,
+                peer.wall,
+                round(ours.rss_mib),
+                round(peer.rss_mib),
+            ],
+        )
         if (workload.name, contest.job) == ("ga", "convert"):
             yield "sizes", [contest.peer, round(peer.output_bytes / 1e6)]
     one, two, small = timings["convert"], timings["two"], timings.get("tenth")
     serial = f"{main_thread_share(commands['two'], workload.output):.1%}"
     growth = [two.cpu / small.cpu, round(small.rss_mib)] if small else ["", ""]
-    yield "threads", [name, origin, one.wall, two.wall, one.wall / two.wall, serial, round(two.rss_mib), round(crowded.rss_mib), *growth]
+    yield (
+        "threads",
+        [
+            name,
+            origin,
+            one.wall,
+            two.wall,
+            one.wall / two.wall,
+            serial,
+            round(two.rss_mib),
+            round(crowded.rss_mib),
+            *growth,
+        ],
+    )
 
 
 def rerun_archive(workload: Workload) -> Rows:
@@ -99,7 +130,10 @@ def rerun_archive(workload: Workload) -> Rows:
     again = time.perf_counter() - started
     logs = database.execute("select count(*) from darshan_jobs").fetchall()[0][0]
     check_answer("the generator", [200_001], [logs])
-    yield "archive", [f"{logs - 1:,}", first.wall, round(first.rss_mib), files, again, f"{again / first.wall:.1%}"]
+    yield (
+        "archive",
+        [f"{logs - 1:,}", first.wall, round(first.rss_mib), files, again, f"{again / first.wall:.1%}"],
+    )
 
 
 def main() -> None:

@@ -39,7 +39,9 @@ def run_once(command: Command, output: Path) -> Timing:
     wall, cpu = time.perf_counter() - started, children_seconds() - before
     said = json.loads(printed) if printed.startswith('{"answer"') else {}
     written = sum(file.stat().st_size for file in output.rglob("*.parquet"))
-    return Timing(cpu - said.get("startup", 0), wall, int(usage.read_text()) / 1024, said.get("answer"), written)
+    return Timing(
+        cpu - said.get("startup", 0), wall, int(usage.read_text()) / 1024, said.get("answer"), written
+    )
 
 
 def measure(commands: dict[str, Command], output: Path, runs: int) -> dict[str, Timing]:
@@ -47,8 +49,13 @@ def measure(commands: dict[str, Command], output: Path, runs: int) -> dict[str, 
     rounds = [{name: run_once(command, output) for name, command in commands.items()} for _ in range(runs)]
 
     def median(timings: list[Timing]) -> Timing:
-        cpu, wall = statistics.median(each.cpu for each in timings), statistics.median(each.wall for each in timings)
-        return Timing(cpu, wall, max(each.rss_mib for each in timings), timings[0].answer, timings[0].output_bytes)
+        cpu, wall = (
+            statistics.median(each.cpu for each in timings),
+            statistics.median(each.wall for each in timings),
+        )
+        return Timing(
+            cpu, wall, max(each.rss_mib for each in timings), timings[0].answer, timings[0].output_bytes
+        )
 
     return {name: median([each[name] for each in rounds]) for name in commands}
 

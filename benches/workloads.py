@@ -34,7 +34,12 @@ class Workload:
         note = self.folder.with_suffix(".origin")
         if not note.exists():
             shutil.rmtree(self.folder, ignore_errors=True)
-            command: Command = [PROGRAMS / "tracemill-benches", self.name, self.folder, *["--tenth"] * self.is_tenth]
+            command: Command = [
+                PROGRAMS / "tracemill-benches",
+                self.name,
+                self.folder,
+                *["--tenth"] * self.is_tenth,
+            ]
             note.write_text(subprocess.check_output(command, text=True).strip() or "generated")
         return note.read_text()
 
@@ -44,7 +49,15 @@ class Workload:
             "convert": ["convert", "-o", self.output],
             "ga stats": ["ga", "stats", "--as", "csv"],
         }
-        return [PROGRAMS / "tracemill", *words[name], self.folder, "--quiet", "--threads", str(threads), *options]
+        return [
+            PROGRAMS / "tracemill",
+            *words[name],
+            self.folder,
+            "--quiet",
+            "--threads",
+            str(threads),
+            *options,
+        ]
 
 
 def c_loop(workload: Workload) -> Command:
@@ -93,8 +106,14 @@ CONTESTS = {
     "tau-xml": [Contest("scan", "parsing the numbers", floor("numbers"), is_floor=True)],
     "tau-text": [Contest("convert", "Hatchet", python_peer("hatchet_load.py"))],
     "ga": [
-        *(Contest("convert", peer, python_peer("ga_convert.py", peer.lower())) for peer in ("pyarrow", "Polars", "DuckDB")),
-        *(Contest("ga stats", peer, python_peer("ga_stats.py", peer.lower())) for peer in ("Polars", "DuckDB")),
+        *(
+            Contest("convert", peer, python_peer("ga_convert.py", peer.lower()))
+            for peer in ("pyarrow", "Polars", "DuckDB")
+        ),
+        *(
+            Contest("ga stats", peer, python_peer("ga_stats.py", peer.lower()))
+            for peer in ("Polars", "DuckDB")
+        ),
     ],
 }
 

@@ -96,7 +96,11 @@ def test_readers_agree_with_pydarshan_on_a_partitioned_dataset(tracemill, archiv
 def contents(log):
     with darshan.DarshanReport(str(log), read_all=True) as report:
         modules = set(report.records) & {"POSIX", "MPI-IO", "STDIO", "DXT_POSIX", "DXT_MPIIO"}
-        return report.metadata["exe"], report.mounts, {name: report.records[name].to_dict() for name in modules}
+        return (
+            report.metadata["exe"],
+            report.mounts,
+            {name: report.records[name].to_dict() for name in modules},
+        )
 
 
 def test_pydarshan_reads_the_same_records_from_a_rewritten_log(tracemill, samples, tmp_path):
@@ -105,3 +109,21 @@ def test_pydarshan_reads_the_same_records_from_a_rewritten_log(tracemill, sample
     for log in logs:
         tracemill("darshan", "rewrite", log, tmp_path / log.name)
         assert contents(tmp_path / log.name) == contents(log)
+
+
+def test_columns_of_many_pages_read_alike(tracemill, spark, tmp_path):
+    events = [(index % 977, index // 1000 % 25, index * 7919 % 5003) for index in range(100_000)]
+    lines = (f"0 -1000 {low} {low} 1 1 {op} {index} {index + us}\n" for index, (low, op, us) in enumerate(events))
+    (tmp_path / "000").write_text("".join(lines))
+    tracemill("convert", tmp_path / "000", "-o", tmp_path / "lake")
+    folder, columns = tmp_path / "lake/ga_events", ["ilo", "op", "duration_us"]
+    for frame in (
+        duckdb.read_parquet(f"{folder}/*.parquet").df(),
+        pl.read_parquet(folder).to_pandas(),
+        pd.read_parquet(folder),
+        spark.read.parquet(str(folder)).toArrow().to_pandas(),
+    ):
+        assert list(frame[columns].itertuples(index=False, name=None)) == events
+        assert frame["op_name"].isna().tolist() == [not 1 <= op <= 18 for _, op, _ in events]
+    # Spark skips pages by their index.
+    assert spark.read.parquet(str(folder)).where("seq between 70000 and 70009").count() == 10

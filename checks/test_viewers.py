@@ -46,7 +46,10 @@ def write_timers(folder, ranks, seconds, name="solve"):
     """A TAU run whose `main` takes one second besides its call of `name`."""
     own = seconds * 1_000_000
     timers = [("main", 1_000_000, own + 1_000_000), (name, own, own), (f"main => {name}", own, own)]
-    rows = "".join(f'"{timer}" 1 0 {exclusive} {inclusive} 0 GROUP="TAU_USER"\n' for timer, exclusive, inclusive in timers)
+    rows = "".join(
+        f'"{timer}" 1 0 {exclusive} {inclusive} 0 GROUP="TAU_USER"\n'
+        for timer, exclusive, inclusive in timers
+    )
     head = "3 templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls #\n"
     folder.mkdir(parents=True)
     for rank in range(ranks):

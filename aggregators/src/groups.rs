@@ -9,6 +9,6 @@ pub(crate) fn check(groups: usize, most: usize) -> Result<()> {
         return Ok(());
     }
     Err(Error::Invalid(format!(
-        "the result has over {most} groups; raise that limit, or convert the inputs and use SQL on the dataset"
+        "the result has over {most} groups; ask for less, or convert the inputs and use SQL on the dataset"
     )))
 }

@@ -57,7 +57,7 @@ def main() -> None:
     convert(sorted(map(str, Path(sys.argv[1]).glob("[0-9]*"))), str(output))
     # Reading the answer back is no part of the job, and is left out with the start-up.
     converted = time.process_time()
-    answer = duckdb.sql(f"select count(*), sum(finish - start) from '{output}'").fetchall()[0]
+    answer = duckdb.execute(f"select count(*), sum(finish - start) from '{output}'").fetchall()[0]
     print(json.dumps({"answer": answer, "startup": startup + time.process_time() - converted}))
 
 

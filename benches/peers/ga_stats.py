@@ -36,7 +36,11 @@ def main() -> None:
     startup = time.process_time()
     summarise = {"polars": with_polars, "duckdb": with_duckdb}[sys.argv[3]]
     groups = summarise(sorted(map(str, Path(sys.argv[1]).glob("[0-9]*"))))
-    print(json.dumps({"answer": [sum(group[column] for group in groups) for column in (3, 4)], "startup": startup}))
+    print(
+        json.dumps(
+            {"answer": [sum(group[column] for group in groups) for column in (3, 4)], "startup": startup}
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 
 mod commands;
 mod inputs;
+mod options;
 mod output;
 mod progress;
+mod session;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
@@ -12,6 +14,8 @@ use std::process::ExitCode;
 use clap::Parser;
 use tracemill::{Error, Report, Scan};
 use tracemill_sinks::printable;
+
+use crate::session::Session;
 
 const DONE: u8 = 0;
 const CHECK_FAILED: u8 = 1;
@@ -36,13 +40,7 @@ struct Arguments {
     command: commands::Command,
 
     #[command(flatten)]
-    options: inputs::Options,
-}
-
-/// What every command runs with.
-struct Session<'a> {
-    options: inputs::Options,
-    extend: &'a dyn Fn(Scan) -> Scan,
+    options: options::Options,
 }
 
 /// How a command that could do its job has ended.

@@ -80,7 +80,7 @@ impl Output {
         self.style.is_some()
     }
 
-    /// For people, fractions are cut to a few digits. Programs get them all.
+    /// For people, fractions are cut to a few digits and empty columns left out. Programs get everything.
     pub(crate) fn print_rounded(&self, batch: &RecordBatch) -> Result<()> {
         let round = |value: f64| {
             if value.abs() >= 1e4 { value.round() } else { format!("{value:.3e}").parse().unwrap_or(value) }
@@ -89,7 +89,11 @@ impl Output {
             Some(values) if self.is_for_reading() => Arc::new(values.unary::<_, Float64Type>(round)),
             _ => column.clone(),
         });
-        self.print(&RecordBatch::try_new(batch.schema(), columns.collect())?)
+        let rounded = RecordBatch::try_new(batch.schema(), columns.collect())?;
+        let is_shown = |&index: &usize| {
+            !self.is_for_reading() || batch.column(index).null_count() < batch.num_rows().max(1)
+        };
+        self.print(&rounded.project(&(0..batch.num_columns()).filter(is_shown).collect::<Vec<_>>())?)
     }
 
     pub(crate) fn print(&self, batch: &RecordBatch) -> Result<()> {

@@ -8,8 +8,8 @@ use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressFinish, ProgressSty
 use tracemill::{Progress, Report, Severity, SourceInfo};
 use walkdir::WalkDir;
 
-use crate::inputs::Prints;
 use crate::say;
+use crate::session::Prints;
 
 /// An archive can have millions of problems. The `diagnostics` table has them all.
 const MOST_LINES: usize = 200;

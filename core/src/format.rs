@@ -46,6 +46,11 @@ pub trait Format: Send + Sync {
         false
     }
 
+    /// The name that a file of this name may look for. A dataset reads it again when that one comes, changes or goes.
+    fn neighbour_of(&self, _name: &str) -> Option<String> {
+        None
+    }
+
     /// The first unit of work on a source.
     fn open(&self, source: Source) -> Box<dyn Unit>;
 }

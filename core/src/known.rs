@@ -22,6 +22,9 @@ pub trait Known: Send + Sync {
     /// Whether the sink has a row of `sources` with this id. Asked from the scan's threads.
     fn has_row(&self, source: &SourceInfo) -> bool;
 
+    /// Whether the sink holds some version of the source that it does not mean to read again.
+    fn holds(&self, source: &SourceInfo) -> bool;
+
     /// Asked once for each source that was read, in order. `false` makes its spans [repeats](crate::Span::is_repeat).
     fn admit(&self, source: &SourceInfo) -> bool;
 }

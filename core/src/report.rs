@@ -21,6 +21,8 @@ pub struct Report {
     pub skipped: u64,
     /// Sources, files and whole archives that the sink already held.
     pub unchanged: u64,
+    /// Those of them that the same run had already taken, by the same path or under the same identity.
+    pub repeated: u64,
     /// Sources that have changed, and that a shard left to an unsharded run.
     pub deferred: u64,
     /// The locations of up to 100 of those.

@@ -183,8 +183,8 @@ impl<C: Catalog> Scan<C> {
 
     /// Sends every chunk to `sink`.
     pub fn write(self, mut sink: impl Sink) -> Result<Report> {
-        let mut engine: Engine =
-            self.into_request(sink.needs()).start(|run| sink.start(run).map(|()| sink.known()))?;
+        let request = Request { is_copy: sink.is_dataset(), ..self.into_request(sink.needs()) };
+        let mut engine: Engine = request.start(|run| sink.start(run).map(|()| sink.known()))?;
         for chunk in &mut engine {
             match chunk {
                 Ok(chunk) if sink.write(&chunk)?.is_break() => break,
@@ -235,7 +235,7 @@ impl<C: Catalog> Scan<C> {
     fn into_request(self, needs: Needs) -> Request {
         let tables = self.tables();
         let Self { inputs, formats, settings, observer, .. } = self;
-        Request { inputs, formats, tables, needs, settings, observer, replay: C::replay }
+        Request { inputs, formats, tables, needs, is_copy: false, settings, observer, replay: C::replay }
     }
 }
 

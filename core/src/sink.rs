@@ -21,6 +21,12 @@ pub trait Sink {
         Ok(())
     }
 
+    /// Whether later scans take what it writes for the sources themselves.
+    #[doc(hidden)]
+    fn is_dataset(&self) -> bool {
+        false
+    }
+
     /// The sources that need not be read again. Asked once, after the start.
     #[doc(hidden)]
     fn known(&self) -> Option<Arc<dyn Known>> {
@@ -46,6 +52,10 @@ impl<S: Sink + ?Sized> Sink for &mut S {
 
     fn start(&mut self, run: &Run) -> Result<()> {
         (**self).start(run)
+    }
+
+    fn is_dataset(&self) -> bool {
+        (**self).is_dataset()
     }
 
     fn known(&self) -> Option<Arc<dyn Known>> {

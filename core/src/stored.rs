@@ -18,6 +18,8 @@ pub struct Wanted<'a> {
     pub formats: &'a [Arc<dyn Format>],
     /// The one format whose sources are wanted, if the scan is restricted to it.
     pub only_format: Option<&'a str>,
+    /// Whether its sources go into another dataset, where they will stand for their raw files.
+    pub is_copy: bool,
 }
 
 impl std::fmt::Debug for Wanted<'_> {

@@ -93,8 +93,8 @@ pub mod plugin {
 ///
 /// # std::env::set_current_dir("..")?;
 /// let heaviest = cube::Flat::new(vec!["time".into()], Some(3));
-/// let (regions, _report) = Scan::new(["samples/cube/tasks.cubex"]).aggregate(heaviest)?;
-/// assert_eq!(regions.num_rows(), 3);
+/// let (rows, _report) = Scan::new(["samples/cube/tasks.cubex"]).aggregate(heaviest)?;
+/// tracemill::Printer::print(&rows, tracemill::Style::Table, std::io::stdout())?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[cfg(feature = "cube")]

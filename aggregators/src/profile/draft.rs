@@ -84,6 +84,11 @@ impl Draft {
     }
 
     pub(super) fn is_recursive(&mut self, node: usize) -> bool {
+        self.mark_recursion();
+        self.profile.nodes[node].is_recursive
+    }
+
+    fn mark_recursion(&mut self) {
         if self.marked < self.profile.nodes.len() {
             let (mut stack, mut open) = (Vec::new(), HashMap::<u32, usize>::default());
             for node in self.profile.pre_order().collect::<Vec<_>>() {
@@ -95,7 +100,6 @@ impl Draft {
             }
             self.marked = self.profile.nodes.len();
         }
-        self.profile.nodes[node].is_recursive
     }
 
     /// Declares a metric, and returns its number if it may be wanted. Any in seconds may turn out to be the time.
@@ -179,7 +183,7 @@ impl Draft {
         let (region, is_recursive) = (self.profile.nodes[node].region, self.is_recursive(node));
         let metric = &mut self.profile.metrics[metric];
         let is_first = metric.paths.is_empty();
-        metric.total = if is_first { *figures.own() } else { metric.total.combined(1.0, *figures.own()) };
+        metric.total = if is_first { *figures.own() } else { metric.total.plus(*figures.own()) };
         metric.paths.entry(node).and_modify(|held| *held = held.plus(figures)).or_insert(figures);
         let add = |held: &mut Figures| {
             let inclusive = held.inclusive;
@@ -192,7 +196,7 @@ impl Draft {
     }
 
     pub(super) fn finish(mut self) -> Profile {
-        (0..self.profile.nodes.len()).take(1).for_each(|root| _ = self.is_recursive(root));
+        self.mark_recursion();
         let Self { request, mut profile, threads, .. } = self;
         let asked = request.metric.as_deref().unwrap_or(TIME);
         let find = |test: &dyn Fn(&Metric) -> bool| profile.metrics.iter().position(test);

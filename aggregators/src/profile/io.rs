@@ -101,9 +101,16 @@ pub struct OpenLog {
     timelines: [Option<Timeline>; 3],
 }
 
+/// What a timeline is made from, with the best first.
+enum Origin {
+    Heatmap,
+    Dxt,
+    Counters,
+}
+
 impl OpenLog {
-    fn timeline(&mut self, origin: usize) -> &mut Timeline {
-        self.timelines[origin].get_or_insert_with(|| Timeline::new(self.log.ranks, self.log.seconds))
+    fn timeline(&mut self, origin: Origin) -> &mut Timeline {
+        self.timelines[origin as usize].get_or_insert_with(|| Timeline::new(self.log.ranks, self.log.seconds))
     }
 
     pub(super) fn fold(&mut self, table: &Table, rows: &RecordBatch) -> Result<()> {
@@ -130,7 +137,7 @@ impl OpenLog {
                 for (direction, bins) in lists.map(|list| list.value(row)).iter().enumerate() {
                     for (bin, &bytes) in bins.as_primitive::<Int64Type>().values().iter().enumerate() {
                         let times = [bin, bin + 1].map(|edge| edge as f64 * widths.value(row));
-                        self.timeline(0).add(ranks.value(row), direction, times, bytes as f64);
+                        self.timeline(Origin::Heatmap).add(ranks.value(row), direction, times, bytes as f64);
                     }
                 }
             }
@@ -141,7 +148,7 @@ impl OpenLog {
             for row in each.filter(|&row| layers.value(row) == "POSIX" && lengths.is_valid(row)) {
                 let (direction, times) =
                     (usize::from(ops.value(row) == "write"), times.map(|times| times.value(row)));
-                self.timeline(1).add(ranks.value(row), direction, times, lengths.value(row) as f64);
+                self.timeline(Origin::Dxt).add(ranks.value(row), direction, times, lengths.value(row) as f64);
             }
         } else {
             self.add_records(table, rows)?;
@@ -169,7 +176,7 @@ impl OpenLog {
                 bytes,
             );
             for (direction, times) in moments.chunks_exact(2).enumerate() {
-                self.timeline(2).add(
+                self.timeline(Origin::Counters).add(
                     ranks.value(row),
                     direction,
                     [times[0].value(row), times[1].value(row)],

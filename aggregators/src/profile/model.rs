@@ -44,8 +44,8 @@ impl Figures {
 
     pub(super) fn plus(self, other: Self) -> Self {
         Self {
-            inclusive: self.inclusive.combined(1.0, other.inclusive),
-            exclusive: self.exclusive.combined(1.0, other.exclusive),
+            inclusive: self.inclusive.plus(other.inclusive),
+            exclusive: self.exclusive.plus(other.exclusive),
         }
     }
 }

@@ -1,16 +1,15 @@
-//! The aggregators that gather profiles.
+//! The aggregator that gathers profiles.
 
 use arrow_array::RecordBatch;
 use tracemill_core::{Aggregator, Catalog, Error, Limit, Report, Result, Scan, Selection, SourceInfo, Table};
 
 use super::draft::{Draft, Request};
-use super::io::{self, IoSummary, OpenLog};
 use super::mappers::{self, Mapper, Recipe};
 use super::{Profile, table};
 
 /// Maps every source onto a [`Profile`]. As an aggregator, it gives the [`PROFILE`](super::PROFILE) table.
 pub struct Profiles {
-    recipes: Vec<Recipe>,
+    pub(super) recipes: Vec<Recipe>,
     request: Request,
 }
 
@@ -34,12 +33,12 @@ impl Profiles {
         Ok((profiles, report))
     }
 
-    fn recipe(&self, table: &Table) -> Option<&Recipe> {
+    pub(super) fn recipe(&self, table: &Table) -> Option<&Recipe> {
         self.recipes.iter().find(|recipe| recipe.needs.iter().any(|needed| needed.table() == table))
     }
 }
 
-fn check_metric(profiles: &[Profile], metric: Option<&str>) -> Result<()> {
+pub(super) fn check_metric(profiles: &[Profile], metric: Option<&str>) -> Result<()> {
     let is_excused = profiles.iter().all(|profile| profile.source.status.is_damaged());
     match metric {
         Some(name) if !is_excused && profiles.iter().all(|profile| profile.chosen().is_none()) => {
@@ -51,7 +50,7 @@ fn check_metric(profiles: &[Profile], metric: Option<&str>) -> Result<()> {
 }
 
 #[derive(Debug, Default)]
-pub struct Open(Option<(Box<dyn Mapper>, Draft)>);
+pub struct Open(pub(super) Option<(Box<dyn Mapper>, Draft)>);
 
 impl Aggregator for Profiles {
     type Part = Open;
@@ -95,67 +94,5 @@ impl Aggregator for Profiles {
 impl std::fmt::Debug for Profiles {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Profiles").field(&self.request).finish()
-    }
-}
-
-/// Gathers, in one pass, a summary of the Darshan logs and the profile of every other source.
-#[derive(Debug)]
-pub struct Survey {
-    profiles: Profiles,
-    io: Vec<Selection>,
-}
-
-/// What a [`Survey`] has gathered.
-#[derive(Debug, Default)]
-#[allow(missing_docs)]
-pub struct Findings {
-    pub profiles: Vec<Profile>,
-    pub io: IoSummary,
-    bytes: usize,
-}
-
-impl Survey {
-    /// Runs the scan.
-    pub fn read<C: Catalog>(scan: Scan<C>, metric: Option<&str>) -> Result<(Findings, Report)> {
-        let (mut profiles, mut io) = (Profiles::new(&scan, metric)?, io::needs()?);
-        io.retain(|needed| scan.reads(needed.table()));
-        let is_io = |needed: &Selection| io.iter().any(|other| other.table() == needed.table());
-        profiles.recipes.retain(|recipe| !recipe.needs.iter().any(is_io));
-        let (findings, report) = scan.total(Self { profiles, io })?;
-        check_metric(&findings.profiles, metric)?;
-        Ok((findings, report))
-    }
-}
-
-impl Aggregator for Survey {
-    type Part = (Open, Option<OpenLog>);
-    type Total = Findings;
-
-    fn needs(&self) -> Result<Vec<Selection>> {
-        Ok([self.profiles.needs()?, self.io.clone()].concat())
-    }
-
-    fn fold(&self, (open, log): &mut Self::Part, table: &Table, rows: &RecordBatch) -> Result<()> {
-        match self.profiles.recipe(table) {
-            Some(_) => self.profiles.fold(open, table, rows),
-            None => log.get_or_insert_default().fold(table, rows),
-        }
-    }
-
-    fn merge(&self, found: &mut Findings, source: &SourceInfo, part: Self::Part) -> Result<()> {
-        match part {
-            (_, Some(log)) => found.io.add(source, log),
-            (Open(None), None) => {}
-            (open, None) => {
-                let mut total = (std::mem::take(&mut found.profiles), found.bytes);
-                self.profiles.merge(&mut total, source, open)?;
-                (found.profiles, found.bytes) = total;
-            }
-        }
-        Ok(())
-    }
-
-    fn finish(&self, found: Findings) -> Result<RecordBatch> {
-        table(&found.profiles, true)
     }
 }

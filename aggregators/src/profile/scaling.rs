@@ -56,8 +56,8 @@ pub struct Curve {
     pub series: Vec<String>,
     pub region: String,
     pub unit: String,
-    /// Whether some run lacks the slowest rank's value, so that all give the mean.
-    pub is_mean: bool,
+    /// The best that every run can give: `slowest`, `mean` or `sum`.
+    pub basis: &'static str,
     pub points: Vec<Point>,
 }
 
@@ -115,16 +115,18 @@ impl Scaling {
         Ok(Run { profile, metric, at, others })
     }
 
-    /// Runs at one point are repetitions only if they agree in format and in the number of ranks.
+    /// Runs at one point are repetitions only if they agree in format, metric and the number of ranks.
     fn separate(runs: &mut [Run<'_>]) {
-        let formats: BTreeSet<_> = runs.iter().map(|run| &run.profile.source.format).collect();
-        if formats.len() > 1 {
-            for run in &mut *runs {
-                run.others
-                    .entry("format".to_owned())
-                    .or_insert(run.profile.source.format.clone().unwrap_or_default());
+        let mut tell_apart = |name: &str, value: fn(&Run<'_>) -> String| {
+            if runs.iter().any(|run| value(run) != value(&runs[0])) {
+                for run in &mut *runs {
+                    let value = value(run);
+                    run.others.entry(name.to_owned()).or_insert(value);
+                }
             }
-        }
+        };
+        tell_apart("format", |run| run.profile.source.format.clone().unwrap_or_default());
+        tell_apart("metric", |run| run.metric.name.clone());
         let mut ranks = HashMap::new();
         if runs.iter().any(|run| {
             *ranks.entry((run.at.to_bits(), &run.others)).or_insert(run.profile.ranks) != run.profile.ranks
@@ -183,21 +185,27 @@ impl Scaling {
         });
         let curve = |region: &str| {
             let values = || runs.iter().zip(&by_name).map(|(run, regions)| (run, regions.get(region)));
-            let is_mean =
-                values().any(|(run, stats)| stats.is_some_and(|stats| run.slowest(stats).is_none()));
-            let value = |run: &Run<'_>, stats: &Stats| {
-                run.slowest(stats).filter(|_| !is_mean).unwrap_or(stats.typical())
+            let all = |value: fn(&Run<'_>, &Stats) -> Option<f64>| -> Option<Vec<_>> {
+                values()
+                    .map(|(run, stats)| Some((run.at, stats.map_or(Some(0.0), |stats| value(run, stats))?)))
+                    .collect()
             };
-            let values: Vec<_> =
-                values().map(|(run, stats)| (run.at, stats.map_or(0.0, |stats| value(run, stats)))).collect();
+            let (basis, points) = match (all(|run, stats| run.slowest(stats)), all(|_, stats| stats.mean)) {
+                (Some(values), _) => ("slowest", self.points(&values)),
+                (_, Some(values)) => ("mean", self.points(&values)),
+                // A sum over the ranks says nothing of how long a run took.
+                _ => {
+                    let sums = self.points(&all(|_, stats| Some(stats.amount())).unwrap_or_default());
+                    (
+                        "sum",
+                        sums.into_iter()
+                            .map(|point| Point { speedup: None, efficiency: None, ..point })
+                            .collect(),
+                    )
+                }
+            };
             let unit = runs[0].metric.unit.clone();
-            Curve {
-                series: series.clone(),
-                region: region.to_owned(),
-                unit,
-                is_mean,
-                points: self.points(&values),
-            }
+            Curve { series: series.clone(), region: region.to_owned(), unit, basis, points }
         };
         heavy.filter(|(name, _)| seen.insert(*name)).map(|(name, _)| curve(name)).collect()
     }
@@ -237,7 +245,7 @@ impl Study {
             number("speedup", "Over the first point; scaled by the axis if the study is weak."),
             number("efficiency", "The speed-up over the ideal one."),
             Column::new("unit", Label, "Of the value."),
-            Column::new("basis", Label, "`slowest` rank, or `mean` where the format lacks that."),
+            Column::new("basis", Label, "`slowest` rank, or `mean` or `sum` where the format lacks that."),
             Column::new("region", Label, "Its name, or `(whole run)`."),
         ];
         let free = |name: &String| {
@@ -269,9 +277,7 @@ impl Study {
                 .put(point.ci90)
                 .put(point.speedup)
                 .put(point.efficiency);
-            row.put(curve.unit.as_str())
-                .put(if curve.is_mean { "mean" } else { "slowest" })
-                .put(curve.region.as_str());
+            row.put(curve.unit.as_str()).put(curve.basis).put(curve.region.as_str());
         }
         rows.finish()
     }

@@ -48,9 +48,9 @@ impl Stats {
         Some(self.max? / self.mean.filter(|&mean| mean > 0.0)?)
     }
 
-    /// Adds `other` times `sign`. Without the ranks' own values, only sums and means survive that.
-    pub(super) fn combined(self, sign: f64, other: Self) -> Self {
-        let add = |a: Option<f64>, b: Option<f64>| Some(a? + sign * b?);
+    /// Without the ranks' own values, only sums and means survive an addition.
+    pub(super) fn plus(self, other: Self) -> Self {
+        let add = |a: Option<f64>, b: Option<f64>| Some(a? + b?);
         Self { sum: add(self.sum, other.sum), mean: add(self.mean, other.mean), ..Self::default() }
     }
 }

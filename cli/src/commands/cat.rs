@@ -3,8 +3,9 @@ use clap::Args;
 use tracemill::{Printer, Report};
 
 use crate::Session;
-use crate::inputs::{Inputs, Prints};
+use crate::inputs::Inputs;
 use crate::output::{Output, stdout};
+use crate::session::Prints;
 
 /// Print one table
 #[derive(Args)]

@@ -8,7 +8,8 @@ use clap::{Args, ValueEnum};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tracemill::{Dataset, Error, Identity, Report, Shard};
 
-use crate::inputs::{Inputs, Prints};
+use crate::inputs::Inputs;
+use crate::session::Prints;
 use crate::{Session, say};
 
 /// A shorter key can be guessed.
@@ -119,6 +120,12 @@ impl Convert {
         for location in &report.deferred_locations {
             say(&format!(
                 "deferred: {location}: it has changed or is to be tried again, which takes a run without --shard"
+            ));
+        }
+        if report.repeated > 0 && matches!(self.identity, IdentityName::Name) {
+            session.remark(&format!(
+                "warning: taken for copies of others with the same name and size: {}",
+                report.repeated
             ));
         }
         session.summarise(&report, started);

@@ -8,8 +8,9 @@ use tracemill::darshan::{FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, Mo
 use tracemill_sinks::darshan::{self, DxtText, LogLines, ParserText, Rewrite, Sections};
 
 use crate::Session;
-use crate::inputs::{Inputs, Prints};
+use crate::inputs::Inputs;
 use crate::output::{Output, stdout};
+use crate::session::Prints;
 
 const FORMAT: &str = "darshan";
 

@@ -1,15 +1,16 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use tracemill::Report;
 use tracemill::profile::{ChromeTrace, write_extrap, write_folded};
 
 use super::profile::MetricChoice;
 use crate::Session;
-use crate::inputs::{Inputs, Prints};
+use crate::inputs::Inputs;
 use crate::output::write_to;
+use crate::session::Prints;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Target {
@@ -46,6 +47,11 @@ pub(crate) struct Export {
 
 impl Export {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
+        ensure!(
+            self.choice.metric.is_none() || !matches!(self.to, Target::Chrome),
+            "a trace has events, and no --metric"
+        );
+        ensure!(self.repeat.is_none() || matches!(self.to, Target::Extrap), "--repeat is for Extra-P alone");
         write_to(self.output.as_deref(), |out: &mut dyn Write| {
             if let Target::Chrome = self.to {
                 return session

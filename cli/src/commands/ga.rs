@@ -7,8 +7,9 @@ use tracemill::ga::Stats;
 use tracemill_sinks::ga::Adjust;
 
 use crate::Session;
-use crate::inputs::{Inputs, Prints};
+use crate::inputs::Inputs;
 use crate::output::{Output, stdout};
+use crate::session::Prints;
 
 const FORMAT: &str = "ga";
 

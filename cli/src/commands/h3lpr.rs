@@ -10,8 +10,9 @@ use tracemill::plugin::Format;
 use tracemill_sinks::h3lpr::{Tree, write_csv};
 
 use crate::Session;
-use crate::inputs::{Inputs, Prints};
+use crate::inputs::Inputs;
 use crate::output::{stdout, wants_colour, write_to};
+use crate::session::Prints;
 
 /// What H3LPR does when it reports
 #[derive(Subcommand)]

@@ -6,8 +6,9 @@ use clap::Args;
 use tracemill::{Printer, Report, SOURCES};
 
 use crate::Session;
-use crate::inputs::{Inputs, Prints};
+use crate::inputs::Inputs;
 use crate::output::{Output, stdout};
+use crate::session::Prints;
 
 const READABLE_COLUMNS: [&str; 8] =
     ["status", "format", "format_version", "ranks", "rows", "bytes", "path", "member"];

@@ -4,8 +4,9 @@ use tracemill::Report;
 use tracemill::profile::{self, Profiles, Side};
 
 use crate::Session;
-use crate::inputs::{Inputs, Prints};
+use crate::inputs::Inputs;
 use crate::output::{Output, stdout, wants_colour};
+use crate::session::Prints;
 
 /// A fraction, from a number of percent.
 pub(super) fn parse_percent(text: &str) -> Result<f64> {

@@ -7,8 +7,9 @@ use tracemill::profile::{Page, Side};
 use super::profile::MetricChoice;
 use super::scaling::Axis;
 use crate::Session;
-use crate::inputs::{Inputs, Prints};
+use crate::inputs::Inputs;
 use crate::output::write_to;
+use crate::session::Prints;
 
 /// Write one HTML page with hot spots, flame graphs, scaling and I/O, which works offline
 #[derive(Args)]

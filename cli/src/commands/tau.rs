@@ -7,8 +7,9 @@ use tracemill::tau::EffectiveMetadata;
 use tracemill_sinks::tau::Merge;
 
 use crate::Session;
-use crate::inputs::{Inputs, Prints};
+use crate::inputs::Inputs;
 use crate::output::Output;
+use crate::session::Prints;
 
 const FORMAT: &str = "tau";
 

@@ -22,7 +22,7 @@ use crate::queue::Workers;
 use crate::rows::Plan;
 use crate::{
     Chunk, Error, Format, Input, Known, Limit, Needs, Progress, Queue, Replay, Report, Result, Rows, Run,
-    Severity, SourceInfo, Span, Table, Verdict, Wanted,
+    Severity, SourceInfo, Span, Table, Wanted,
 };
 
 /// How long a scan that is told to stop goes on in search of the end of a source.
@@ -37,6 +37,7 @@ pub(crate) struct Request {
     pub(crate) formats: Vec<Arc<dyn Format>>,
     pub(crate) tables: Vec<Table>,
     pub(crate) needs: Needs,
+    pub(crate) is_copy: bool,
     pub(crate) settings: Settings,
     pub(crate) observer: Option<Observer>,
     pub(crate) replay: OpenDataset,
@@ -48,7 +49,7 @@ impl Request {
         self,
         prepare: impl FnOnce(&Run) -> Result<Option<Arc<dyn Known>>>,
     ) -> Result<Engine> {
-        let Self { inputs, formats, tables, needs, settings, observer, replay } = self;
+        let Self { inputs, formats, tables, needs, is_copy, settings, observer, replay } = self;
         let plan = Plan::new(&tables, &needs)?;
         let only_format = settings.only_format.clone();
         let (formats, other_formats): (Vec<_>, _) = formats
@@ -63,7 +64,10 @@ impl Request {
                     return Err(Error::Dataset { path: folder.to_owned(), reason });
                 }
                 let only_format = only_format.as_deref();
-                replay(folder, &Wanted { needs: &needs, tables: &delivered, formats: &formats, only_format })
+                replay(
+                    folder,
+                    &Wanted { needs: &needs, tables: &delivered, formats: &formats, only_format, is_copy },
+                )
             }
         };
         let walk = Walk::new(inputs, Box::new(open_dataset))?;
@@ -154,8 +158,10 @@ impl Engine {
             match (self.unfinished.take(), &self.context.known) {
                 (Some(earlier), _) => span.continue_from(earlier, settings.limits.get(Limit::Diagnostics)),
                 (None, Some(known)) => {
-                    let is_held = span.stored && known.verdict(&span.source) != Verdict::Read;
+                    // A dataset may be older than what the sink holds, so only raw files replace anything.
+                    let is_held = span.stored && known.holds(&span.source);
                     span.repeat = is_held || !known.admit(&span.source);
+                    self.report.repeated += u64::from(span.repeat && !is_held);
                     self.report.unchanged += u64::from(span.repeat);
                 }
                 (None, None) => {}

@@ -1,6 +1,7 @@
 //! Turns a candidate into a source and its first unit, or into an archive.
 
 use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -159,6 +160,7 @@ fn open_file(context: &Arc<Context>, mut info: SourceInfo, path: &Path, origin: 
     let layers = match path.metadata() {
         Ok(metadata) if metadata.is_file() => {
             info.add_file_on_disk(context, path, &metadata);
+            info.modified = info.modified.max(neighbours_changed(context, path, info.base_name()));
             if context.pass_over(&info) {
                 return Opened::Nothing;
             }
@@ -187,6 +189,16 @@ fn open_file(context: &Arc<Context>, mut info: SourceInfo, path: &Path, origin: 
             _ => Opened::Source(Ready::failed(info, damage)),
         },
     }
+}
+
+/// A copy can keep a file's modification time, so this is when its inode changed.
+fn neighbours_changed(context: &Context, path: &Path, name: &str) -> Option<i64> {
+    let names =
+        context.formats.iter().filter_map(|format| format.neighbour_of(strip_compression_suffix(name)));
+    let neighbours = names.filter_map(|name| path.with_file_name(name).metadata().ok());
+    neighbours
+        .map(|file| file.ctime().saturating_mul(1_000_000).saturating_add(file.ctime_nsec() / 1000))
+        .max()
 }
 
 fn is_named_like_input(context: &Context, name: &str) -> bool {

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::plan::{Plan, Recipe};
 use super::profile::Profile;
 use super::records::{Anchor, MetricKind, Place, Text};
-use super::value::ValueType;
+use super::value_type::ValueType;
 use super::{ATTRIBUTES, CALLPATHS, LOCATIONS, METRICS, REGIONS, TOPOLOGY};
 use crate::call_path::CallPath;
 

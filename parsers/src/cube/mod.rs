@@ -4,6 +4,7 @@ mod anchor;
 mod cubepl;
 mod definitions;
 mod grammar;
+mod members;
 mod plan;
 mod profile;
 mod records;
@@ -12,7 +13,7 @@ pub mod run_out;
 mod severity;
 mod stored;
 mod tables;
-mod value;
+mod value_type;
 mod values;
 
 use tracemill_core::{Claim, Format, Source, Table, Unit};

@@ -7,7 +7,7 @@ use super::Cube;
 use super::cubepl::{Expression, Globals};
 use super::records::{Metric, MetricKind};
 use super::stored::Store;
-use super::value::ValueType;
+use super::value_type::ValueType;
 
 pub(super) enum Recipe {
     /// Every value is 0.

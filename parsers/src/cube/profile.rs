@@ -7,9 +7,10 @@ use tracemill_core::{Cause, Codec, Cursor, Damage, Data, Lease, Limit, Next, Row
 
 use super::anchor::{self, End};
 use super::grammar::{self, ANCHOR, SPECIFICATION};
+use super::members::Members;
 use super::plan::{Plan, Recipe};
 use super::records::{Anchor, Metric};
-use super::stored::{Container, Matrices, Members, Store, inclusive_walk};
+use super::stored::{Container, Matrices, Store, inclusive_walk};
 use super::values::MetricValues;
 use super::{Cube, METRICS, TUPLES, VALUES, definitions, remap, severity};
 

@@ -13,7 +13,7 @@ use super::plan::{Plan, Recipe};
 use super::profile::Profile;
 use super::records::MetricKind;
 use super::stored::StoredRows;
-use super::value::ValueType;
+use super::value_type::ValueType;
 use super::{TUPLES, VALUES};
 
 /// The lanes of every location. Empty stands for all zeros, which most rows of a sparse metric are.

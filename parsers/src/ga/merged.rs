@@ -35,7 +35,9 @@ struct Merged {
 }
 
 pub(super) fn open(source: &Source, data: &Data, out: &mut Rows) -> Next {
-    if !source.was_named() && source.beside("000").is_some_and(|file| super::is_trace(&file, out)) {
+    if !source.was_named()
+        && source.beside(super::FIRST_PROCESS).is_some_and(|file| super::run::is_trace(&file, out))
+    {
         out.warn(
             Cause::Ambiguous(
                 "it repeats the process files beside it, so it is read only when it is named".into(),

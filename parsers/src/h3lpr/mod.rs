@@ -1,5 +1,6 @@
 //! The timer profiles of H3LPR, and of its forerunners in murphy and flups.
 
+mod file;
 mod flups;
 mod grammar;
 mod per_rank;
@@ -8,16 +9,16 @@ mod records;
 mod tables;
 mod tree;
 
-use tracemill_core::{Claim, Damage, Data, Format, Limit, Rows, Source, Table, Unit, unit, without_bom};
+use tracemill_core::{Claim, Format, Source, Table, Unit, unit, without_bom};
 
-use crate::last_line;
+use file::{find_layout, read_lines};
 pub use per_rank::split_path;
 pub use recorder::Recorder;
-use records::{Layout, Line};
+use records::Layout;
 pub use tables::{RANK_TIMERS, TIMERS};
 
-const TIME_SUFFIX: &str = "_time.csv";
 const BYTES_PER_TIMER: usize = 256;
+const TIME_SUFFIX: &str = "_time.csv";
 
 /// The H3LPR format.
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,6 +55,10 @@ impl Format for H3lpr {
         name.ends_with(TIME_SUFFIX) || name.ends_with(flups::TREE_SUFFIX)
     }
 
+    fn neighbour_of(&self, name: &str) -> Option<String> {
+        Some(name.strip_suffix(TIME_SUFFIX)?.to_owned() + flups::TREE_SUFFIX)
+    }
+
     fn open(&self, source: Source) -> Box<dyn Unit> {
         unit(move |out| {
             let data = source.file().open(out)?;
@@ -68,52 +73,6 @@ impl Format for H3lpr {
             Ok(vec![tree::Timers::unit(timers, &source)])
         })
     }
-}
-
-fn find_layout(data: &Data) -> Result<Layout, Damage> {
-    let mut lines = data.lines();
-    while let Some(line) = lines.next_line()? {
-        if let Some(layout) = grammar::layout_of(line.text) {
-            return Ok(layout);
-        }
-    }
-    Err(Damage::malformed(
-        "a row of timer statistics",
-        if data.is_empty() { "an empty file" } else { "none" },
-    )
-    .at(0)
-    .on_line(1))
-}
-
-fn read_lines(data: &Data, layout: Layout, out: &mut Rows) -> Vec<Line> {
-    let (mut lines, mut read, mut bytes) = (data.lines(), Vec::new(), 0);
-    let ending = loop {
-        let line = match lines.next_line() {
-            Ok(Some(line)) if line.text.trim_ascii().is_empty() => continue,
-            Ok(Some(line)) => line,
-            end => break end.map(drop),
-        };
-        bytes += line.text.len() + BYTES_PER_TIMER;
-        if let Err(damage) = out.limits().check(Limit::DefinitionBytes, bytes as u64) {
-            break Err(damage);
-        }
-        match (grammar::line(line.text, layout), line.is_terminated) {
-            (Ok(parsed), true) => read.push(parsed),
-            (Ok(parsed), false) if !parsed.has_lost_digits() => {
-                out.warn(lines.locate(last_line::may_be_cut()));
-                read.push(parsed);
-            }
-            (_, false) => break Err(Damage::truncated("the rest of the last row")),
-            (Err(damage), true) => {
-                out.report(lines.locate(damage));
-                read.push(Line::Lost);
-            }
-        }
-    };
-    if ending.map_err(|damage| out.report(lines.locate(damage))).is_err() || data.is_cut() {
-        read.push(Line::Lost);
-    }
-    read
 }
 
 /// The timers of single ranks, as a [`Recorder`] writes them. H3LPR itself writes no such file, so a scan

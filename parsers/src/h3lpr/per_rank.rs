@@ -45,7 +45,7 @@ fn append_timer(fields: &[&[u8]], out: &mut Rows) -> Result<(), Damage> {
     if !time.is_finite() {
         return Err(Damage::malformed("seconds", time));
     }
-    out.limits().check(Limit::Depth, path.len() as u64)?;
+    out.limits().check(Limit::Depth, 1 + memchr::memchr_iter(b'/', path).count() as u64)?;
     out.set_ranks(u64::from(rank) + 1);
     out.row(&RANK_TIMERS).put(rank.cast_signed()).put(path).put(time).put(calls.cast_signed());
     Ok(())

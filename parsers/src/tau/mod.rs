@@ -45,7 +45,11 @@ impl Format for Tau {
     }
 
     fn has_neighbours(&self, name: &str) -> bool {
-        name == blocks::KEY_FILE || name.ends_with("tauprofile.xml")
+        name == blocks::KEY_FILE || self.neighbour_of(name).is_some()
+    }
+
+    fn neighbour_of(&self, name: &str) -> Option<String> {
+        name.ends_with("tauprofile.xml").then(|| blocks::KEY_FILE.to_owned())
     }
 
     fn open(&self, source: Source) -> Box<dyn Unit> {

@@ -19,9 +19,26 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 __all__ = [
-    "ArgumentError", "DamageError", "DamageWarning", "DamagedSource", "DatasetError", "Diagnostic", "FileError",
-    "NoSourceError", "Options", "Report", "Stream", "Summary", "TracemillError", "convert", "darshan_files",
-    "darshan_jobs", "ga_stats", "profile", "read", "tables",
+    "ArgumentError",
+    "DamageError",
+    "DamageWarning",
+    "DamagedSource",
+    "DatasetError",
+    "Diagnostic",
+    "FileError",
+    "NoSourceError",
+    "Options",
+    "Report",
+    "Stream",
+    "Summary",
+    "TracemillError",
+    "convert",
+    "darshan_files",
+    "darshan_jobs",
+    "ga_stats",
+    "profile",
+    "read",
+    "tables",
 ]
 __version__ = _native.VERSION
 

@@ -4,7 +4,19 @@ from typing import TypeAlias, final
 from ._report import Report
 from ._request import Request, Target
 
-__all__ = ["VERSION", "Rows", "convert", "darshan_files", "darshan_jobs", "ga_stats", "profile", "run_command", "schema", "stream", "tables"]
+__all__ = [
+    "VERSION",
+    "Rows",
+    "convert",
+    "darshan_files",
+    "darshan_jobs",
+    "ga_stats",
+    "profile",
+    "run_command",
+    "schema",
+    "stream",
+    "tables",
+]
 
 _Choice: TypeAlias = tuple[list[str], list[str], list[str]]
 
@@ -16,7 +28,9 @@ class Rows:
     def stream(self) -> object: ...
 
 def schema(table: str, columns: list[str] | None) -> object: ...
-def stream(request: Request, table: str, columns: list[str] | None, on_end: Callable[[Report], None]) -> object: ...
+def stream(
+    request: Request, table: str, columns: list[str] | None, on_end: Callable[[Report], None]
+) -> object: ...
 def convert(request: Request, target: Target) -> Report: ...
 def tables(name: str | None) -> Rows: ...
 def darshan_jobs(request: Request, choice: _Choice, limit: int | None) -> tuple[Rows, Report]: ...

@@ -53,7 +53,9 @@ class Report:
         return self.partial + self.failed > 0
 
     def __add__(self, other: "Report") -> "Report":
-        counts = {name: count + vars(other)[name] for name, count in vars(self).items() if isinstance(count, int)}
+        counts = {
+            name: count + vars(other)[name] for name, count in vars(self).items() if isinstance(count, int)
+        }
         rows = dict(Counter(self.rows) + Counter(other.rows))
         return Report(**counts, rows=rows, damaged=(self.damaged + other.damaged)[:_MOST_NAMED])
 
@@ -69,7 +71,8 @@ class DamageWarning(UserWarning):
         first = self.report.damaged[0]
         cause = next((problem.message for problem in first.diagnostics if problem.severity == "error"), "")
         # Quoting keeps an input's control characters from the terminal.
-        return f"{self.report.partial} partial and {self.report.failed} failed, first {first.location!r}: {cause!r}"
+        example = f"{first.location!r}: {cause!r}"
+        return f"{self.report.partial} partial and {self.report.failed} failed, first {example}"
 
 
 def warn_of_damage(report: Report, frames_above: int = 1) -> Report:

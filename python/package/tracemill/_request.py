@@ -46,7 +46,9 @@ def _inputs(inputs: Inputs, needs_names: bool) -> list[str | tuple[str, bytes]]:
     each = [inputs] if isinstance(inputs, str | bytes | os.PathLike) else list(inputs)
     if needs_names and any(isinstance(item, bytes) for item in each):
         raise ArgumentError("a dataset knows a source by its name, so give bytes as {name: bytes}")
-    return [(f"bytes-{at}", item) if isinstance(item, bytes) else _absolute(item) for at, item in enumerate(each)]
+    return [
+        (f"bytes-{at}", item) if isinstance(item, bytes) else _absolute(item) for at, item in enumerate(each)
+    ]
 
 
 class Request:

@@ -79,7 +79,8 @@ pub(super) fn sync(folder: &Path) -> Result<()> {
 }
 
 fn sync_parent(path: &Path) -> Result<()> {
-    path.parent().map_or(Ok(()), sync)
+    let Some(parent) = path.parent() else { return Ok(()) };
+    unless_missing(File::open(parent).and_then(|parent| make_durable(&parent)), path).map(drop)
 }
 
 /// A new file, which keeps count of what is written to it.

@@ -14,11 +14,11 @@ use super::manifest::Manifest;
 use super::options::Identity;
 
 /// Failures that may be gone in the next run.
-const PASSING_CODES: [&str; 2] = ["io", "limit"];
+const TRANSIENT_CODES: [&str; 2] = ["io", "limit"];
 
-pub(super) fn has_passing_damage(source: &SourceInfo) -> bool {
+pub(super) fn has_transient_damage(source: &SourceInfo) -> bool {
     let mut errors = source.diagnostics.iter().filter(|problem| problem.severity == Severity::Error);
-    errors.any(|problem| PASSING_CODES.contains(&problem.code.as_str()))
+    errors.any(|problem| TRANSIENT_CODES.contains(&problem.code.as_str()))
 }
 
 pub(super) struct Ledger {
@@ -127,11 +127,16 @@ impl Known for Ledger {
         self.entries_by_path(source).next().is_some()
     }
 
+    fn holds(&self, source: &SourceInfo) -> bool {
+        self.entries(source).any(|entry| !entry.is_stale)
+    }
+
     fn admit(&self, source: &SourceInfo) -> bool {
         let mut admitted = locked(&self.admitted);
         // A copy that cannot be read must not shut out one that can.
-        let has_name_of_its_own =
-            self.identity == Identity::Name && source.fingerprint != source.id && !has_passing_damage(source);
+        let has_name_of_its_own = self.identity == Identity::Name
+            && source.fingerprint != source.id
+            && !has_transient_damage(source);
         admitted.insert(source.id) && (!has_name_of_its_own || admitted.insert(source.fingerprint))
     }
 }

@@ -135,6 +135,10 @@ impl Sink for Dataset {
         Ok(())
     }
 
+    fn is_dataset(&self) -> bool {
+        true
+    }
+
     fn known(&self) -> Option<Arc<dyn Known>> {
         Some(self.writer.as_ref()?.ledger.clone())
     }

@@ -30,7 +30,22 @@ pub fn replay(folder: &Path, wanted: &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>
     let names = || tables.iter().map(|selection| selection.table().name());
     let options = layout.existing_options()?;
     let manifests = layout.manifests()?;
-    for (format, asked) in format_options(wanted.formats.iter().map(|format| &**format)) {
+    let asked_options = format_options(wanted.formats.iter().map(|format| &**format));
+    if wanted.is_copy {
+        if options.key_check.is_some() {
+            return Err(
+                layout.refuse("an anonymised dataset cannot be converted again; copy its folder instead")
+            );
+        }
+        if let Some((format, used)) =
+            options.formats.iter().find(|(format, _)| !asked_options.contains_key(*format))
+        {
+            return Err(layout.refuse(format!(
+                "the dataset was converted with the {format} options `{used}`; ask for the same"
+            )));
+        }
+    }
+    for (format, asked) in asked_options {
         if options.formats.get(&format) != Some(&asked) {
             return Err(layout.refuse(format!("the {format} options `{asked}` apply when converting, and this dataset was converted with others")));
         }

@@ -12,7 +12,7 @@ use super::archives::{self, ReadArchive};
 use super::disk;
 use super::index::Entry;
 use super::layout::Layout;
-use super::ledger::{Ledger, has_passing_damage};
+use super::ledger::{Ledger, has_transient_damage};
 use super::manifest::{Manifest, new_name};
 use super::options::Options;
 use super::partition::{self, Partition};
@@ -170,12 +170,12 @@ impl Writer {
             self.unfinished = Some((partition.clone(), id));
             return Some(partition);
         }
-        let is_passing = has_passing_damage(source);
-        if is_passing {
+        let is_transient = has_transient_damage(source);
+        if is_transient {
             ledger.reopen_archive_of(source);
         }
         // What the dataset has is worth more than a note that it could not be read this time.
-        let adds_nothing = is_passing && source.status == Status::Failed;
+        let adds_nothing = is_transient && source.status == Status::Failed;
         if (adds_nothing || self.store.shard.is_some())
             && ledger.entries(source).next().is_some()
             && source.rows == 0
@@ -187,7 +187,7 @@ impl Writer {
         account.sources += 1;
         supersede(&mut account.supersedes, ledger.entries(source));
         // An archive is done only once it is recorded, and not when its own row is there.
-        if is_passing
+        if is_transient
             || !source.diagnostics.is_empty()
                 && chunk.containers().iter().any(|container| container.id == source.id)
         {
@@ -229,12 +229,8 @@ impl Writer {
         let cleared = std::mem::take(&mut self.cleared);
         self.remove(cleared)?;
         self.store.record_archives(&std::mem::take(&mut self.archives_read))?;
-        if let Some(partition) = self
-            .some_partition
-            .as_ref()
-            .or(Some(&Vec::new()).filter(|_| self.options.partition_by.is_empty()))
-            .cloned()
-        {
+        let whole = self.options.partition_by.is_empty().then(Vec::new);
+        if let Some(partition) = self.some_partition.clone().or(whole) {
             self.record_schemas()?;
             self.tables_met
                 .values()

@@ -11,7 +11,7 @@ use parquet::errors::Result;
 use parquet::file::statistics::Statistics;
 
 use super::hybrid;
-use super::pages::{Chunk, Pages, for_each_page};
+use super::pages::{ColumnChunk, Pages, for_each_page};
 
 const UNSEEN: u32 = u32::MAX;
 
@@ -34,7 +34,7 @@ impl<'a> Dictionary<'a> {
     }
 }
 
-pub(super) fn encode(arrays: &[&dyn Array], mut pages: Pages<'_>) -> Result<Chunk> {
+pub(super) fn encode(arrays: &[&dyn Array], mut pages: Pages<'_>) -> Result<ColumnChunk> {
     let labels: Vec<_> = arrays.iter().map(|array| array.as_dictionary::<Int32Type>()).collect();
     let dictionary = RefCell::new(Dictionary::default());
     let (mut translated_array, mut index_of_key) = (None, Vec::new());

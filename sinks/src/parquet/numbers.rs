@@ -10,7 +10,7 @@ use parquet::file::metadata::ColumnIndexBuilder;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use tracemill_core::Encoding;
 
-use super::pages::{Chunk, Pages, for_each_page};
+use super::pages::{ColumnChunk, Pages, for_each_page};
 use super::{delta, hybrid};
 
 const _: () = assert!(cfg!(target_endian = "little"), "plain pages are copies of Arrow's buffers");
@@ -144,7 +144,11 @@ impl<N: Number> Dictionary<N> {
     }
 }
 
-pub(super) fn encode<T>(arrays: &[&dyn Array], encoding: Encoding, mut pages: Pages<'_>) -> Result<Chunk>
+pub(super) fn encode<T>(
+    arrays: &[&dyn Array],
+    encoding: Encoding,
+    mut pages: Pages<'_>,
+) -> Result<ColumnChunk>
 where
     T: ArrowPrimitiveType<Native: Number>,
 {

@@ -16,9 +16,9 @@ use zstd::bulk::Compressor;
 
 use super::{ROWS_PER_PAGE, ZSTD_LEVEL, hybrid};
 
-pub(super) struct Chunk {
+pub(super) struct ColumnChunk {
     pub(super) bytes: Bytes,
-    pub(super) account: ColumnCloseResult,
+    pub(super) summary: ColumnCloseResult,
 }
 
 /// The rows of one page.
@@ -124,7 +124,7 @@ impl<'a> Pages<'a> {
         self,
         statistics: Statistics,
         column_index: Option<ColumnIndexMetaData>,
-    ) -> Result<Chunk> {
+    ) -> Result<ColumnChunk> {
         const HEADER_BYTES: usize = 32;
         let room = self.pages.iter().map(|page| HEADER_BYTES + page.compressed_size()).sum();
         let mut out = TrackedWrite::new(Vec::with_capacity(room));
@@ -159,7 +159,7 @@ impl<'a> Pages<'a> {
             .set_dictionary_page_offset((data_offset > 0).then_some(0))
             .set_statistics(statistics)
             .build()?;
-        let account = ColumnCloseResult {
+        let summary = ColumnCloseResult {
             bytes_written: bytes.len() as u64,
             rows_written: rows,
             metadata,
@@ -167,11 +167,11 @@ impl<'a> Pages<'a> {
             column_index,
             offset_index: Some(offsets.build()),
         };
-        Ok(Chunk { bytes, account })
+        Ok(ColumnChunk { bytes, summary })
     }
 }
 
-/// The result gives back its room, which is that of data that does not compress.
+/// zstd sizes its buffer for data that does not compress, so the result is shrunk.
 fn compress(compressor: &mut Compressor<'_>, bytes: &[u8]) -> Result<Bytes> {
     Ok(compressor.compress(bytes)?.into_boxed_slice().into())
 }

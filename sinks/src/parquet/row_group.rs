@@ -17,7 +17,7 @@ use parquet::file::writer::SerializedRowGroupWriter;
 use parquet::schema::types::ColumnDescPtr;
 use tracemill_core::{Encoding, Job};
 
-use super::pages::{Chunk, Pages};
+use super::pages::{ColumnChunk, Pages};
 use super::{labels, numbers};
 
 /// What the row groups of a file share.
@@ -41,20 +41,20 @@ pub(super) struct Encoded {
 }
 
 pub(super) enum EncodedColumn {
-    Own(Chunk),
+    Own(ColumnChunk),
     General(ArrowColumnChunk),
 }
 
 impl EncodedColumn {
     pub(super) fn append_to<W: Write + Send>(self, out: &mut SerializedRowGroupWriter<'_, W>) -> Result<()> {
         match self {
-            Self::Own(Chunk { bytes, account }) => out.append_column(&bytes, account),
+            Self::Own(ColumnChunk { bytes, summary }) => out.append_column(&bytes, summary),
             Self::General(chunk) => chunk.append_to_row_group(out),
         }
     }
 }
 
-type Encode = fn(&[&dyn Array], Encoding, Pages<'_>) -> Result<Chunk>;
+type Encode = fn(&[&dyn Array], Encoding, Pages<'_>) -> Result<ColumnChunk>;
 
 fn own_encoder(field: &Field) -> Option<Encode> {
     Some(match field.data_type() {

@@ -9,6 +9,9 @@ use tracemill_core::{Error, Result};
 
 fn parameters<'a>(profile: &'a Profile, repeat: Option<&str>) -> Result<BTreeMap<&'a str, f64>> {
     let refuse = |reason: &str| Error::Invalid(format!("{}: {reason}", profile.source.location()));
+    if let Some(name) = repeat.filter(|&name| !profile.source.params.contains_key(name)) {
+        return Err(refuse(&format!("no `--param` gives it `{name}`")));
+    }
     let given = profile.source.params.iter().filter(|(name, _)| Some(name.as_str()) != repeat);
     let number = |(name, text): (&'a String, &String)| match text.parse::<f64>() {
         Ok(number) if number.is_finite() => Ok((name.as_str(), number)),
@@ -29,6 +32,12 @@ pub fn write_extrap(profiles: &[Profile], repeat: Option<&str>, mut out: impl Wr
     let mut runs = Vec::new();
     for profile in profiles.iter().filter(|profile| !profile.source.status.is_damaged()) {
         let Some(metric) = profile.chosen() else { continue };
+        if metric.total.mean.is_none() {
+            return Err(Error::Invalid(format!(
+                "{}: it has no mean over the ranks",
+                profile.source.location()
+            )));
+        }
         let value = |node| {
             (
                 profile
@@ -43,9 +52,17 @@ pub fn write_extrap(profiles: &[Profile], repeat: Option<&str>, mut out: impl Wr
         let values: BTreeMap<_, _> = (0..profile.nodes.len()).map(value).collect();
         runs.push((profile, parameters(profile, repeat)?, &metric.name, values));
     }
-    if let Some((other, ..)) = runs.iter().find(|run| !run.1.keys().eq(runs[0].1.keys())) {
+    let unlike = runs.iter().find(|(profile, parameters, metric, _)| {
+        let (first, first_parameters, first_metric, _) = &runs[0];
+        profile.source.format != first.source.format
+            || metric != first_metric
+            || !parameters.keys().eq(first_parameters.keys())
+    });
+    if let Some((other, ..)) = unlike {
         let [first, other] = [runs[0].0, other].map(|profile| profile.source.location());
-        return Err(Error::Invalid(format!("{first} and {other} do not have the same parameters")));
+        return Err(Error::Invalid(format!(
+            "{first} and {other} do not have the same parameters, format and metric"
+        )));
     }
     // A path that a run lacks took it no time, and Extra-P needs every path at every point.
     let paths: BTreeSet<_> = runs.iter().flat_map(|(.., values)| values.keys()).collect();

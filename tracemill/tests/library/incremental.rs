@@ -115,3 +115,44 @@ fn a_shard_at_work_lets_in_only_its_siblings() {
     archive.convert().unwrap();
     archive.assert_holds_the_logs();
 }
+
+#[test]
+fn a_neighbour_that_arrives_later_is_noticed() {
+    for (first, later) in [
+        ("tau/anonymised/tauprofile.xml", "tau/anonymised/tau_anonymized_key.xml"),
+        ("h3lpr/flups/poisson_time.csv", "h3lpr/flups/poisson_parent.csv"),
+        ("ga/merged/adjust.ed", "ga/long-clock/000"),
+    ] {
+        let archive = Archive::new();
+        for file in [first, later] {
+            archive.put(&format!("run/{}", file.rsplit('/').next().unwrap()), &sample_bytes(file));
+            archive.convert().unwrap();
+        }
+        snapshot(archive.lake())
+            .by_source_id()
+            .assert_same_rows(&snapshot(archive.logs()).by_source_id(), first);
+    }
+}
+
+#[test]
+fn a_dataset_as_an_input_neither_replaces_sources_nor_loses_its_options() {
+    let archive = Archive::new();
+    let dataset = |name: &str| {
+        (archive.0.path().join(name), tracemill::Dataset::open(archive.0.path().join(name)).unwrap())
+    };
+    let copy = |from| Scan::new([from]).write(archive.dataset());
+    archive.put("a_time.csv", &sample_bytes("h3lpr/nested_time.csv"));
+    let (old, sink) = dataset("old");
+    archive.scan().write(sink).unwrap();
+    archive.put("a_time.csv", &sample_bytes("h3lpr/hidden_time.csv"));
+    archive.convert().unwrap();
+    assert_eq!(copy(old).unwrap().sources(), 0);
+    snapshot(archive.lake()).assert_same_rows(&snapshot(archive.logs()), "the newer rows");
+
+    let (visits, sink) = dataset("visits");
+    archive.scan().with_format(tracemill::cube::Cube::default().metrics(["visits"])).write(sink).unwrap();
+    crate::dataset::assert_refused(copy(visits), "cube options");
+    let (public, sink) = dataset("public");
+    archive.scan().write(sink.anonymize(b"key").unwrap()).unwrap();
+    crate::dataset::assert_refused(copy(public), "anonymised");
+}

@@ -321,3 +321,28 @@ fn the_page_does_not_grow_with_the_events() {
     };
     assert!(bytes(100_000) < bytes(100) + 100_000);
 }
+
+#[test]
+fn runs_that_measure_other_things_share_no_curve_or_model() {
+    let read = |files: [(&str, &str); 2]| {
+        let inputs = files.map(|(name, path)| Input::bytes(name, sample_bytes(path)));
+        Profiles::read(Scan::new(inputs).param(r"p(?<ranks>\d)/").unwrap(), None).unwrap().0
+    };
+    let refusal =
+        |profiles: &[Profile], repeat| write_extrap(profiles, repeat, Vec::new()).unwrap_err().to_string();
+    let mixed = read([
+        ("p1/profile.0.0.0", "tau/multi/MULTI__TIME/profile.0.0.0"),
+        ("p2/profile.0.0.0", "tau/multi/MULTI__CPU_TIME/profile.0.0.0"),
+    ]);
+    assert!(Scaling::default().study(&mixed).unwrap_err().to_string().contains("agree in `metric`"));
+    assert!(
+        refusal(&mixed, None).contains("format and metric")
+            && refusal(&mixed, Some("typo")).contains("`typo`")
+    );
+
+    let summaries = read(["p1/a.xml", "p2/a.xml"].map(|name| (name, "tau/summary/tauprofile.xml")));
+    let curves =
+        lines(&Scaling::default().study(&summaries).unwrap().table().unwrap(), "region basis speedup");
+    assert_eq!(curves[..2], ["(whole run)|sum|"; 2]);
+    assert!(refusal(&summaries, None).contains("no mean"));
+}

@@ -73,7 +73,7 @@ impl Mapper for H3lpr {
         for position in (0..self.timers.len()).rev() {
             if let Timer { parent: Some(parent), calls, .. } = self.timers[position] {
                 let above = &mut self.timers[parent].calls.inclusive;
-                *above = above.combined(1.0, calls.inclusive);
+                *above = above.plus(calls.inclusive);
             }
         }
         let (time, visits) = (draft.metric(TIME, SECONDS, None), draft.metric(VISITS, COUNT, None));

@@ -86,7 +86,7 @@ pub(super) fn study(study: &Study) -> Result<Value> {
         let curves = &curves[..curves.len().min(charts::COLOURS.len())];
         let settings =
             study.parameters.iter().zip(&curves[0].series).map(|(name, value)| format!("{name} = {value}"));
-        let entry = |(curve, colour): (&Curve, _)| context!(name => label(&curve.region), is_mean => curve.is_mean, colour => charts::css(colour));
+        let entry = |(curve, colour): (&Curve, _)| context!(name => label(&curve.region), basis => curve.basis, colour => charts::css(colour));
         Ok(context! {
             title => label(&settings.collect::<Vec<_>>().join(", ")),
             values => charts::curves(curves, |point| Some(point.value), &|value| quantity(value, &curves[0].unit))?,

@@ -1,199 +1,24 @@
 //! A comparison of routines over a series of rank counts: three CSVs that accumulate, and tables of them.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Write};
+mod plan;
+mod sheet;
+
+use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
-use serde::Deserialize;
-use tracemill_aggregators::cube::Routines;
 use tracemill_core::{Columns, Error, Result};
 use tracemill_parsers::cube::run_out::{Backend, backends};
 
-use crate::printable;
 use crate::printf::general;
-use crate::replace::replace_file;
-use crate::text::is_formula;
+use plan::Scheme;
+pub use plan::StudyPlan;
+use sheet::Sheet;
 
 const OTHER: &str = "other";
 const LOG: &str = "run.out";
 const PROFILE: &str = "scorep_profile/profile.cubex";
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Scheme {
-    name: String,
-    routine: String,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Bucket {
-    name: String,
-    contains: Vec<String>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Sum {
-    name: String,
-    buckets: Vec<String>,
-}
-
-/// What a [`Study`] compares.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct StudyPlan {
-    #[serde(default)]
-    backends: Vec<String>,
-    baseline: Option<String>,
-    setup: Option<String>,
-    #[serde(default)]
-    columns: Vec<Sum>,
-    #[serde(default)]
-    tables: Vec<String>,
-    schemes: Vec<Scheme>,
-    #[serde(default)]
-    buckets: Vec<Bucket>,
-}
-
-impl StudyPlan {
-    /// The plan of PSBLAS's study of halo exchanges, with comments on each setting.
-    pub const DEFAULT: &str = include_str!("study.toml");
-
-    /// Reads a plan from TOML.
-    pub fn parse(text: &str) -> Result<Self> {
-        let mut plan: Self = toml::from_str(text).map_err(|error| {
-            Error::Invalid(format!("the plan is not valid: {}", error.to_string().replace('\n', " ")))
-        })?;
-        if plan.columns.is_empty() {
-            plan.columns = plan
-                .buckets
-                .iter()
-                .map(|bucket| Sum { name: bucket.name.clone(), buckets: vec![bucket.name.clone()] })
-                .collect();
-        }
-        let known = || plan.buckets.iter().map(|bucket| bucket.name.as_str()).chain([OTHER]);
-        match plan
-            .columns
-            .iter()
-            .flat_map(|column| &column.buckets)
-            .chain(&plan.setup)
-            .find(|&name| !known().any(|known| known == name))
-        {
-            Some(unknown) => Err(Error::unknown("bucket", unknown, known())),
-            None => Ok(plan),
-        }
-    }
-
-    /// The aggregator whose result [`Study::add_profile`] takes.
-    pub fn aggregator(&self) -> Routines {
-        let routines: BTreeSet<_> = self.schemes.iter().map(|scheme| scheme.routine.clone()).collect();
-        Routines::new(vec!["time".to_owned()], routines.into_iter().collect()).allow_absent()
-    }
-
-    fn bucket(&self, region: &str) -> &str {
-        self.buckets
-            .iter()
-            .find(|bucket| bucket.contains.iter().any(|part| region.contains(part)))
-            .map_or(OTHER, |bucket| &bucket.name)
-    }
-}
-
-/// One of the CSVs. Its first two columns are the ranks and a backend or scheme.
-#[derive(Debug)]
-struct Sheet {
-    path: PathBuf,
-    header: Vec<String>,
-    rows: Vec<Vec<String>>,
-}
-
-impl Sheet {
-    fn open(path: PathBuf, header: Vec<String>) -> Result<Self> {
-        let mut rows = Vec::new();
-        if path.exists() {
-            let read = || {
-                csv::ReaderBuilder::new()
-                    .has_headers(false)
-                    .flexible(true)
-                    .from_path(&path)?
-                    .deserialize()
-                    .collect::<csv::Result<Vec<Vec<String>>>>()
-            };
-            rows = read().map_err(io::Error::from).map_err(Error::at(&path))?;
-            rows.retain(|row| row.iter().any(|cell| !cell.trim().is_empty()));
-        }
-        if !rows.is_empty() && rows.remove(0) != header {
-            return Err(Error::Invalid(format!(
-                "{} has other columns; use the options that made it, or another folder",
-                path.display()
-            )));
-        }
-        Ok(Self { path, header, rows })
-    }
-
-    fn forget(&mut self, ranks: &str) {
-        self.rows.retain(|row| row[0] != ranks);
-    }
-
-    fn save(&self) -> Result<()> {
-        replace_file(&self.path, |out| {
-            let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(out);
-            let guarded = |cell: &String| {
-                if is_formula(cell) && cell.parse::<f64>().is_err() {
-                    format!("'{cell}")
-                } else {
-                    cell.clone()
-                }
-            };
-            [&self.header]
-                .into_iter()
-                .chain(&self.rows)
-                .try_for_each(|row| writer.write_record(row.iter().map(guarded)))?;
-            writer.flush()
-        })
-    }
-
-    /// Of several rows for one key, as the script left them, the last counts.
-    fn cell(&self, ranks: &str, key: &str, column: &str) -> Option<&str> {
-        let row =
-            self.rows.iter().rfind(|row| row[0] == ranks && row.get(1).is_some_and(|name| name == key))?;
-        row.get(self.header.iter().position(|name| name == column)?)
-            .map(String::as_str)
-            .filter(|cell| !cell.is_empty())
-    }
-
-    fn print_pivot<'a>(
-        &self,
-        title: &str,
-        keys: impl Iterator<Item = &'a String>,
-        cell: impl Fn(&str, &str) -> Option<String>,
-        out: &mut impl Write,
-    ) -> io::Result<()> {
-        let keys: Vec<_> = keys.filter(|&key| self.rows.iter().any(|row| row.get(1) == Some(key))).collect();
-        let line = |first: &str, cells: &mut dyn Iterator<Item = String>| {
-            format!(
-                "{:<8}{}",
-                printable(first),
-                cells.map(|cell| format!("{:>14}", printable(&cell))).collect::<String>()
-            )
-        };
-        writeln!(
-            out,
-            "\n=== {} ===\n{}",
-            printable(title),
-            line("ranks", &mut keys.iter().map(|&key| key.clone()))
-        )?;
-        let counts: BTreeSet<_> = self.rows.iter().map(|row| (row[0].parse::<u64>().ok(), &row[0])).collect();
-        counts.into_iter().try_for_each(|(_, ranks)| {
-            writeln!(
-                out,
-                "{}",
-                line(ranks, &mut keys.iter().map(|key| cell(ranks, key).unwrap_or("-".into())))
-            )
-        })
-    }
-}
 
 fn plain_number(value: f64) -> String {
     if value.fract() == 0.0 { format!("{value:.0}") } else { general(value, false) }

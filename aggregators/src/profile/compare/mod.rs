@@ -1,16 +1,18 @@
 //! The regression gate.
 
-use std::collections::HashMap;
+mod paths;
+
 use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
 use tracemill_core::Kind::{Float64, Label, Text};
 use tracemill_core::{Column, Result, Table, TableBuilder};
 
-use super::model::WHOLE_RUN;
-use super::stats::t_quantile;
-use super::{Metric, Profile, Side};
+use crate::profile::model::WHOLE_RUN;
+use crate::profile::stats::t_quantile;
+use crate::profile::{Metric, Profile, Side};
 use crate::spread::Spread;
+use paths::{check_alike, match_paths, mean, usable};
 
 /// The chance of any false alarm among the tests, were the threshold 0.
 const FALSE_ALARMS: f64 = 0.05;
@@ -117,96 +119,6 @@ pub struct Comparison {
     /// The change that a typical test would find, as a fraction; unknown without repetitions on both sides.
     pub detectable: Option<f64>,
     changes: Vec<Change>,
-}
-
-type Runs<'a> = Vec<(&'a Profile, &'a Metric)>;
-
-/// A path of either side.
-struct Path<'a> {
-    example: (&'a Profile, usize),
-    parent: Option<usize>,
-    /// By side of the comparison, and then by run: the inclusive and the exclusive value.
-    values: [Vec<[f64; 2]>; 2],
-}
-
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
-}
-
-/// The runs of a side, or why they cannot be used.
-fn usable<'a>(side: &str, profiles: &'a [Profile]) -> Result<Runs<'a>, String> {
-    let run = |profile: &'a Profile| {
-        let fault = match profile.chosen() {
-            _ if profile.source.status.is_damaged() => "is damaged",
-            None => "lacks the metric",
-            Some(metric) if !metric.total.typical().is_finite() => "has values that are not numbers",
-            Some(metric) if metric.total.typical() <= 0.0 => "has measured nothing in this metric",
-            Some(metric) => return Ok((profile, metric)),
-        };
-        Err(format!("{} {fault}.", profile.source.location()))
-    };
-    if profiles.is_empty() {
-        Err(format!("The {side} has no profile."))
-    } else {
-        profiles.iter().map(run).collect()
-    }
-}
-
-fn check_alike(sides: &[Runs<'_>; 2]) -> Result<(), String> {
-    let kind = |(profile, metric): &(&Profile, &Metric)| {
-        let ranks =
-            profile.ranks.map_or_else(|| "an unknown number of".to_owned(), |ranks| ranks.to_string());
-        format!(
-            "{} with `{}` on {ranks} ranks",
-            profile.source.format.as_deref().unwrap_or_default(),
-            metric.name
-        )
-    };
-    let first = &sides[0][0];
-    match sides.iter().flatten().find(|run| kind(run) != kind(first)) {
-        Some(other) => Err(format!(
-            "{} is {}, but {} is {}.",
-            first.0.source.location(),
-            kind(first),
-            other.0.source.location(),
-            kind(other)
-        )),
-        None => Ok(()),
-    }
-}
-
-fn match_paths<'a>(sides: &[Runs<'a>; 2]) -> Vec<Path<'a>> {
-    let (mut paths, mut index) = (Vec::new(), HashMap::new());
-    for (side, runs) in sides.iter().enumerate() {
-        for (run, &(profile, metric)) in runs.iter().enumerate() {
-            let mut places = Vec::new();
-            for (number, node) in profile.nodes.iter().enumerate() {
-                let parent = node.parent.map(|parent| places[parent]);
-                places.push(*index.entry((parent, profile.region(number))).or_insert_with(|| {
-                    paths.push(Path {
-                        example: (profile, number),
-                        parent,
-                        values: sides.each_ref().map(|runs| vec![[0.0; 2]; runs.len()]),
-                    });
-                    paths.len() - 1
-                }));
-                let figures = metric.at(number);
-                paths[places[number]].values[side][run] =
-                    [figures.inclusive.typical(), figures.own().typical()];
-            }
-        }
-    }
-    paths
-}
-
-impl Path<'_> {
-    fn samples(&self, side: Side) -> [Vec<f64>; 2] {
-        self.values.each_ref().map(|runs| runs.iter().map(|values| values[side as usize]).collect())
-    }
-
-    fn presence(&self) -> [bool; 2] {
-        self.values.each_ref().map(|runs| runs.iter().any(|values| *values != [0.0; 2]))
-    }
 }
 
 impl Gate {

@@ -1,10 +1,12 @@
 //! Writes a TAU profile of any layout as one unified `tauprofile.xml`.
 
+mod derived;
+mod markup;
+mod spool;
+
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -15,6 +17,9 @@ use tracemill_parsers::tau::{COUNTER_SNAPSHOTS, COUNTERS, METADATA, THREADS, TIM
 
 use crate::per_source::{PerSource, SourceWriter};
 use crate::replace::{folder_of, replace_file};
+use derived::{Across, Derived};
+use markup::{element, escape, write_line};
+use spool::Spool;
 
 const TIMER_COLUMNS: [&str; 4] = ["calls", "subcalls", "exclusive", "inclusive"];
 const COUNTER_COLUMNS: [&str; 5] = ["count", "max", "min", "mean", "sum_squares"];
@@ -22,71 +27,6 @@ const COUNTER_COLUMNS: [&str; 5] = ["count", "max", "min", "mean", "sum_squares"
 const LAST: i32 = i32::MAX;
 /// Stands for the metric of a counter's row.
 const NO_METRIC: u32 = u32::MAX;
-
-/// ParaProf turns bytes above 127 into spaces, so those become references too.
-fn escape(text: &str) -> String {
-    let is_plain = |c: char| (' '..='~').contains(&c) && !"<>&\"'".contains(c);
-    text.chars()
-        .map(|c| if is_plain(c) { c.to_string() } else { format!("&#x{:x};", u32::from(c)) })
-        .collect()
-}
-
-/// ParaProf refuses a number that is not finite.
-fn write_line(out: &mut impl Write, id: u32, values: impl IntoIterator<Item = f64>) -> io::Result<()> {
-    write!(out, "{id}")?;
-    for value in values {
-        write!(
-            out,
-            " {}",
-            ryu::Buffer::new().format(if value.is_finite() { value } else { 0.0 }).trim_end_matches(".0")
-        )?;
-    }
-    writeln!(out, " ")
-}
-
-/// One column of one timer or counter, over the threads.
-#[derive(Clone, Copy, Debug, Default)]
-struct Across {
-    sum: f64,
-    squares: f64,
-    least_above_zero: Option<f64>,
-    greatest: f64,
-}
-
-impl Across {
-    const STATISTICS: [&str; 7] =
-        ["total", "mean_all", "mean_no_null", "stddev_all", "stddev_no_null", "min_no_null", "max_no_null"];
-
-    fn add(&mut self, value: f64) {
-        (self.sum, self.squares, self.greatest) =
-            (self.sum + value, self.squares + value * value, self.greatest.max(value));
-        self.least_above_zero = self
-            .least_above_zero
-            .into_iter()
-            .chain(Some(value).filter(|&value| value > 0.0))
-            .reduce(f64::min);
-    }
-
-    /// In the order of [`Across::STATISTICS`], for `all` threads of which `having` have a row.
-    fn statistics(self, all: f64, having: f64) -> [f64; 7] {
-        let mean = |count: f64| if count > 0.0 { self.sum / count } else { 0.0 };
-        let deviation = |count: f64| {
-            if count > 0.0 { (self.squares / count - mean(count).powi(2)).abs().sqrt() } else { 0.0 }
-        };
-        [
-            self.sum,
-            mean(all),
-            mean(having),
-            deviation(all),
-            deviation(having),
-            self.least_above_zero.unwrap_or(-1.0),
-            self.greatest,
-        ]
-    }
-}
-
-/// By id: the threads that have it, and each column.
-type Derived = BTreeMap<u32, (f64, Vec<Across>)>;
 
 #[derive(Debug, Default)]
 struct Snapshot {
@@ -99,42 +39,6 @@ struct Snapshot {
 struct Thread {
     metadata: Vec<Range<u64>>,
     snapshots: BTreeMap<i32, Snapshot>,
-}
-
-/// A file that is written in any order of threads, and read back a thread at a time.
-#[derive(Debug, Default)]
-struct Spool {
-    file: Option<File>,
-    pending: Vec<u8>,
-    written: u64,
-}
-
-impl Spool {
-    fn push(&mut self, bytes: &[u8], places: &mut Vec<Range<u64>>) {
-        let start = self.written + self.pending.len() as u64;
-        self.pending.extend(bytes);
-        match places.last_mut().filter(|last| last.end == start) {
-            Some(last) => last.end += bytes.len() as u64,
-            None => places.push(start..start + bytes.len() as u64),
-        }
-    }
-
-    fn flush(&mut self, folder: &std::path::Path) -> io::Result<()> {
-        let file = self.file.take().map_or_else(|| tempfile::tempfile_in(folder), Ok)?;
-        self.file.insert(file).write_all(&self.pending)?;
-        self.written += self.pending.drain(..).len() as u64;
-        Ok(())
-    }
-
-    fn read(&self, places: &[Range<u64>]) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        for (place, file) in places.iter().zip(self.file.iter().cycle()) {
-            let start = bytes.len();
-            bytes.resize(start + (place.end - place.start) as usize, 0);
-            file.read_exact_at(&mut bytes[start..], place.start)?;
-        }
-        Ok(bytes)
-    }
 }
 
 /// A sink that merges one run into a unified file with the seven derived blocks, which ParaProf opens.
@@ -185,10 +89,6 @@ fn define(
         elements.push(format!("<{tag} id=\"{id}\"><name>{}</name>{}</{tag}>\n", escape(name), detail()));
     }
     id
-}
-
-fn element(tag: &str, value: Option<impl ToString>) -> String {
-    value.map(|value| format!("<{tag}>{}</{tag}>", escape(&value.to_string()))).unwrap_or_default()
 }
 
 fn moment(columns: Columns<'_>, name: &str, row: usize) -> Result<Option<i64>> {

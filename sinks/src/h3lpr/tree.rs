@@ -1,4 +1,4 @@
-//! H3LPR's CSV and its printed tree.
+//! H3LPR's printed tree.
 
 use std::io::{self, Write};
 
@@ -14,36 +14,6 @@ const RED: &str = "\x1b[0;31m";
 const ORANGE: &str = "\x1b[0;33m";
 const PURPLE: &str = "\x1b[0;35m";
 const PLAIN: &str = "\x1b[0m";
-
-/// Writes the result of the reduction as H3LPR's CSV of 11 fields. It is that library's own format, so
-/// names are not quoted.
-pub fn write_csv(summary: &RecordBatch, mut out: impl Write) -> Result<()> {
-    let columns = Columns::new(summary);
-    for row in 0..summary.num_rows() {
-        let mut line =
-            format!("{};{}", printable(columns.text("name")?.value(row)), columns.i32("level")?.value(row));
-        for name in [
-            "mean_s",
-            "percent",
-            "per_call_s",
-            "mean_calls",
-            "min_s",
-            "max_s",
-            "stddev_s",
-            "min_calls",
-            "max_calls",
-        ] {
-            line.push(';');
-            line += &if name.ends_with("calls") {
-                columns.i64(name)?.value(row).to_string()
-            } else {
-                fixed(columns.f64(name)?.value(row), 8)
-            };
-        }
-        writeln!(out, "{line}").map_err(Error::Output)?;
-    }
-    out.flush().map_err(Error::Output)
-}
 
 /// H3LPR's own table of the 0.95 quantile of Student's t, between whose points it interpolates.
 fn t_quantile(degrees: f64) -> f64 {

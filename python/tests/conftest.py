@@ -1,0 +1,25 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+SAMPLES = Path(__file__).resolve().parents[2] / "samples"
+
+
+@pytest.fixture
+def samples():
+    return SAMPLES
+
+
+@pytest.fixture
+def log():
+    return next(SAMPLES.glob("darshan/runtime/*id1005*"))
+
+
+@pytest.fixture
+def logs(log, tmp_path):
+    folder = tmp_path / "logs"
+    folder.mkdir()
+    for number in range(40):
+        shutil.copy(log, folder / f"{number}.darshan")
+    return folder
