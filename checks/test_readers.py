@@ -69,7 +69,7 @@ def with_polars(lake, _):
 def with_pandas(lake, _):
     jobs, posix = (pd.read_parquet(lake / table) for table in TABLES)
     joined = jobs.merge(posix.drop(columns="month"), on="source_id")
-    sums = joined.groupby(["user", "month"], observed=True, dropna=False)["POSIX_BYTES_WRITTEN"].sum()
+    sums = joined.groupby(["user", "month"], observed=True)["POSIX_BYTES_WRITTEN"].sum()
     return [(user, month, total) for (user, month), total in sums.items()]
 
 
@@ -83,13 +83,20 @@ def with_spark(lake, spark):
 def test_readers_agree_with_pydarshan_on_a_partitioned_dataset(tracemill, archive, spark, tmp_path, reader):
     lake, expected = tmp_path / "lake", Counter()
     for log in archive.rglob("*.darshan"):
-        month = 0 if log.parent.name == "stray" else int(log.parent.parent.name)
+        month = -1 if log.parent.name == "stray" else int(log.parent.parent.name)
         with darshan.DarshanReport(str(log), read_all=True) as report:
             written = report.records["POSIX"].to_df()["counters"]["POSIX_BYTES_WRITTEN"].sum()
         expected[log.name.split("_")[0], month] += written
-    options = "--param", r"/(?<year>\d{4})/(?<month>\d+)/", "--partition-by", "year,month"
+    options = (
+        "--param",
+        r"/(?<year>\d{4})/(?<month>\d+)/",
+        "--param",
+        "/(?<owner>ada|bo)_",
+        "--partition-by",
+        "owner,year,month",
+    )
     tracemill("convert", archive, "-o", lake, *options)
-    found = {(user, 0 if pd.isna(month) else int(month)): total for user, month, total in reader(lake, spark)}
+    found = {(user, int(month)): total for user, month, total in reader(lake, spark)}
     assert found == expected
 
 
@@ -113,7 +120,9 @@ def test_pydarshan_reads_the_same_records_from_a_rewritten_log(tracemill, sample
 
 def test_columns_of_many_pages_read_alike(tracemill, spark, tmp_path):
     events = [(index % 977, index // 1000 % 25, index * 7919 % 5003) for index in range(100_000)]
-    lines = (f"0 -1000 {low} {low} 1 1 {op} {index} {index + us}\n" for index, (low, op, us) in enumerate(events))
+    lines = (
+        f"0 -1000 {low} {low} 1 1 {op} {index} {index + us}\n" for index, (low, op, us) in enumerate(events)
+    )
     (tmp_path / "000").write_text("".join(lines))
     tracemill("convert", tmp_path / "000", "-o", tmp_path / "lake")
     folder, columns = tmp_path / "lake/ga_events", ["ilo", "op", "duration_us"]

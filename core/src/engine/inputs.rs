@@ -105,9 +105,12 @@ impl Inputs {
 
     /// A list is as old as its first line, so a path that is gone fails alone.
     fn listed(&mut self, path: PathBuf) -> Option<Resolved> {
-        if path.as_os_str().as_bytes().trim_ascii().is_empty() {
+        let trimmed = Path::new(OsStr::from_bytes(path.as_os_str().as_bytes().trim_ascii()));
+        if trimmed.as_os_str().is_empty() {
             return None;
         }
+        // Blanks around a line are an editor's, unless a file really has them.
+        let path = if trimmed == path || path.exists() { path } else { trimmed.to_owned() };
         match self.absolute(&path) {
             Ok((path, is_folder)) => {
                 self.folders.extend(is_folder.then(|| path.clone()));

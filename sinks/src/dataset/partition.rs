@@ -11,8 +11,8 @@ use super::manifest::is_plain_name;
 use super::options::Options;
 use super::schemas::tables_of;
 
-/// Readers take this for null.
-const NO_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
+/// pandas cannot read a table that has Hive's folder for null, and a word would turn numbers into text.
+const NO_VALUE: &str = "-1";
 /// With the name and a hash, this stays below the 255 bytes that file systems allow.
 const LONGEST_VALUE: usize = 160;
 const LONGEST_NAME: usize = 64;

@@ -224,3 +224,13 @@ fn every_table_says_what_not_to_sum() {
         );
     }
 }
+
+#[test]
+fn blanks_around_a_listed_path_count_only_if_a_file_has_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let names = ["a", "b", "b "].map(|name| folder.path().join(name).display().to_string());
+    names.iter().for_each(|name| std::fs::write(name, sample_bytes(LOG)).unwrap());
+    let list = format!("  {} \r\n\n{}\n", names[0], names[2]);
+    let paths = column(&snapshot(Input::list("list", std::io::Cursor::new(list))), "sources", "path");
+    assert!(paths.len() == 2 && paths[0].ends_with("/a") && paths[1].ends_with("/b "), "{paths:?}");
+}

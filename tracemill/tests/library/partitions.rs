@@ -26,7 +26,7 @@ fn sources_in_any_order_give_one_file_per_partition_and_read_back_whole() {
         || scan().batch_bytes(50_000).write(archive.dataset().partition_by(["year", "month"])).unwrap();
     convert();
     let mut expected: Vec<_> = (0..6).map(|each| format!("year={}/month={}", each / 3, each % 3)).collect();
-    expected.push("year=__HIVE_DEFAULT_PARTITION__/month=__HIVE_DEFAULT_PARTITION__".to_owned());
+    expected.insert(0, "year=-1/month=-1".to_owned());
     assert_eq!(folders(&archive, "darshan_jobs"), expected);
 
     archive.put("7_y1_m1.darshan", &dxt_log(3, 3));
