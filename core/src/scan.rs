@@ -229,7 +229,7 @@ impl<C: Catalog> Scan<C> {
     /// The scan's formats, threads and memory, for a job that has no inputs.
     #[doc(hidden)]
     pub fn into_run(self) -> Result<Run> {
-        Ok(Run::new(self.formats, &self.settings, Workers::new(self.settings.threads)?))
+        Ok(Run::new(self.formats, &self.settings, Workers::new(self.settings.useful_threads())?))
     }
 
     fn into_request(self, needs: Needs) -> Request {

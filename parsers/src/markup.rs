@@ -218,7 +218,7 @@ impl From<nom::Err<()>> for Stop {
 /// On damage, the cursor is left at the start of the tag.
 pub(crate) fn next_tag<T>(
     cursor: &mut Cursor,
-    is_stray: fn(u8) -> bool,
+    is_stray: impl Fn(u8) -> bool,
     mut handle: impl for<'a> FnMut(Tag<'a>, &mut &'a [u8]) -> Result<T, Stop>,
 ) -> Result<Option<T>, Damage> {
     loop {

@@ -56,6 +56,12 @@ impl Settings {
         let whole = self.memory.unwrap_or(self.threads.saturating_mul(64 * MIB).saturating_add(256 * MIB));
         Budget::new(whole / 10 * 3)
     }
+
+    /// A thread that the budget can rarely give a task would still keep a heap of its own.
+    pub(crate) fn useful_threads(&self) -> usize {
+        const BYTES_PER_THREAD: usize = 32 * MIB;
+        self.memory.map_or(self.threads, |memory| self.threads.min((memory / BYTES_PER_THREAD).max(2)))
+    }
 }
 
 pub(crate) struct Context {

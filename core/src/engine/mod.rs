@@ -71,7 +71,7 @@ impl Request {
             }
         };
         let walk = Walk::new(inputs, Box::new(open_dataset))?;
-        let run = Run::new(formats.clone(), &settings, Workers::new(settings.threads)?);
+        let run = Run::new(formats.clone(), &settings, Workers::new(settings.useful_threads())?);
         let known = prepare(&run)?;
 
         let budget = settings.budget_share();

@@ -57,11 +57,12 @@ pub(super) fn usual_event(input: &[u8]) -> Option<(&[u8], Event)> {
         values.min(u8x16::splat(9)).simd_eq(values)
     });
     let spaces = find(window, |bytes| bytes.simd_eq(u8x16::splat(b' ')));
-    // The first byte that is neither is the handle's sign, and the second ends the line.
+    // The next line waits for this length alone, so it has the shortest way.
+    let len = find(window, |bytes| bytes.simd_eq(u8x16::splat(b'\n'))).trailing_zeros() as usize;
+    // The first byte that is neither digit nor space must be the handle's sign, and the second the newline.
     let others = !(digits | spaces);
-    let (sign, len) =
-        (others.trailing_zeros() as usize, (others & others.wrapping_sub(1)).trailing_zeros() as usize);
-    if len >= LINE_BYTES || window[sign % LINE_BYTES] != b'-' || window[len] != b'\n' {
+    let sign = others.trailing_zeros() as usize;
+    if len >= LINE_BYTES || window[sign % LINE_BYTES] != b'-' {
         return None;
     }
     let (mut ends, mut start, mut fields, mut misfits) = (spaces | 1 << len, 0, [(0, 0); FIELDS], 0);
@@ -71,7 +72,8 @@ pub(super) fn usual_event(input: &[u8]) -> Option<(&[u8], Event)> {
         misfits |= field.1.wrapping_sub(1) / if index < FIELDS - 2 { WORD } else { 2 * WORD };
         (ends, start) = (ends & ends.wrapping_sub(1), end + 1 + usize::from(index == 0));
     }
-    if misfits != 0 || start != len + 1 || fields[1].0 != sign + 1 {
+    let second_other = (others & others.wrapping_sub(1)).trailing_zeros() as usize;
+    if misfits | (second_other ^ len) | (start ^ (len + 1)) | (fields[1].0 ^ (sign + 1)) != 0 {
         return None;
     }
     let pair = |first: usize, second: usize| [word(window, fields[first]), word(window, fields[second])];
@@ -79,7 +81,7 @@ pub(super) fn usual_event(input: &[u8]) -> Option<(&[u8], Event)> {
     let times = values(two_words(window, fields[7]), two_words(window, fields[8])).map(i64::from);
     let time = |high: usize| times[high] * 100_000_000 + times[high + 1];
     let event = Event { process, handle: -handle, patch, op, start: time(0), end: time(2) };
-    Some((&input[start..], event))
+    Some((&input[len + 1..], event))
 }
 
 #[cfg(test)]

@@ -47,23 +47,31 @@ impl Block<'_> {
     /// Fills a column per counter, and then `suspect`.
     pub(in crate::darshan) fn fill_counters(self, counters: &[Counter], rows: &mut Append<'_>) {
         const UNMEASURED: f64 = -1.0;
-        let mut suspect = [false; BLOCK_RECORDS];
+        let (mut suspect, mut gathered) = ([false; BLOCK_RECORDS], [0; BLOCK_RECORDS]);
+        let count = self.bytes.len() / self.layout.record_bytes;
         for (counter, &offset) in counters.iter().zip(&self.layout.offsets) {
             let Some(offset) = offset else {
                 self.fill_absent(counter, rows);
                 continue;
             };
-            let integers = || self.words(offset).map(|word| measured(word as i64));
-            let floats = || {
-                self.words(offset).map(|word| Some(f64::from_bits(word)).filter(|&value| value != UNMEASURED))
-            };
+            let mut any_bits = 0;
+            for (slot, word) in gathered.iter_mut().zip(self.words(offset)) {
+                (*slot, any_bits) = (word, any_bits | word);
+            }
+            // Without a sign bit nothing is null or suspect, and the column is a plain copy.
+            let (words, has_negative) = (|| gathered[..count].iter().copied(), any_bits.cast_signed() < 0);
+            let integers = || words().map(|word| measured(word as i64));
+            let floats =
+                || words().map(|word| Some(f64::from_bits(word)).filter(|&value| value != UNMEASURED));
             match counter.storage {
-                Storage::Integer => rows.each(integers()),
-                Storage::Float => rows.each(floats()),
-                Storage::Id => rows.each(self.words(offset)),
+                Storage::Integer if has_negative => rows.each(integers()),
+                Storage::Integer => rows.each(words().map(u64::cast_signed)),
+                Storage::Float if has_negative => rows.each(floats()),
+                Storage::Float => rows.each(words().map(f64::from_bits)),
+                Storage::Id => rows.each(words()),
                 Storage::Uuid => self.fill_uuids(offset, rows),
             };
-            if counter.never_negative {
+            if counter.never_negative && has_negative {
                 let flags = suspect.iter_mut();
                 match counter.storage {
                     Storage::Float => flags
@@ -75,7 +83,7 @@ impl Block<'_> {
                 }
             }
         }
-        rows.each(suspect[..self.bytes.len() / self.layout.record_bytes].iter().copied());
+        rows.each(suspect[..count].iter().copied());
     }
 
     /// A counter that this version does not store.
