@@ -67,7 +67,7 @@ def compare(workload: Workload, runs: int) -> Rows:
     )
     if workload.name == "ga":
         yield from check_ga(workload, database, expected)
-    crowded, database = converted(workload, workload.job("convert", 64, *BUDGET))
+    crowded, database = converted(workload, workload.job("convert", 64))
     if digest(database) != rows:
         sys.exit(f"{workload.name}: 64 threads give other rows")
 

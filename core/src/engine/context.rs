@@ -11,6 +11,7 @@ use crate::rows::Plan;
 use crate::{Format, Known, Limits, Mapping, Shard, SourceInfo, Verdict};
 
 const MIB: usize = 1 << 20;
+const BYTES_PER_THREAD: usize = 64 * MIB;
 
 #[derive(Debug)]
 pub(crate) struct Settings {
@@ -53,14 +54,14 @@ impl Settings {
     /// Parsing and the consumer each get this share of the budget, so that neither can starve the
     /// other. The rest is for the program itself and what the allocator keeps.
     pub(crate) fn budget_share(&self) -> Budget {
-        let whole = self.memory.unwrap_or(self.threads.saturating_mul(64 * MIB).saturating_add(256 * MIB));
+        let whole = self.memory.unwrap_or(self.threads.saturating_mul(BYTES_PER_THREAD).saturating_add(256 * MIB));
         Budget::new(whole / 10 * 3)
     }
 
-    /// A thread that the budget can rarely give a task would still keep a heap of its own.
+    /// The allocator keeps freed memory for each thread, even for one that the budget rarely gives a task.
     pub(crate) fn useful_threads(&self) -> usize {
-        const BYTES_PER_THREAD: usize = 32 * MIB;
-        self.memory.map_or(self.threads, |memory| self.threads.min((memory / BYTES_PER_THREAD).max(2)))
+        let affordable = |memory: usize| (memory / BYTES_PER_THREAD).saturating_sub(2).max(2);
+        self.memory.map_or(self.threads, |memory| self.threads.min(affordable(memory)))
     }
 }
 
