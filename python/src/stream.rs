@@ -44,13 +44,14 @@ impl Rows {
 pub(crate) struct ScanReader {
     reader: Reader,
     interruption: Interruption,
+    is_interrupted: bool,
     /// Called with the report.
     on_end: Option<Py<PyAny>>,
 }
 
 impl ScanReader {
     pub(crate) fn new(reader: Reader, interruption: Interruption, on_end: Py<PyAny>) -> Self {
-        Self { reader, interruption, on_end: Some(on_end) }
+        Self { reader, interruption, is_interrupted: false, on_end: Some(on_end) }
     }
 
     fn next_batch(&mut self, py: Python<'_>) -> PyResult<Option<Result<RecordBatch, ArrowError>>> {
@@ -69,17 +70,22 @@ impl Iterator for ScanReader {
     type Item = Result<RecordBatch, ArrowError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let next = Python::try_attach(|py| {
-            self.next_batch(py).unwrap_or_else(|exception| {
-                let message = exception.to_string();
-                // Only text passes through a stream, so the signal is raised again for the consumer's caller.
-                if exception.is_instance_of::<PyKeyboardInterrupt>(py) {
-                    let _ = py.import("_thread").and_then(|module| module.call_method0("interrupt_main"));
-                }
-                Some(Err(ArrowError::ExternalError(message.into())))
-            })
+        let fail = |message: &str| Some(Err(ArrowError::ExternalError(message.into())));
+        if self.is_interrupted {
+            return fail("interrupted");
+        }
+        let next = Python::try_attach(|py| match self.next_batch(py) {
+            Ok(next) => next,
+            // Only text passes through a stream, so the signal is raised again. An empty batch lets a loop in
+            // Python get to it, and a consumer that reads on gets an error.
+            Err(exception) if exception.is_instance_of::<PyKeyboardInterrupt>(py) => {
+                self.is_interrupted = true;
+                let _ = py.import("_thread").and_then(|module| module.call_method0("interrupt_main"));
+                Some(Ok(RecordBatch::new_empty(self.schema())))
+            }
+            Err(exception) => fail(&exception.to_string()),
         });
-        next.unwrap_or_else(|| Some(Err(ArrowError::ExternalError("Python is exiting".into()))))
+        next.unwrap_or_else(|| fail("Python is exiting"))
     }
 }
 

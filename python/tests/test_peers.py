@@ -12,7 +12,8 @@ import tracemill
 def test_counters_equal_pydarshans(samples, module, table):
     compared = 0
     for log in samples.glob("darshan/runtime/demo_*"):
-        ours = pl.DataFrame(tracemill.read(log, f"darshan_{table}")).rename({"record_id": "id"}).fill_null(-1)
+        ours = pl.DataFrame(tracemill.read(log, f"darshan_{table}")).rename({"record_id": "id"})
+        ours = ours.with_columns(pl.col(pl.Int64, pl.Float64).fill_null(-1))
         with darshan.DarshanReport(str(log), read_all=True) as report:
             frames = report.records[module].to_df().values() if module in report.records else []
             for theirs in frames:
@@ -35,7 +36,8 @@ def test_segments_equal_pydarshans(log):
     assert theirs and ours.select("rank", "op", "offset", "length", "start_s", "end_s").rows() == theirs
 
 
-@pytest.mark.parametrize("name", ["dense_compressed", "tasks"])
+# The other samples have several roots, which pycubexr refuses.
+@pytest.mark.parametrize("name", ["clustered", "tasks"])
 @pytest.mark.parametrize("metric", ["time", "visits"])
 def test_cube_values_equal_pycubexrs(samples, name, metric):
     file = samples / f"cube/{name}.cubex"

@@ -142,6 +142,7 @@ def test_other_threads_run_during_a_scan(tmp_path):
     [
         "tracemill.convert(inputs, 'lake')",
         "tracemill.ga_stats(inputs)",
+        "try: pyarrow.table(tracemill.read(inputs, 'ga_events', 'op'))\nfinally: print('handled')",
         "sum(1 for _ in pyarrow.RecordBatchReader.from_stream(tracemill.read(inputs, 'ga_events', 'op')))",
     ],
 )

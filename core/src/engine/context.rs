@@ -54,7 +54,8 @@ impl Settings {
     /// Parsing and the consumer each get this share of the budget, so that neither can starve the
     /// other. The rest is for the program itself and what the allocator keeps.
     pub(crate) fn budget_share(&self) -> Budget {
-        let whole = self.memory.unwrap_or(self.threads.saturating_mul(BYTES_PER_THREAD).saturating_add(256 * MIB));
+        let whole =
+            self.memory.unwrap_or(self.threads.saturating_mul(BYTES_PER_THREAD).saturating_add(256 * MIB));
         Budget::new(whole / 10 * 3)
     }
 
