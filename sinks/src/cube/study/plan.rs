@@ -29,7 +29,7 @@ pub(super) struct Sum {
     pub(super) buckets: Vec<String>,
 }
 
-/// What a [`Study`] compares.
+/// What a [`Study`](super::Study) compares.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StudyPlan {
@@ -75,7 +75,7 @@ impl StudyPlan {
         }
     }
 
-    /// The aggregator whose result [`Study::add_profile`] takes.
+    /// The aggregator whose result [`Study::add_profile`](super::Study::add_profile) takes.
     pub fn aggregator(&self) -> Routines {
         let routines: BTreeSet<_> = self.schemes.iter().map(|scheme| scheme.routine.clone()).collect();
         Routines::new(vec!["time".to_owned()], routines.into_iter().collect()).allow_absent()
