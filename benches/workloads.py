@@ -1,5 +1,6 @@
 """The workloads, and who runs against us on each."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from timing import Command
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "target/release"
 PEERS = ROOT / "benches/peers"
+LONG_AGO = 1_700_000_000
 
 
 @dataclass
@@ -40,7 +42,11 @@ class Workload:
                 self.folder,
                 *["--tenth"] * self.is_tenth,
             ]
-            note.write_text(subprocess.check_output(command, text=True).strip() or "generated")
+            origin = subprocess.check_output(command, text=True).strip() or "generated"
+            # Fresh files are not mapped, which would make the first run differ from later ones.
+            for file in self.folder.rglob("*"):
+                os.utime(file, (LONG_AGO, LONG_AGO))
+            note.write_text(origin)
         return note.read_text()
 
     def job(self, name: str, threads: int = 1, *options: str) -> Command:

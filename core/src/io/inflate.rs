@@ -13,6 +13,9 @@ const WHOLE_STREAM_BYTES: usize = 4 << 20;
 /// them must not depend on the size of windows.
 const LOOKAHEAD_BYTES: usize = 512 << 10;
 pub(super) const FIRST_ROOM: usize = 64 << 10;
+/// Given 8 KiB of room, libdeflate builds larger tables, which a stream this short does not repay.
+const TINY_INPUT_BYTES: usize = 1 << 10;
+const TINY_ROOM: usize = (8 << 10) - 1;
 const STEP_ROOM: usize = 128 << 10;
 /// A search for the next intact stream gives up after reading the input this many times over.
 const SEARCH_PASSES: u64 = 8;
@@ -136,12 +139,15 @@ impl Inflater {
     }
 
     fn inflate_whole(&mut self, output: &mut Vec<u8>) -> bool {
+        let mut is_tiny = self.input.peek(LOOKAHEAD_BYTES).len() <= TINY_INPUT_BYTES;
         while let Some(room) = self.room {
-            match libdeflate::inflate(self.codec, self.input.peek(LOOKAHEAD_BYTES), output, room) {
+            let offered = if is_tiny { TINY_ROOM } else { room };
+            match libdeflate::inflate(self.codec, self.input.window(), output, offered) {
                 Outcome::Inflated(read) => {
                     self.input.consume(read);
                     return true;
                 }
+                Outcome::NeedsRoom if is_tiny => is_tiny = false,
                 Outcome::NeedsRoom => self.room = (room < WHOLE_STREAM_BYTES).then_some(room * 8),
                 Outcome::Refused => break,
             }

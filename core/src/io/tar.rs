@@ -14,6 +14,8 @@ const MOST_EXTENSION_BYTES: u64 = 1 << 20;
 /// The header at the start of `bytes`, if its checksum is right.
 fn header(bytes: &[u8]) -> Option<&Header> {
     let header = Header::from_byte_slice(bytes.get(..BLOCK_BYTES)?);
+    // Every file is tried as a tar, and the error for a bad number is slow to make.
+    header.as_old().cksum.iter().find(|byte| byte.is_ascii_digit())?;
     let stated = header.cksum().ok()?;
     let mut recomputed = header.clone();
     recomputed.set_cksum();

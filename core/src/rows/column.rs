@@ -149,6 +149,14 @@ macro_rules! per_row {
     };
 }
 
+/// What a column holds beyond a fixed size per row.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Contents {
+    /// List items, or bytes of text.
+    pub(super) items: usize,
+    pub(super) labels: usize,
+}
+
 #[derive(Debug)]
 pub struct Builder {
     pub(super) values: Values,
@@ -200,6 +208,27 @@ impl Builder {
 
     pub(super) fn reserve(&mut self, rows: usize) {
         per_row!(&mut self.values, vec => vec.reserve_exact(rows));
+    }
+
+    pub(super) fn contents(&self) -> Contents {
+        let [labels, items] = match &self.values {
+            Values::Text(runs) => [0, runs.items.len()],
+            Values::Label(_, labels) => labels.own.size(),
+            Values::Int64List(runs) => [0, runs.items.len()],
+            Values::Float64List(runs) => [0, runs.items.len()],
+            _ => [0, 0],
+        };
+        Contents { items, labels }
+    }
+
+    pub(super) fn reserve_contents(&mut self, Contents { items, labels }: Contents) {
+        match &mut self.values {
+            Values::Text(runs) => runs.items.reserve_exact(items),
+            Values::Label(_, own) => own.own.reserve(labels, items),
+            Values::Int64List(runs) => runs.items.reserve_exact(items),
+            Values::Float64List(runs) => runs.items.reserve_exact(items),
+            _ => {}
+        }
     }
 
     pub(super) fn push_nulls(&mut self, count: usize) {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hashbrown::HashTable;
@@ -53,39 +54,51 @@ impl Dictionary {
     /// Makes room for about this many more strings, of this many bytes in all.
     pub fn reserve(&mut self, strings: usize, bytes: usize) {
         let Self { text, ends, indexes, hasher, .. } = self;
-        indexes.reserve(strings, |&index| hasher.hash_one(slice(text, ends, index)));
+        indexes.reserve(strings, |&index| hasher.hash_one(bytes_at(text, ends, index)));
         ends.reserve(strings);
         text.reserve(bytes);
     }
 
     /// The number of `value`, which is added if it is new.
     pub fn intern(&mut self, value: &str) -> u32 {
-        let Self { text, ends, indexes, hasher, .. } = self;
-        let hash = hasher.hash_one(value);
-        if let Some(&index) = indexes.find(hash, |&index| slice(text, ends, index) == value) {
-            return index;
-        }
-        let index = ends.len() as u32;
-        text.push_str(value);
-        ends.push(text.len());
-        indexes.insert_unique(hash, index, |&index| hasher.hash_one(slice(text, ends, index)));
-        index
+        self.look_up(value.as_bytes()).unwrap_or_else(|hash| self.insert(hash, value))
     }
 
     /// Like [`intern`](Self::intern), for bytes that may not be UTF-8.
     pub fn intern_lossy(&mut self, value: &[u8]) -> u32 {
-        self.intern(&lossy(value))
+        // Bytes that are found need no check.
+        self.look_up(value).unwrap_or_else(|hash| match lossy(value) {
+            Cow::Borrowed(text) => self.insert(hash, text),
+            Cow::Owned(text) => self.intern(&text),
+        })
     }
 
     /// The number of `value`, if it is there.
     pub fn find(&self, value: &str) -> Option<u32> {
-        self.indexes.find(self.hasher.hash_one(value), |&index| self.text(index) == value).copied()
+        self.look_up(value.as_bytes()).ok()
+    }
+
+    /// The number of `value`, or else its hash.
+    #[inline]
+    fn look_up(&self, value: &[u8]) -> Result<u32, u64> {
+        let Self { text, ends, indexes, hasher, .. } = self;
+        let hash = hasher.hash_one(value);
+        indexes.find(hash, |&index| bytes_at(text, ends, index) == value).copied().ok_or(hash)
+    }
+
+    fn insert(&mut self, hash: u64, value: &str) -> u32 {
+        let Self { text, ends, indexes, hasher, .. } = self;
+        let index = ends.len() as u32;
+        text.push_str(value);
+        ends.push(text.len());
+        indexes.insert_unique(hash, index, |&index| hasher.hash_one(bytes_at(text, ends, index)));
+        index
     }
 
     /// The string with this number.
     #[inline]
     pub fn text(&self, index: u32) -> &str {
-        slice(&self.text, &self.ends, index)
+        &self.text[range(&self.ends, index)]
     }
 
     /// The string with this number, as a value for a column.
@@ -99,6 +112,11 @@ impl Dictionary {
         self.text.len() + self.ends.len() * (size_of::<usize>() + 2 * size_of::<u32>())
     }
 
+    /// The number of strings, and their bytes.
+    pub(super) fn size(&self) -> [usize; 2] {
+        [self.ends.len(), self.text.len()]
+    }
+
     pub(super) fn serial(&self) -> u64 {
         self.serial
     }
@@ -109,9 +127,14 @@ impl Dictionary {
 }
 
 #[inline]
-fn slice<'a>(text: &'a str, ends: &[usize], index: u32) -> &'a str {
+fn range(ends: &[usize], index: u32) -> Range<usize> {
     let index = index as usize;
-    &text[index.checked_sub(1).map_or(0, |before| ends[before])..ends[index]]
+    index.checked_sub(1).map_or(0, |before| ends[before])..ends[index]
+}
+
+#[inline]
+fn bytes_at<'a>(text: &'a str, ends: &[usize], index: u32) -> &'a [u8] {
+    &text.as_bytes()[range(ends, index)]
 }
 
 pub(super) fn lossy(bytes: &[u8]) -> Cow<'_, str> {

@@ -63,6 +63,13 @@ impl Rows {
         self.context.plan.position(table).is_some()
     }
 
+    /// Whether anybody asked for this column of the table.
+    pub fn wants_column(&self, table: &Table, name: &str) -> bool {
+        let plan = &self.context.plan;
+        let selection = plan.position(table).map(|position| &plan.wanted[position].selection);
+        selection.is_some_and(|selection| selection.columns().any(|column| column.name() == name))
+    }
+
     /// Whether the unit should stop and return what remains of its work.
     #[inline]
     pub fn is_full(&self) -> bool {
@@ -180,8 +187,8 @@ impl Rows {
     pub(crate) fn finish(self) -> Result<Chunk> {
         let mut chunk = Chunk::default();
         let mut batch_of_position = Vec::with_capacity(self.tables.len());
-        for (builder, wanted) in self.tables.into_iter().zip(&self.context.plan.wanted) {
-            builder.iter().for_each(|builder| wanted.note_size(builder));
+        for (mut builder, wanted) in self.tables.into_iter().zip(&self.context.plan.wanted) {
+            builder.iter_mut().for_each(|builder| wanted.note_size(builder));
             batch_of_position.push(match builder.filter(|builder| wanted.delivered && builder.rows() > 0) {
                 Some(builder) => Some(chunk.add_batch(wanted.selection.table(), Arc::new(builder.finish()?))),
                 None => None,

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::TableBuilder;
+use super::column::Contents;
 use crate::{Error, Needs, Result, Selection, Table};
 
 #[derive(Debug)]
@@ -11,25 +12,48 @@ pub(crate) struct Wanted {
     /// False for a table that is parsed only to learn each source's row count and damage.
     pub(crate) delivered: bool,
     pub(super) row_bytes: usize,
-    /// The rows of a recent batch. Columns start at that size, and so are rarely copied to grow.
-    recent_rows: AtomicUsize,
+    /// The sizes of a recent batch. Columns start at those, and so are rarely copied to grow.
+    recent_rows: Estimate,
+    /// Each column's items and labels.
+    recent_contents: Vec<[Estimate; 2]>,
+}
+
+#[derive(Debug, Default)]
+struct Estimate(AtomicUsize);
+
+impl Estimate {
+    fn with_margin(&self) -> usize {
+        let size = self.0.load(Relaxed);
+        size + size / 8
+    }
+
+    /// It falls slowly, since a region's last batch says little about the next region's first.
+    fn note(&self, size: usize) {
+        self.0.store(size.max(self.0.load(Relaxed) / 8 * 7), Relaxed);
+    }
 }
 
 impl Wanted {
     pub(super) fn builder(&self) -> TableBuilder {
         let mut builder = TableBuilder::selected(&self.selection);
-        let rows = self.recent_rows.load(Relaxed);
-        builder.reserve(rows + rows / 8);
+        builder.reserve(self.recent_rows.with_margin());
+        for (column, [items, labels]) in builder.columns().zip(&self.recent_contents) {
+            column.reserve_contents(Contents { items: items.with_margin(), labels: labels.with_margin() });
+        }
         builder
     }
 
     pub(super) fn has_estimate(&self) -> bool {
-        self.recent_rows.load(Relaxed) > 0
+        self.recent_rows.with_margin() > 0
     }
 
-    /// The estimate falls slowly, since a region's last batch says little about the next region's first.
-    pub(super) fn note_size(&self, builder: &TableBuilder) {
-        self.recent_rows.store(builder.rows().max(self.recent_rows.load(Relaxed) / 4 * 3), Relaxed);
+    pub(super) fn note_size(&self, builder: &mut TableBuilder) {
+        self.recent_rows.note(builder.rows());
+        for (column, [items, labels]) in builder.columns().zip(&self.recent_contents) {
+            let contents = column.contents();
+            items.note(contents.items);
+            labels.note(contents.labels);
+        }
     }
 }
 
@@ -74,9 +98,10 @@ impl Plan {
                 plan.positions[table.serial()] = Some(plan.wanted.len());
                 plan.wanted.push(Wanted {
                     row_bytes: TableBuilder::row_bytes(&selection),
+                    recent_rows: Estimate::default(),
+                    recent_contents: selection.columns().map(|_| Default::default()).collect(),
                     selection,
                     delivered,
-                    recent_rows: AtomicUsize::new(0),
                 });
             }
         }

@@ -68,12 +68,16 @@ impl TableBuilder {
     }
 
     pub(super) fn reserve(&mut self, rows: usize) {
-        self.columns.iter_mut().flatten().for_each(|column| column.reserve(rows));
+        self.columns().for_each(|column| column.reserve(rows));
+    }
+
+    pub(super) fn columns(&mut self) -> impl Iterator<Item = &mut Builder> {
+        self.columns.iter_mut().flatten()
     }
 
     pub(super) fn truncate(&mut self, rows: usize) {
         self.rows = rows;
-        self.columns.iter_mut().flatten().for_each(|column| column.truncate(rows));
+        self.columns().for_each(|column| column.truncate(rows));
     }
 }
 

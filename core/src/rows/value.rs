@@ -102,6 +102,11 @@ impl<'a> Textual<'a> for &'a [u8] {
     fn text(self) -> Cow<'a, str> {
         lossy(self)
     }
+
+    #[inline]
+    fn key(self, labels: &mut Labels) -> i32 {
+        labels.own.intern_lossy(self) as i32
+    }
 }
 
 impl<'a> Textual<'a> for Entry<'a> {

@@ -5,9 +5,8 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::streaming::{tag, take, take_until};
+use nom::bytes::streaming::{tag, take, take_till, take_until};
 use nom::combinator::{cond, flat_map, map_opt, success, value, verify};
-use nom::multi::count;
 use nom::number::Endianness;
 use nom::number::streaming::{f64, i32, i64, u8, u32, u64};
 use nom::sequence::{preceded, terminated};
@@ -68,22 +67,15 @@ pub(super) fn header(input: &[u8], revision: Revision, order: Endianness) -> Par
         _ => (preceded(take(3_usize), u32(order).map(u64::from)).parse(input)?, 16),
     };
     let (input, (names, extents, versions)) =
-        (extent(), count(extent(), slots), count(u32(order), slots)).parse(input)?;
-    let slots = extents.into_iter().zip(versions).enumerate();
-    let slots = slots.map(|(number, (extent, version))| Slot {
-        number,
-        extent,
-        version,
-        incomplete: flags >> number & 1 == 1,
-    });
-    Ok((
-        input,
-        Header {
-            compression,
-            names,
-            slots: slots.filter(|slot| slot.extent.len > 0 || slot.incomplete).collect(),
-        },
-    ))
+        (extent(), words(2 * slots, order), take(size_of::<u32>() * slots)).parse(input)?;
+    let slot = |number: usize| {
+        let [offset, len] = [0, 1].map(|field| extents.integer(2 * number + field).cast_unsigned());
+        let incomplete = flags >> number & 1 == 1;
+        let version: Parsed<'_, _> = u32(order).parse(&versions[size_of::<u32>() * number..]);
+        let (_, version) = version.ok().filter(|_| len > 0 || incomplete)?;
+        Some(Slot { number, extent: Extent { offset, len }, version, incomplete })
+    };
+    Ok((input, Header { compression, names, slots: (0..slots).filter_map(slot).collect() }))
 }
 
 /// Splits the text that ends a job record into the command line and the mount table.
@@ -148,13 +140,17 @@ pub(super) fn legacy_job(input: &[u8], format: LegacyFormat) -> Parsed<'_, Job<'
 }
 
 /// The entries of a mount table: `[DEVICE TAB] TYPE TAB POINT`.
-pub(super) fn mounts(table: &[u8], has_devices: bool) -> impl Iterator<Item = Mount<'_>> {
-    let field = || terminated(take_until(&b"\t"[..]), take(1_usize));
+pub(super) fn mounts(table: &[u8], has_devices: bool) -> Vec<Mount<'_>> {
+    let field = || terminated(take_till(|byte| byte == b'\t'), take(1_usize));
     let mut entry = (cond(has_devices, terminated(nom::character::complete::i64, tag(&b"\t"[..]))), field());
-    table.split(|&byte| byte == b'\n').filter_map(move |line| {
-        let parsed: Parsed<'_, _> = entry.parse(line);
-        parsed.ok().map(|(point, (device, fs_type))| Mount { device, fs_type, point })
-    })
+    let (newlines, mut start) = (memchr::memchr_iter(b'\n', table), 0);
+    let mut mounts = Vec::with_capacity(newlines.clone().count());
+    for end in newlines.chain([table.len()]) {
+        let parsed: Parsed<'_, _> = entry.parse(&table[start..end]);
+        mounts.extend(parsed.ok().map(|(point, (device, fs_type))| Mount { device, fs_type, point }));
+        start = end + 1;
+    }
+    mounts
 }
 
 pub(super) fn name(input: &[u8], revision: Revision, order: Endianness) -> Parsed<'_, (u64, &[u8])> {

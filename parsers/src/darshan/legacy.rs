@@ -49,7 +49,7 @@ pub(super) fn open(data: &Data, file_name: &str, format: LegacyFormat, out: &mut
     let (_, job) =
         grammar::legacy_job(&block, format).map_err(|_| in_job(Damage::truncated("a whole job record")))?;
     job.check().map_err(in_job)?;
-    let mounts: Vec<_> = grammar::mounts(job.mounts, true).collect();
+    let mounts = grammar::mounts(job.mounts, true);
     job.append(file_name, None, &mounts, out);
 
     let shape = Shape::new(format);

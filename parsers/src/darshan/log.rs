@@ -147,7 +147,7 @@ fn read_job(
         out.report(Damage::from(Cause::Unsupported(reason.into())).in_part("job").at(extent.offset));
         Ok(job)
     })?;
-    let mounts: Vec<_> = grammar::mounts(job.mounts, false).collect();
+    let mounts = grammar::mounts(job.mounts, false);
     let compression = log.codec.map_or("none", Codec::name);
     job.append(
         file_name,

@@ -28,7 +28,6 @@ pub(super) struct Names {
     texts: Dictionary,
     by_id: HashMap<u64, Named>,
     mount_text: Vec<u8>,
-    /// The longest points first, and equals in stored order.
     mounts: Vec<MountEntry>,
 }
 
@@ -47,7 +46,6 @@ impl Names {
                 interned: None,
             })
             .collect();
-        self.mounts.sort_by_key(|mount| Reverse(mount.point.len()));
     }
 
     /// Makes room for the names in this many bytes of the region.
@@ -73,7 +71,8 @@ impl Names {
                 matches!(path.get(point.len()), None | Some(b'/' | b':')) || point.ends_with(b"/");
             ends_a_folder && path.starts_with(point)
         };
-        let mount = self.mounts.iter_mut().find(|mount| is_above(text(&mount.point)))?;
+        let above = self.mounts.iter_mut().filter(|mount| is_above(text(&mount.point)));
+        let mount = above.min_by_key(|mount| Reverse(mount.point.len()))?;
         Some(*mount.interned.get_or_insert_with(|| {
             [&mount.point, &mount.fs_type].map(|range| self.texts.intern_lossy(text(range)))
         }))

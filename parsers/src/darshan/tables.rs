@@ -275,7 +275,8 @@ pub static LUSTRE: LazyLock<Table> = LazyLock::new(|| {
         number("LUSTRE_COMP_EXT_END", "The byte after the last; null for the end of the file."),
         number("LUSTRE_COMP_MIRROR_ID", "The mirror that it belongs to."),
         Column::new("pool", Label, "The pool of its targets.").nullable(),
-        Column::new("ost_ids", Int64List, "Its storage targets, in stripe order."),
+        Column::new("ost_ids", Int64List, "Its storage targets, in stripe order.")
+            .encoded(Encoding::Dictionary),
         number("LUSTRE_OSTS", "Storage targets of the file system. Only version 1 has it."),
         number("LUSTRE_MDTS", "Metadata targets of the file system. Only version 1 has it."),
         number("LUSTRE_STRIPE_OFFSET", "The first target that was asked for. Only version 1 has it."),

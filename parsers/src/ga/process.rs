@@ -8,7 +8,7 @@ use tracemill_core::{
 };
 
 use super::records::{Event, OP_NAMES, op_index};
-use super::vector::usual_event;
+use super::vector::{count_lines, usual_events};
 use super::{EVENTS, PROCESSES, grammar};
 use crate::last_line;
 
@@ -61,20 +61,7 @@ struct Position {
 impl Position {
     /// Moves past whole lines.
     fn advance(&mut self, text: &[u8]) {
-        /// The newlines in a run this short fit a byte, so the compiler counts many in one instruction.
-        const RUN_BYTES: usize = 192;
-        let (mut newlines, mut may_be_blank) = (0, text.first().is_some_and(u8::is_ascii_whitespace));
-        for (bytes, following) in
-            text.chunks(RUN_BYTES).zip(text.get(1..).unwrap_or_default().chunks(RUN_BYTES))
-        {
-            let pairs = bytes.iter().zip(following).map(|(&byte, &next)| (byte == b'\n', next <= b' '));
-            let (count, blank) = pairs.fold((0_u8, false), |(count, blank), (is_newline, is_space)| {
-                (count.wrapping_add(u8::from(is_newline)), blank | is_newline & is_space)
-            });
-            newlines += u64::from(count);
-            may_be_blank |= blank;
-        }
-        let lines = newlines + u64::from(!text.is_empty());
+        let (lines, may_be_blank) = count_lines(text);
         let blank = if may_be_blank {
             text.split_inclusive(|&byte| byte == b'\n').filter(|line| line.trim_ascii().is_empty()).count()
         } else {
@@ -215,15 +202,19 @@ impl Unit for Piece {
     fn run(mut self: Box<Self>, out: &mut Rows) -> Next {
         let (mut rest, mut block) = (&self.text[..], Block::default());
         let Position { offset, mut lines, mut records } = self.position;
-        'lines: while !rest.is_empty() {
-            // A loop of its own keeps the event in registers.
-            while let Some((after, event)) = usual_event(rest)
-                && event.process == self.first.process
-            {
-                (rest, lines, records) = (after, lines + 1, records + 1);
-                if block.push(records - 1, event, self.first.end, out) && out.is_full() {
-                    break 'lines;
+        let wants_patch = ["ilo", "ihi", "jlo", "jhi"].iter().any(|name| out.wants_column(&EVENTS, name));
+        while !rest.is_empty() {
+            let held = block.0.len();
+            let numbers = records..records + (BLOCK_EVENTS - held) as i64;
+            rest = usual_events(rest, self.first.process, wants_patch, numbers, &mut block.0);
+            let taken = block.0.len() - held;
+            (lines, records) = (lines + taken as u64, records + taken as i64);
+            if block.0.len() == BLOCK_EVENTS {
+                block.flush(self.first.end, out);
+                if out.is_full() {
+                    break;
                 }
+                continue;
             }
             lines += 1;
             let start = offset + (self.text.len() - rest.len()) as u64;

@@ -35,17 +35,39 @@ pub(super) fn put_indexes(mut indexes: &[u32], entries: usize, out: &mut Vec<u8>
     }
 }
 
-/// Appends a page's definition levels, after their length: 1 for a value and 0 for a null.
+/// Appends a page's definition levels: 1 for a value and 0 for a null.
 pub(super) fn put_levels(rows: usize, valid: Option<&BooleanBuffer>, out: &mut Vec<u8>) {
-    let start = out.len();
-    out.extend_from_slice(&[0; size_of::<u32>()]);
-    match valid {
+    after_length(out, |out| match valid {
         None => put_run(1, rows, 1, out),
         Some(valid) => {
             start_packed(rows, out);
             out.extend_from_slice(&valid.sliced()[..rows.div_ceil(8)]);
         }
-    }
+    });
+}
+
+/// Appends the repetition levels of lists, which are 0 where one starts, and then their definition levels,
+/// which are 0 for an empty one.
+pub(super) fn put_list_levels(lengths: &[usize], out: &mut Vec<u8>) {
+    after_length(out, |out| {
+        for lists in lengths.chunk_by(|&earlier, _| earlier <= 1) {
+            put_run(0, lists.len(), 1, out);
+            if let &[.., last @ 2..=usize::MAX] = lists {
+                put_run(1, last - 1, 1, out);
+            }
+        }
+    });
+    after_length(out, |out| {
+        for lists in lengths.chunk_by(|&a, &b| (a == 0) == (b == 0)) {
+            put_run(u32::from(lists[0] > 0), lists.iter().map(|&length| length.max(1)).sum(), 1, out);
+        }
+    });
+}
+
+fn after_length(out: &mut Vec<u8>, put: impl FnOnce(&mut Vec<u8>)) {
+    let start = out.len();
+    out.extend_from_slice(&[0; size_of::<u32>()]);
+    put(out);
     let (length, levels) = out[start..].split_at_mut(size_of::<u32>());
     length.copy_from_slice(&(levels.len() as u32).to_le_bytes());
 }

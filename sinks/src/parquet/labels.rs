@@ -11,7 +11,8 @@ use parquet::errors::Result;
 use parquet::file::statistics::Statistics;
 
 use super::hybrid;
-use super::pages::{ColumnChunk, Pages, for_each_page};
+use super::page_rows::for_each_page;
+use super::pages::{ColumnChunk, Pages};
 
 const UNSEEN: u32 = u32::MAX;
 

@@ -5,6 +5,7 @@ mod delta;
 mod hybrid;
 mod labels;
 mod numbers;
+mod page_rows;
 mod pages;
 mod row_group;
 #[cfg(test)]

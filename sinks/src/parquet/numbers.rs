@@ -1,4 +1,4 @@
-//! Columns of numbers: plain, as differences or through a dictionary, with each page's least and greatest.
+//! Numbers and lists of them: plain, as differences or through a dictionary, with each page's bounds.
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrowPrimitiveType};
@@ -10,7 +10,8 @@ use parquet::file::metadata::ColumnIndexBuilder;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use tracemill_core::Encoding;
 
-use super::pages::{ColumnChunk, Pages, for_each_page};
+use super::page_rows::{for_each_page, leaf};
+use super::pages::{ColumnChunk, Pages};
 use super::{delta, hybrid};
 
 const _: () = assert!(cfg!(target_endian = "little"), "plain pages are copies of Arrow's buffers");
@@ -154,7 +155,7 @@ where
 {
     let is_float = <T::Native as Number>::IS_FLOAT;
     let numbers: Vec<&[T::Native]> =
-        arrays.iter().map(|array| &array.as_primitive::<T>().values()[..]).collect();
+        arrays.iter().map(|&array| &leaf(array).as_primitive::<T>().values()[..]).collect();
     let mut dictionary = (encoding == Encoding::Dictionary).then(Dictionary::new);
     let mut page_index = ColumnIndexBuilder::new(pages.column.physical_type());
     let (mut page_bounds, mut nulls, mut nans) = (Vec::new(), 0, 0);

@@ -1,7 +1,6 @@
 //! A column chunk, put together from its pages.
 
-use arrow_array::Array;
-use arrow_buffer::{NullBuffer, NullBufferBuilder};
+use arrow_buffer::NullBuffer;
 use bytes::Bytes;
 use parquet::basic::{Compression, Encoding, PageType, ZstdLevel};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
@@ -14,58 +13,12 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 use zstd::bulk::Compressor;
 
-use super::{ROWS_PER_PAGE, ZSTD_LEVEL, hybrid};
+use super::page_rows::{PageRows, Shape};
+use super::{ZSTD_LEVEL, hybrid};
 
 pub(super) struct ColumnChunk {
     pub(super) bytes: Bytes,
     pub(super) summary: ColumnCloseResult,
-}
-
-/// The rows of one page.
-pub(super) struct PageRows<'a, T> {
-    /// Without the nulls.
-    pub(super) values: &'a [T],
-    nulls: Option<NullBuffer>,
-}
-
-impl<T> PageRows<'_, T> {
-    pub(super) fn null_count(&self) -> usize {
-        self.nulls.as_ref().map_or(0, NullBuffer::null_count)
-    }
-}
-
-/// Joins or cuts arrays into pages. `gather` appends the values in a range of one array that has no null.
-pub(super) fn for_each_page<T>(
-    arrays: &[&dyn Array],
-    mut gather: impl FnMut(usize, std::ops::Range<usize>, &mut Vec<T>),
-    mut visit: impl FnMut(PageRows<'_, T>) -> Result<()>,
-) -> Result<()> {
-    let mut rows_left: usize = arrays.iter().map(|array| array.len()).sum();
-    let (mut values, mut nulls) =
-        (Vec::with_capacity(rows_left.min(ROWS_PER_PAGE)), NullBufferBuilder::new(0));
-    for (index, array) in arrays.iter().enumerate() {
-        let mut start = 0;
-        while start < array.len() {
-            let rows = (array.len() - start).min(ROWS_PER_PAGE - nulls.len());
-            match array.nulls().map(|nulls| nulls.slice(start, rows)) {
-                Some(part) => {
-                    part.valid_slices()
-                        .for_each(|(from, to)| gather(index, start + from..start + to, &mut values));
-                    nulls.append_buffer(&part);
-                }
-                None => {
-                    gather(index, start..start + rows, &mut values);
-                    nulls.append_n_non_nulls(rows);
-                }
-            }
-            (start, rows_left) = (start + rows, rows_left - rows);
-            if nulls.len() == ROWS_PER_PAGE || rows_left == 0 {
-                visit(PageRows { values: &values, nulls: nulls.finish() })?;
-                values.clear();
-            }
-        }
-    }
-    Ok(())
 }
 
 pub(super) struct Pages<'a> {
@@ -73,11 +26,13 @@ pub(super) struct Pages<'a> {
     compressor: &'a mut Compressor<'static>,
     buffer: Vec<u8>,
     pages: Vec<CompressedPage>,
+    /// The rows of each data page.
+    row_counts: Vec<usize>,
 }
 
 impl<'a> Pages<'a> {
     pub(super) fn new(column: ColumnDescPtr, compressor: &'a mut Compressor<'static>) -> Self {
-        Self { column, compressor, buffer: Vec::new(), pages: Vec::new() }
+        Self { column, compressor, buffer: Vec::new(), pages: Vec::new(), row_counts: Vec::new() }
     }
 
     /// Adds a data page, whose values `encode` appends.
@@ -89,11 +44,17 @@ impl<'a> Pages<'a> {
     ) -> Result<()> {
         let count = rows.values.len() + rows.null_count();
         self.buffer.clear();
-        if self.column.max_def_level() > 0 {
-            hybrid::put_levels(count, rows.nulls.as_ref().map(NullBuffer::inner), &mut self.buffer);
-        } else if rows.null_count() > 0 {
-            return Err(ParquetError::General(format!("`{}` may hold no null", self.column.name())));
+        match &rows.shape {
+            Shape::Lists(lengths) => hybrid::put_list_levels(lengths, &mut self.buffer),
+            Shape::Flat(nulls) if self.column.max_def_level() > 0 => {
+                hybrid::put_levels(count, nulls.as_ref().map(NullBuffer::inner), &mut self.buffer)
+            }
+            Shape::Flat(_) if rows.null_count() > 0 => {
+                return Err(ParquetError::General(format!("`{}` may hold no null", self.column.name())));
+            }
+            Shape::Flat(_) => {}
         }
+        self.row_counts.push(rows.row_count());
         encode(&mut self.buffer);
         let page = Page::DataPage {
             buf: compress(self.compressor, &self.buffer)?,
@@ -128,7 +89,7 @@ impl<'a> Pages<'a> {
         const HEADER_BYTES: usize = 32;
         let room = self.pages.iter().map(|page| HEADER_BYTES + page.compressed_size()).sum();
         let mut out = TrackedWrite::new(Vec::with_capacity(room));
-        let (mut offsets, mut rows, mut inflated, mut data_offset) = (OffsetIndexBuilder::new(), 0, 0, 0);
+        let (mut offsets, mut values, mut inflated, mut data_offset) = (OffsetIndexBuilder::new(), 0, 0, 0);
         let kinds =
             self.pages.chunk_by(|a, b| a.page_type() == b.page_type()).map(|like| PageEncodingStats {
                 page_type: like[0].page_type(),
@@ -143,10 +104,10 @@ impl<'a> Pages<'a> {
                 data_offset = written.bytes_written as i64;
             } else {
                 offsets.append_offset_and_size(written.offset as i64, written.compressed_size as i32);
-                offsets.append_row_count(written.num_values.into());
-                rows += u64::from(written.num_values);
+                values += i64::from(written.num_values);
             }
         }
+        self.row_counts.iter().for_each(|&rows| offsets.append_row_count(rows as i64));
         let bytes = Bytes::from(out.into_inner()?);
         let metadata = ColumnChunkMetaData::builder(self.column)
             .set_compression(Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?))
@@ -154,14 +115,14 @@ impl<'a> Pages<'a> {
             .set_page_encoding_stats(kinds)
             .set_total_compressed_size(bytes.len() as i64)
             .set_total_uncompressed_size(inflated)
-            .set_num_values(rows as i64)
+            .set_num_values(values)
             .set_data_page_offset(data_offset)
             .set_dictionary_page_offset((data_offset > 0).then_some(0))
             .set_statistics(statistics)
             .build()?;
         let summary = ColumnCloseResult {
             bytes_written: bytes.len() as u64,
-            rows_written: rows,
+            rows_written: self.row_counts.iter().sum::<usize>() as u64,
             metadata,
             bloom_filter: None,
             column_index,

@@ -66,6 +66,11 @@ fn own_encoder(field: &Field) -> Option<Encode> {
         DataType::Dictionary(keys, values) if (&**keys, &**values) == (&DataType::Int32, &DataType::Utf8) => {
             |arrays, _, pages| labels::encode(arrays, pages)
         }
+        DataType::List(item) if !field.is_nullable() && !item.is_nullable() => match item.data_type() {
+            DataType::Int64 => numbers::encode::<Int64Type>,
+            DataType::Float64 => numbers::encode::<Float64Type>,
+            _ => return None,
+        },
         _ => return None,
     })
 }

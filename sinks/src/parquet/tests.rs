@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use arrow_array::types::Int32Type;
 use arrow_array::{
-    ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch, StringArray, UInt64Array,
+    ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, ListArray, RecordBatch, StringArray,
+    UInt64Array,
 };
+use arrow_buffer::OffsetBuffer;
+use arrow_schema::Field;
 use arrow_select::concat::concat_batches;
 use bytes::Bytes;
 use fastrand::Rng;
@@ -52,6 +55,19 @@ fn array(kind: Kind, bits: Vec<Option<u64>>) -> ArrayRef {
     }
 }
 
+/// Stretches of empty, single and longer lists, and now and then one that is longer than a page.
+fn lists(random: &mut Rng, kind: Kind, rows: usize, seed: u64) -> ArrayRef {
+    let mut lengths: Vec<_> =
+        bits(random, rows, seed).iter().map(|bits| bits.unwrap_or(0) as usize % 4).collect();
+    if seed.is_multiple_of(24) {
+        lengths[rows / 2] = ROWS_PER_PAGE + 5;
+    }
+    let items = bits(random, lengths.iter().sum(), seed).into_iter().map(|bits| bits.or(Some(0)));
+    let items = array(kind, items.collect());
+    let item = Arc::new(Field::new_list_field(items.data_type().clone(), false));
+    Arc::new(ListArray::new(item, OffsetBuffer::from_lengths(lengths), items, None))
+}
+
 fn random_batch(seed: u64) -> RecordBatch {
     let mut random = Rng::with_seed(seed);
     let rows = if seed.is_multiple_of(16) {
@@ -59,14 +75,27 @@ fn random_batch(seed: u64) -> RecordBatch {
     } else {
         1 + (random.usize(..3000) >> random.u8(..10))
     };
-    let kinds = [Kind::Int32, Kind::Int64, Kind::UInt64, Kind::Float64, Kind::Label];
+    let kinds = [
+        Kind::Int32,
+        Kind::Int64,
+        Kind::UInt64,
+        Kind::Float64,
+        Kind::Label,
+        Kind::Int64List,
+        Kind::Float64List,
+    ];
     let columns = kinds.into_iter().flat_map(|kind| {
         ENCODINGS.map(|encoding| {
-            Column::new(format!("{kind:?}{encoding:?}"), kind, "").nullable().encoded(encoding)
+            let column = Column::new(format!("{kind:?}{encoding:?}"), kind, "").encoded(encoding);
+            if matches!(kind, Kind::Int64List | Kind::Float64List) { column } else { column.nullable() }
         })
     });
     let table = Table::summary("random", "", columns);
-    let arrays = table.columns().iter().map(|column| array(column.kind(), bits(&mut random, rows, seed)));
+    let arrays = table.columns().iter().map(|column| match column.kind() {
+        Kind::Int64List => lists(&mut random, Kind::Int64, rows, seed),
+        Kind::Float64List => lists(&mut random, Kind::Float64, rows, seed),
+        kind => array(kind, bits(&mut random, rows, seed)),
+    });
     RecordBatch::try_new(table.schema(), arrays.collect()).unwrap()
 }
 

@@ -121,3 +121,13 @@ fn a_file_holds_one_process_and_strangers_do_not_join_the_run() {
     assert_verdict(&run, "partial", "expected the trace of process 1, found that of 0");
     assert_eq!((column(&run, "sources", "ranks"), events(&run).len()), (vec!["2".into()], 3));
 }
+
+#[test]
+fn each_bound_of_a_patch_can_be_read_alone() {
+    for (name, value) in [("ilo", 3), ("ihi", 4), ("jlo", 5), ("jhi", 6)] {
+        let trace = Input::bytes("2", "2 -999 3 4 5 6 1 1020 1050\n".repeat(9));
+        let batch =
+            Scan::new([trace]).read(ga::EVENTS.select([name]).unwrap()).unwrap().next().unwrap().unwrap();
+        assert_eq!(Columns::new(&batch).i32(name).unwrap().values(), &[value; 9]);
+    }
+}

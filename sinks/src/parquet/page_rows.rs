@@ -1,0 +1,113 @@
+//! Joins or cuts a column's arrays into the rows of pages.
+
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ListArray};
+use arrow_buffer::{NullBuffer, NullBufferBuilder};
+use parquet::errors::Result;
+
+use super::ROWS_PER_PAGE;
+
+pub(super) struct PageRows<'a, T> {
+    /// Without the nulls.
+    pub(super) values: &'a [T],
+    pub(super) shape: Shape<'a>,
+}
+
+pub(super) enum Shape<'a> {
+    Flat(Option<NullBuffer>),
+    /// The length of each list. Neither lists nor items are null.
+    Lists(&'a [usize]),
+}
+
+impl<T> PageRows<'_, T> {
+    /// Parquet counts an empty list as a null.
+    pub(super) fn null_count(&self) -> usize {
+        match &self.shape {
+            Shape::Flat(nulls) => nulls.as_ref().map_or(0, NullBuffer::null_count),
+            Shape::Lists(lengths) => lengths.iter().filter(|&&length| length == 0).count(),
+        }
+    }
+
+    pub(super) fn row_count(&self) -> usize {
+        match self.shape {
+            Shape::Flat(_) => self.values.len() + self.null_count(),
+            Shape::Lists(lengths) => lengths.len(),
+        }
+    }
+}
+
+/// The array itself, or the items of a list array.
+pub(super) fn leaf(array: &dyn Array) -> &dyn Array {
+    array.as_list_opt::<i32>().map_or(array, |lists| lists.values())
+}
+
+/// `gather` appends the values in a range of one array's [`leaf`] that has no null.
+pub(super) fn for_each_page<T>(
+    arrays: &[&dyn Array],
+    gather: impl FnMut(usize, Range<usize>, &mut Vec<T>),
+    visit: impl FnMut(PageRows<'_, T>) -> Result<()>,
+) -> Result<()> {
+    match arrays.iter().map(|array| array.as_list_opt()).collect::<Option<Vec<_>>>() {
+        Some(lists) => for_each_list_page(&lists, gather, visit),
+        None => for_each_flat_page(arrays, gather, visit),
+    }
+}
+
+fn for_each_flat_page<T>(
+    arrays: &[&dyn Array],
+    mut gather: impl FnMut(usize, Range<usize>, &mut Vec<T>),
+    mut visit: impl FnMut(PageRows<'_, T>) -> Result<()>,
+) -> Result<()> {
+    let mut rows_left: usize = arrays.iter().map(|array| array.len()).sum();
+    let (mut values, mut nulls) =
+        (Vec::with_capacity(rows_left.min(ROWS_PER_PAGE)), NullBufferBuilder::new(0));
+    for (index, array) in arrays.iter().enumerate() {
+        let mut start = 0;
+        while start < array.len() {
+            let rows = (array.len() - start).min(ROWS_PER_PAGE - nulls.len());
+            match array.nulls().map(|nulls| nulls.slice(start, rows)) {
+                Some(part) => {
+                    part.valid_slices()
+                        .for_each(|(from, to)| gather(index, start + from..start + to, &mut values));
+                    nulls.append_buffer(&part);
+                }
+                None => {
+                    gather(index, start..start + rows, &mut values);
+                    nulls.append_n_non_nulls(rows);
+                }
+            }
+            (start, rows_left) = (start + rows, rows_left - rows);
+            if nulls.len() == ROWS_PER_PAGE || rows_left == 0 {
+                visit(PageRows { values: &values, shape: Shape::Flat(nulls.finish()) })?;
+                values.clear();
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A page ends with a list, as the index of pages requires.
+fn for_each_list_page<T>(
+    arrays: &[&ListArray],
+    mut gather: impl FnMut(usize, Range<usize>, &mut Vec<T>),
+    mut visit: impl FnMut(PageRows<'_, T>) -> Result<()>,
+) -> Result<()> {
+    let mut rows_left: usize = arrays.iter().map(|array| array.len()).sum();
+    let (mut values, mut lengths) = (Vec::new(), Vec::new());
+    for (index, array) in arrays.iter().enumerate() {
+        for bounds in array.offsets().windows(2) {
+            let items = bounds[0] as usize..bounds[1] as usize;
+            lengths.push(items.len());
+            gather(index, items, &mut values);
+            rows_left -= 1;
+            if values.len().max(lengths.len()) >= ROWS_PER_PAGE || rows_left == 0 {
+                visit(PageRows { values: &values, shape: Shape::Lists(&lengths) })?;
+                values.clear();
+                lengths.clear();
+            }
+        }
+    }
+    Ok(())
+}
