@@ -50,7 +50,7 @@ pub(crate) struct Options {
 
     /// Take parameters from each source's path by named groups, such as 'np(?<ranks>\d+)'; can be repeated
     #[arg(long, global = true, value_name = "REGEX")]
-    param: Vec<String>,
+    pub(crate) param: Vec<String>,
 
     /// Stop at the first damage, with exit code 2
     #[arg(long, global = true)]

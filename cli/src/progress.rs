@@ -8,6 +8,7 @@ use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressFinish, ProgressSty
 use tracemill::{Progress, Report, Severity, SourceInfo};
 use walkdir::WalkDir;
 
+use crate::options::Options;
 use crate::say;
 use crate::session::Prints;
 
@@ -21,6 +22,8 @@ pub(crate) struct Reporter {
     bar: ProgressBar,
     quiet: bool,
     lines: usize,
+    /// Whether to name the first source that no `--param` matches.
+    expects_params: bool,
 }
 
 fn style(template: &str) -> ProgressStyle {
@@ -28,10 +31,11 @@ fn style(template: &str) -> ProgressStyle {
 }
 
 impl Reporter {
-    pub(crate) fn new(paths: Vec<PathBuf>, prints: Prints, quiet: bool) -> Self {
+    pub(crate) fn new(paths: Vec<PathBuf>, prints: Prints, options: &Options) -> Self {
+        let (quiet, expects_params) = (options.quiet, !options.quiet && !options.param.is_empty());
         let would_mix = prints == Prints::AsItGoes && std::io::stdout().is_terminal();
         if quiet || would_mix || !std::io::stderr().is_terminal() {
-            return Self { bar: ProgressBar::hidden(), quiet, lines: 0 };
+            return Self { bar: ProgressBar::hidden(), quiet, lines: 0, expects_params };
         }
         let bar =
             ProgressBar::no_length().with_style(style(WHILE_COUNTING)).with_finish(ProgressFinish::AndClear);
@@ -46,7 +50,7 @@ impl Reporter {
                 bar.set_style(style(WITH_TOTAL));
             }
         });
-        Self { bar, quiet, lines: 0 }
+        Self { bar, quiet, lines: 0, expects_params }
     }
 
     pub(crate) fn update(&mut self, progress: &Progress<'_>) {
@@ -63,6 +67,13 @@ impl Reporter {
     }
 
     fn name_problems(&mut self, source: &SourceInfo) {
+        if self.expects_params && source.format.is_some() && source.params.is_empty() {
+            self.expects_params = false;
+            let location = source.location();
+            self.bar.suspend(|| {
+                say(&format!("warning: {location}: no --param matches this path; others are not named"))
+            });
+        }
         let errors = source.diagnostics.iter().filter(|problem| problem.severity == Severity::Error);
         let warnings =
             source.diagnostics.iter().filter(|problem| problem.severity != Severity::Error && !self.quiet);

@@ -36,7 +36,7 @@ impl Session<'_> {
         job: impl FnOnce(Scan) -> tracemill::Result<T>,
     ) -> Result<T> {
         let scan = self.options.apply((self.extend)(inputs.scan()?))?;
-        let mut reporter = Reporter::new(inputs.measurable(), prints, self.options.quiet);
+        let mut reporter = Reporter::new(inputs.measurable(), prints, &self.options);
         Ok(job(scan.on_progress(move |progress| reporter.update(progress)))?)
     }
 

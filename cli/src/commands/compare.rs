@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use tracemill::profile::{Gate, Verdict, write_comparison};
 
-use super::profile::{MetricChoice, parse_percent};
+use super::profile::{MetricChoice, parse_percent, parse_share};
 use crate::output::{Output, stdout};
 use crate::{Outcome, Session, is_closed_pipe, say};
 
@@ -31,7 +31,7 @@ pub(crate) struct Compare {
     threshold: f64,
 
     /// Test only paths above this part of the run
-    #[arg(long, value_name = "PERCENT", default_value = "1%", value_parser = parse_percent)]
+    #[arg(long, value_name = "PERCENT", default_value = "1%", value_parser = parse_share)]
     min_share: f64,
 
     #[command(flatten)]
@@ -42,6 +42,14 @@ impl Compare {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Outcome> {
         let (baseline, of_baseline) = self.choice.read(session, &self.baseline.into())?;
         let (candidate, of_candidate) = self.choice.read(session, &self.candidate.into())?;
+        for (side, report) in [("baseline", &of_baseline), ("candidate", &of_candidate)] {
+            if report.skipped > 0 {
+                session.remark(&format!(
+                    "warning: files of no known format in the {side}: {}; `info` names them",
+                    report.skipped
+                ));
+            }
+        }
         let mut gate = Gate::default();
         (gate.threshold, gate.min_share) = (self.threshold, self.min_share);
         let comparison = gate.compare(&baseline, &candidate);

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand, ValueEnum};
-use tracemill::Report;
 use tracemill::darshan::{FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, Module, Reduce};
+use tracemill::{Report, Style};
 use tracemill_sinks::darshan::{self, DxtText, LogLines, ParserText, Rewrite, Sections};
 
 use crate::Session;
@@ -193,6 +193,9 @@ pub(crate) enum Darshan {
         /// What to group by; dates are of the job's start, in UTC
         #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = io_key())]
         by: Vec<IoKey>,
+        /// Show the accesses by size in the `table` style too
+        #[arg(long)]
+        sizes: bool,
         #[command(flatten)]
         names: Names,
     },
@@ -260,12 +263,16 @@ impl Darshan {
                     &grouped.output,
                 )
             }
-            Self::Io { grouped, by, names } => session.print(
-                FORMAT,
-                &grouped.inputs,
-                Io::new(by, names.filter()?).most_groups(grouped.max_groups),
-                &grouped.output,
-            ),
+            Self::Io { grouped, by, sizes, names } => {
+                let shows_sizes = grouped.output.style()? != Style::Table || sizes;
+                let io = Io::new(by, names.filter()?).most_groups(grouped.max_groups);
+                let (rows, report) = session.aggregate(FORMAT, &grouped.inputs, io)?;
+                let is_shown = |&index: &usize| {
+                    shows_sizes || !rows.schema_ref().field(index).name().starts_with("size_")
+                };
+                let shown: Vec<_> = (0..rows.num_columns()).filter(is_shown).collect();
+                grouped.output.print(&rows.project(&shown)?).map(|()| report)
+            }
         }
     }
 }

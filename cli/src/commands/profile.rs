@@ -20,6 +20,13 @@ pub(super) fn parse_percent(text: &str) -> Result<f64> {
     Ok(percent / 100.0)
 }
 
+/// A part of a whole, from a number of percent.
+pub(super) fn parse_share(text: &str) -> Result<f64> {
+    let share = parse_percent(text)?;
+    ensure!(share <= 1.0, "expected at most 100%");
+    Ok(share)
+}
+
 #[derive(Args)]
 pub(crate) struct MetricChoice {
     /// Such as time, visits, bytes or opens, or a source's own name for one [default: time]
@@ -33,7 +40,19 @@ impl MetricChoice {
         session: &Session<'_>,
         inputs: &Inputs,
     ) -> Result<(Vec<profile::Profile>, Report)> {
-        session.scan(inputs, Prints::AtTheEnd, |scan| Profiles::read(scan, self.metric.as_deref()))
+        let (profiles, report) =
+            session.scan(inputs, Prints::AtTheEnd, |scan| Profiles::read(scan, self.metric.as_deref()))?;
+        let mut lacking = profiles
+            .iter()
+            .filter(|profile| profile.chosen().is_none() && !profile.source.status.is_damaged());
+        if let Some(first) = lacking.next() {
+            session.remark(&format!(
+                "warning: sources that lack the metric, or whose format has no profile here: {}, such as {}",
+                1 + lacking.count(),
+                first.source.location()
+            ));
+        }
+        Ok((profiles, report))
     }
 }
 
@@ -115,7 +134,7 @@ pub(crate) struct Tree {
     depth: Option<usize>,
 
     /// Leave out paths below this part of the run
-    #[arg(long, value_name = "PERCENT", default_value = "1%", value_parser = parse_percent)]
+    #[arg(long, value_name = "PERCENT", default_value = "1%", value_parser = parse_share)]
     min_share: f64,
 
     /// Whether to colour the hot path; `auto` heeds NO_COLOR

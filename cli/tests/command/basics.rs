@@ -119,6 +119,32 @@ fn the_gate_exits_with_0_only_on_a_pass() {
     gate(LOG, &[], 1);
     gate(&scratch.put("cut.darshan", ""), &[], 3);
     assert!(gate(&slow, &["--threshold", "0.05"], 2).1.contains("0.05% or 5%"));
+    assert!(gate(&slow, &["--min-share", "500%"], 2).1.contains("at most 100%"));
+    assert!(gate(&fast, &[], 0).0.contains("Both sides are the same runs"));
+    assert!(gate(&slow, &[&fast], 1).0.contains("is on both sides"));
+    scratch.put("runs/1_time.csv", timer_row("main", 1, 1.0));
+    scratch.put("runs/2_time.csv", "srun: error: task 0 was killed\n");
+    assert!(gate(&scratch.at("runs"), &[], 0).1.contains("no known format in the candidate: 1"));
+    scratch.put("runs/2_time.csv", "main;1;1.0");
+    gate(&scratch.at("runs"), &[], 3);
+}
+
+#[test]
+fn what_a_pattern_or_a_metric_leaves_out_is_named() {
+    let (missed, matched) = (["--param", r"np(?<np>\d+)/"], ["--param", r"(?<all>.)"]);
+    let warnings = |pattern: [&str; 2]| run(&[&["info", "samples/h3lpr"], &pattern[..]].concat(), 0).1;
+    assert_eq!(
+        [missed, matched].map(|pattern| warnings(pattern).matches("no --param matches").count()),
+        [1, 0]
+    );
+    let (_, warning) = run(&["top", LOG, "samples/tau/text", "-m", "opens"], 0);
+    assert!(warning.contains("lack the metric") && warning.contains("tau/text"), "{warning}");
+}
+
+#[test]
+fn access_sizes_are_left_out_of_a_plain_table_alone() {
+    let has_sizes = |more: &[&str]| run(&[&["darshan", "io", LOG], more].concat(), 0).0.contains("size_read");
+    assert_eq!([&[][..], &["--sizes"], &["--as", "csv"]].map(has_sizes), [false, true, true]);
 }
 
 #[test]

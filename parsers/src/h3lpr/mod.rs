@@ -44,9 +44,9 @@ impl Format for H3lpr {
         let first_row = lines().enumerate().find(|(_, line)| line.contains(&b';'));
         match first_row.and_then(|(index, line)| Some((index, grammar::layout_of(line)?))) {
             Some((index, layout)) if index == 0 || layout.has_bare_names() => Some(Claim::Content),
-            // Plenty of unrelated files have this suffix, so the name alone is not enough.
+            // Plenty of unrelated files have this suffix, so it takes a row too, or a cut before the first newline.
             _ => (name.ends_with(TIME_SUFFIX)
-                && (prefix.is_empty() || lines().any(|line| grammar::layout_of(line).is_some())))
+                && (!prefix.contains(&b'\n') || lines().any(|line| grammar::layout_of(line).is_some())))
             .then_some(Claim::Name),
         }
     }

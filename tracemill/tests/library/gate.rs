@@ -88,6 +88,22 @@ fn paths_match_without_their_source_locations_and_changes_are_named() {
 }
 
 #[test]
+fn a_noisy_path_that_looks_worse_keeps_the_gate_from_passing() {
+    let side = |slowdown: f64| {
+        let run = |halo: f64| {
+            let steady = (0..30).map(|number| (format!("f{number}"), 1.0, 1.0));
+            let halo = ("halo".to_owned(), halo + slowdown, halo + slowdown);
+            tau(&halo.1.to_string(), &steady.chain([halo]).collect::<Vec<_>>())
+        };
+        [1.6, 1.8, 2.0, 2.2, 2.4].map(run).into()
+    };
+    let [same, slower] = [0.0, 0.5].map(|slowdown| compare(side(0.0), side(slowdown)));
+    assert_eq!((same.verdict, slower.verdict), (Verdict::Pass, Verdict::Inconclusive));
+    assert!(same.summary.contains("1 had too much noise"), "{}", same.summary);
+    assert_eq!(findings(&slower), ["too noisy|halo"]);
+}
+
+#[test]
 fn a_slowdown_spread_over_tiny_paths_shows_in_the_whole_run() {
     let run = |seconds: f64| {
         vec![tau("x", &(0..500).map(|number| (format!("f{number}"), seconds, seconds)).collect::<Vec<_>>())]

@@ -12,7 +12,7 @@ use crate::profile::model::WHOLE_RUN;
 use crate::profile::stats::t_quantile;
 use crate::profile::{Metric, Profile, Side};
 use crate::spread::Spread;
-use paths::{check_alike, match_paths, mean, usable};
+use paths::{are_same_runs, check_alike, match_paths, mean, usable};
 
 /// The chance of any false alarm among the tests, were the threshold 0.
 const FALSE_ALARMS: f64 = 0.05;
@@ -96,6 +96,8 @@ struct Change {
     side: Side,
     means: [f64; 2],
     detectable: Option<f64>,
+    /// It would be worse, were it the only test.
+    looks_worse: bool,
     share: f64,
 }
 
@@ -135,6 +137,7 @@ impl Gate {
     fn try_compare(&self, baseline: &[Profile], candidate: &[Profile]) -> Result<Comparison, String> {
         let sides = [usable("baseline", baseline)?, usable("candidate", candidate)?];
         check_alike(&sides)?;
+        let is_with_itself = are_same_runs(&sides)?;
         let totals = sides
             .each_ref()
             .map(|runs| runs.iter().map(|(_, metric)| metric.total.typical()).collect::<Vec<_>>());
@@ -185,6 +188,7 @@ impl Gate {
                     side: Side::Inclusive,
                     means,
                     detectable: None,
+                    looks_worse: false,
                     share: larger_share(&inclusive),
                 });
             }
@@ -198,7 +202,12 @@ impl Gate {
             sensitivities.extend(change.detectable.filter(|_| is_own || !has_own).zip(Some(change.share)));
             changes.push(change);
         }
-        Ok(self.conclude(changes, weighted_median(sensitivities), tested, counts, sides[0][0].1))
+        let mut comparison =
+            self.conclude(changes, weighted_median(sensitivities), tested, counts, sides[0][0].1);
+        if is_with_itself {
+            comparison.summary += " Both sides are the same runs.";
+        }
+        Ok(comparison)
     }
 
     fn test(
@@ -207,7 +216,7 @@ impl Gate {
         side: Side,
         samples: &[Vec<f64>; 2],
         share: f64,
-        quantiles: Option<[f64; 2]>,
+        quantiles: Option<Quantiles>,
     ) -> Change {
         let means @ [before, after] = samples.each_ref().map(|values| mean(values));
         let [n, m] = samples.each_ref().map(|values| values.len() as f64);
@@ -215,17 +224,19 @@ impl Gate {
             Spread::from_iter(values.iter().copied()).variance(0).unwrap_or(0.0) * values.len() as f64
         };
         let error = (samples.iter().map(squares).sum::<f64>() / (n + m - 2.0) * (1.0 / n + 1.0 / m)).sqrt();
-        let least = (self.threshold.max(ROUNDING) * before.abs())
-            .max(quantiles.map_or(0.0, |[critical, _]| critical * error));
+        let allowed = self.threshold.max(ROUNDING) * before.abs();
+        let least = allowed.max(quantiles.map_or(0.0, |quantiles| quantiles.critical * error));
+        let looks_worse =
+            after - before > allowed.max(quantiles.map_or(0.0, |quantiles| quantiles.alone * error));
         let detectable = quantiles
-            .map(|[_, power]| (least + power * error) / before.abs())
+            .map(|quantiles| (least + quantiles.power * error) / before.abs())
             .filter(|fraction| !fraction.is_nan());
         let finding = match after - before {
             change if change > least => Some(Finding::Worse),
             change if -change > least => Some(Finding::Better),
             _ => detectable.filter(|&fraction| self.is_coarse(fraction)).map(|_| Finding::TooNoisy),
         };
-        Change { finding, path, side, means, detectable, share }
+        Change { finding, path, side, means, detectable, looks_worse, share }
     }
 
     fn is_coarse(&self, detectable: f64) -> bool {
@@ -244,24 +255,32 @@ impl Gate {
         let growth = |change: &Change| (change.means[1] - change.means[0]).abs();
         changes.sort_by(|a, b| a.finding.cmp(&b.finding).then(growth(b).total_cmp(&growth(a))));
         let count = |finding| changes.iter().filter(|change| change.finding == Some(finding)).count();
-        // One noisy path decides only if what it could hide matters to the whole run.
-        let could_hide_much = |change: &Change| {
-            change.finding == Some(Finding::TooNoisy)
-                && change.detectable.is_some_and(|fraction| self.is_coarse(fraction * change.share))
+        // One noisy path decides only if it looks worse, or if what it could hide matters to the whole run.
+        let is_doubtful = |change: &Change| {
+            let could_hide_much =
+                change.detectable.is_some_and(|fraction| self.is_coarse(fraction * change.share));
+            change.finding == Some(Finding::TooNoisy) && (change.looks_worse || could_hide_much)
         };
         let (verdict, outcome) = match count(Finding::Worse) {
             0 if detectable.is_some_and(|fraction| self.is_coarse(fraction))
-                || changes.iter().any(could_hide_much) =>
+                || changes.iter().any(is_doubtful) =>
             {
                 (
                     Verdict::Inconclusive,
                     "The runs are too noisy to tell; add repetitions, or raise the threshold.".to_owned(),
                 )
             }
-            0 => (
-                Verdict::Pass,
-                format!("None of {tested} tests is worse by more than {:.1}%.", 100.0 * self.threshold),
-            ),
+            0 => {
+                let noisy = match count(Finding::TooNoisy) {
+                    0 => String::new(),
+                    noisy => format!(", but {noisy} had too much noise to tell"),
+                };
+                let percent = 100.0 * self.threshold;
+                (
+                    Verdict::Pass,
+                    format!("None of {tested} tests was found worse by more than {percent:.1}%{noisy}."),
+                )
+            }
             worse => (
                 Verdict::Regression,
                 format!("Worse by more than {:.1}% in {worse} of {tested} tests.", 100.0 * self.threshold),
@@ -293,17 +312,31 @@ fn weighted_median(mut weighted: Vec<(f64, f64)>) -> Option<f64> {
     })
 }
 
-/// For one-sided t-tests with Bonferroni's correction: the critical value, and the margin that gives the power.
-fn quantiles([n, m]: [usize; 2], tests: usize) -> Option<[f64; 2]> {
+/// For one-sided t-tests.
+#[derive(Clone, Copy)]
+struct Quantiles {
+    /// The critical value, with Bonferroni's correction.
+    critical: f64,
+    /// The same for a single test.
+    alone: f64,
+    /// The margin that gives the power.
+    power: f64,
+}
+
+fn quantiles([n, m]: [usize; 2], tests: usize) -> Option<Quantiles> {
     let degrees = (n > 1 && m > 1).then(|| (n + m - 2) as f64)?;
-    Some([t_quantile(1.0 - FALSE_ALARMS / tests as f64, degrees)?, t_quantile(POWER, degrees)?])
+    Some(Quantiles {
+        critical: t_quantile(1.0 - FALSE_ALARMS / tests as f64, degrees)?,
+        alone: t_quantile(1.0 - FALSE_ALARMS, degrees)?,
+        power: t_quantile(POWER, degrees)?,
+    })
 }
 
 impl Comparison {
     /// The paths that got worse, appeared, vanished, were too noisy or got better, in that order.
     pub fn changes(&self) -> Result<RecordBatch> {
         let mut rows = TableBuilder::new(&CHANGES);
-        for Change { finding, path, side, means: [before, after], detectable, share } in &self.changes {
+        for Change { finding, path, side, means: [before, after], detectable, share, .. } in &self.changes {
             let mut row = rows.row();
             row.put(finding.map_or("", |finding| {
                 ["worse", "appeared", "vanished", "too noisy", "better"][finding as usize]

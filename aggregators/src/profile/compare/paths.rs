@@ -1,6 +1,6 @@
 //! Whether two sets of runs can be compared, and which of their paths are the same.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use tracemill_core::Result;
 
@@ -36,6 +36,21 @@ pub(super) fn usable<'a>(side: &str, profiles: &'a [Profile]) -> Result<Runs<'a>
         Err(format!("The {side} has no profile."))
     } else {
         profiles.iter().map(run).collect()
+    }
+}
+
+/// Sides that share only some runs are refused: such a run drags their means together.
+pub(super) fn are_same_runs([baseline, candidate]: &[Runs<'_>; 2]) -> Result<bool, String> {
+    // Datasets can hold different runs that were once at one path.
+    let file = |profile: &Profile| Some((profile.source.id, profile.source.bytes, profile.source.modified?));
+    let files: HashSet<_> = baseline.iter().filter_map(|(profile, _)| file(profile)).collect();
+    let is_shared = |profile: &&Profile| file(profile).is_some_and(|file| files.contains(&file));
+    let shared: Vec<_> = candidate.iter().map(|&(profile, _)| profile).filter(is_shared).collect();
+    match shared.first() {
+        Some(run) if shared.len() < baseline.len().max(candidate.len()) => {
+            Err(format!("{} is on both sides.", run.source.location()))
+        }
+        first => Ok(first.is_some()),
     }
 }
 
