@@ -72,7 +72,23 @@ fn unpacked_archives() -> Vec<Vec<u8>> {
         files.push(parts::file(SPECIFICATION, format!("<metrics>{metrics}</metrics>").as_bytes()));
         [plain, parts::join(&files)]
     };
-    archives().iter().map(|tar| members(tar)).flat_map(both).collect()
+    archives().iter().map(|tar| members(tar)).flat_map(both).chain(rare_types()).collect()
+}
+
+/// A small profile in each type of value that no sample has.
+fn rare_types() -> impl Iterator<Item = Vec<u8>> {
+    const CELLS: usize = 6;
+    let types = [("INT16", 2), ("RATE", 16), ("COMPLEX", 16), ("NDOUBLES(3)", 24), ("HISTOGRAM(2)", 32)];
+    types.into_iter().flat_map(|(dtype, bytes)| {
+        ["INCLUSIVE", "EXCLUSIVE"].map(|kind| {
+            let values = (1..).flat_map(|value| f64::from(value).to_le_bytes()).take(CELLS * bytes);
+            parts::join(&[
+                parts::file("0.data", &b"CUBEX.DATA".iter().copied().chain(values).collect::<Vec<_>>()),
+                parts::file("0.index", &index(&[0, 1, 2])),
+                parts::file("anchor.xml", anchor(&metric(0, "m", kind, dtype, ""), &[0, 1, 1], 2).as_bytes()),
+            ])
+        })
+    })
 }
 
 /// The parts are a metric's expression and its initialisation, which are tried in each kind of derived metric.
@@ -107,7 +123,24 @@ fn programs() -> Vec<Vec<u8>> {
             format!("{{ ${{a}}[0] = {expression}; if (${{a}}[0] > 1) {{ return ${{a}}[0]; }}; return 0; }}");
         [expression.into(), parts::join(&[expression.into(), statements.clone().into()]), statements.into()]
     };
-    between(&anchors, "<cubepl>", "</cubepl>").flat_map(in_each_form).collect()
+    between(&anchors, "<cubepl>", "</cubepl>").flat_map(in_each_form).chain(whole_language()).collect()
+}
+
+/// The statements, variables and operators that the samples' formulas lack.
+fn whole_language() -> impl Iterator<Item = Vec<u8>> {
+    const INITIALISATION: &str = r#"{ global(a); ${i} = 0;
+        while (${i} < ${cube::#callpaths}) {
+            ${r} = ${cube::callpath::calleeid}[${i}]; ${name} = ${cube::region::name}[${r}];
+            if (${name} =~ /^f[01]/ and ${cube::region::role}[${r}] seq "") { ${a}[${i}] = 1; }
+            elseif (${name} eq ${cube::region::mangled_name}[${r}] or ${i} <= 1) { ${a}[${i}] = ${i} != 2; }
+            else { ${a}[${i}] = ${cube::region::mod}[${r}] eq ${cube::region::paradigm}[${r}] xor ${i} == 2; };
+            ${i} = ${i} + 1; };
+        cube::metric::set::visits("value", "VOID"); return 0; }"#;
+    const FORMULA: &str = "${a}[${calculation::callpath::id}] * min(metric::time(e), metric::visits(i))";
+    // The length chooses the kind of metric.
+    (0..3).map(|blanks| {
+        parts::join(&[FORMULA.into(), (INITIALISATION.to_owned() + &" ".repeat(blanks)).into()])
+    })
 }
 
 fn check_run_out(input: &[u8]) {

@@ -5,6 +5,8 @@ use std::io::{Read, Write};
 use flate2::Compression;
 use flate2::bufread::ZlibDecoder;
 use flate2::write::ZlibEncoder;
+use tracemill::darshan::Module;
+use tracemill_parsers::darshan::counters::{APMPI_MAGIC, APXC_MAGIC};
 
 use crate::{Target, check_as, parts, samples};
 
@@ -126,7 +128,27 @@ fn unpacked_logs() -> Vec<Vec<u8>> {
     let one_module_each = |parts: Vec<Vec<u8>>| {
         (3..parts.len()).map(move |module| parts::join(&[&parts[..3], &parts[module..=module]].concat()))
     };
-    logs().iter().map(|log| unpack(log)).flat_map(one_module_each).collect()
+    logs().iter().map(|log| unpack(log)).flat_map(one_module_each).chain(rare_modules()).collect()
+}
+
+/// Records of the modules that no sample has, after the job and the names of one that is little-endian.
+fn rare_modules() -> Vec<Vec<u8>> {
+    let is_suitable = |log: &Vec<u8>| log.starts_with(b"3.41") && Map::of(log).is_little_endian;
+    let sample = logs().into_iter().filter(is_suitable).min_by_key(Vec::len).expect("such a sample");
+    let parts = unpack(&sample);
+    // A module's first words, and the number of zero words that complete its last record.
+    let modules: [(Module, &[i64], u16); 4] = [
+        (Module::Apmpi, &[1, 0, APMPI_MAGIC, 1, 0, 0, 2, 0, 5], 651),
+        (Module::Apxc, &[1, 0, APXC_MAGIC, 1, 1, 1, 0, 0, 9, 2, 0, 5], 395),
+        (Module::Daos, &[1, 0, 5], 84),
+        (Module::Dfs, &[1, 0, 5], 70),
+    ];
+    let seed = |(module, words, zeros): (Module, &[i64], u16)| {
+        let head = [module as u8, 1].into_iter().chain(zeros.to_be_bytes());
+        let region = head.chain(words.iter().flat_map(|word| word.to_le_bytes())).collect();
+        parts::join(&[&parts[..3], &[region]].concat())
+    };
+    modules.map(seed).into()
 }
 
 /// Formats 1 and 2 around the jobs and records of the samples that have the older job record.

@@ -52,6 +52,8 @@ fn folders() -> Vec<Vec<u8>> {
             ("r/000", "ga/sparse", "003"),
             ("r/distrib.-999", "ga", "999"),
             ("s/000", "ga/sparse", "003"),
+            ("s/0", "ga/sparse", "003"),
+            ("s/2024", "h3lpr", "hidden_time.csv"),
         ]),
         folder(&[("MULTI__A/profile.0.0.0", "tau", "e.0.0.1"), ("MULTI__B/profile.0.0.0", "tau", "e.0.0.1")]),
         folder(&[("r/snapshot.0.0.0", "tau", "t.0.0.1"), ("r/profile.0.0.0", "tau", "e.0.0.1")]),

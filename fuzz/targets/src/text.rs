@@ -26,7 +26,7 @@ pub(crate) const TARGETS: &[Target] = &[
         check: |input| check_as("ga", "adjust.ed", input),
         seeds: || shortened(samples("ga", |name| name == "adjust.ed")),
     },
-    Target { name: "h3lpr", check: check_timers, seeds: || samples("h3lpr", |_| true) },
+    Target { name: "h3lpr", check: check_timers, seeds: timer_files },
 ];
 
 /// Each text, and a copy with at most a few lines of each run of like ones.
@@ -46,6 +46,11 @@ fn check_process(input: &[u8]) {
         check_as("ga", name, input);
     }
     assert!(tracemill::ga::events(input).count() <= input.len());
+}
+
+fn timer_files() -> Vec<Vec<u8>> {
+    let per_rank = b"rank,path,time,count\n0,main,2.5,1\n1,\"main/a\\/b,c\",0.5,3\n";
+    [samples("h3lpr", |_| true), vec![per_rank.to_vec()]].concat()
 }
 
 fn check_timers(input: &[u8]) {
