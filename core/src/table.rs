@@ -28,7 +28,7 @@ impl Table {
         let source_id = Column::new("source_id", Kind::Int64, "The source, as in `sources`.")
             .identifier()
             .sensitive()
-            .encoded(Encoding::Delta);
+            .encoded(Encoding::Dictionary);
         Self::summary(name, description, [source_id].into_iter().chain(columns))
     }
 

@@ -211,14 +211,14 @@ impl Builder {
     }
 
     pub(super) fn contents(&self) -> Contents {
-        let [labels, items] = match &self.values {
-            Values::Text(runs) => [0, runs.items.len()],
-            Values::Label(_, labels) => labels.own.size(),
-            Values::Int64List(runs) => [0, runs.items.len()],
-            Values::Float64List(runs) => [0, runs.items.len()],
-            _ => [0, 0],
+        let items = match &self.values {
+            Values::Label(_, labels) => return labels.own.contents(),
+            Values::Text(runs) => runs.items.len(),
+            Values::Int64List(runs) => runs.items.len(),
+            Values::Float64List(runs) => runs.items.len(),
+            _ => 0,
         };
-        Contents { items, labels }
+        Contents { items, labels: 0 }
     }
 
     pub(super) fn reserve_contents(&mut self, Contents { items, labels }: Contents) {

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use hashbrown::HashTable;
 
+use super::column::Contents;
+
 /// Distinct strings, numbered from 0 in order of arrival and held without an allocation each.
 ///
 /// A format keeps its names here. Appending an [`Entry`] to a label column then costs an array
@@ -112,9 +114,8 @@ impl Dictionary {
         self.text.len() + self.ends.len() * (size_of::<usize>() + 2 * size_of::<u32>())
     }
 
-    /// The number of strings, and their bytes.
-    pub(super) fn size(&self) -> [usize; 2] {
-        [self.ends.len(), self.text.len()]
+    pub(super) fn contents(&self) -> Contents {
+        Contents { items: self.text.len(), labels: self.ends.len() }
     }
 
     pub(super) fn serial(&self) -> u64 {

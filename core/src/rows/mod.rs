@@ -29,6 +29,8 @@ pub struct Rows {
     context: Arc<Context>,
     /// By position in the plan; made on first use.
     tables: Vec<Option<TableBuilder>>,
+    /// Of each table, side by side, since they are copied before every unit.
+    row_counts: Vec<usize>,
     /// The bytes in every table but `latest`, which may still be growing.
     settled_bytes: usize,
     latest: usize,
@@ -50,6 +52,7 @@ impl Rows {
         Self {
             context: context.clone(),
             tables: context.plan.wanted.iter().map(|_| None).collect(),
+            row_counts: vec![0; context.plan.wanted.len()],
             settled_bytes: 0,
             latest: 0,
             spans: Vec::new(),
@@ -103,6 +106,7 @@ impl Rows {
             let room = self.context.settings.batch_bytes.saturating_sub(bytes);
             builder.reserve(room.div_ceil(wanted.row_bytes).max(count));
         }
+        self.row_counts[position] += count;
         let mut append = builder.append(count);
         append.put(self.current.source.id);
         append
@@ -152,12 +156,12 @@ impl Rows {
 
     pub(crate) fn mark(&self, mark: &mut Mark) {
         mark.readable = self.current.readable;
-        mark.rows.clear();
-        mark.rows.extend(self.tables.iter().map(|table| table.as_ref().map_or(0, TableBuilder::rows)));
+        mark.rows.clone_from(&self.row_counts);
     }
 
     pub(crate) fn roll_back(&mut self, mark: &Mark) {
         self.current.readable = mark.readable;
+        self.row_counts.clone_from(&mark.rows);
         for (table, &rows) in self.tables.iter_mut().zip(&mark.rows) {
             table.iter_mut().for_each(|table| table.truncate(rows));
         }
@@ -173,12 +177,12 @@ impl Rows {
 
     pub(crate) fn leave(&mut self, ended: bool) {
         let mut span = std::mem::replace(&mut self.current, Span::new(SourceInfo::default()));
-        for (position, (table, &start)) in self.tables.iter().zip(&self.span_start.rows).enumerate() {
-            let end = table.as_ref().map_or(0, TableBuilder::rows);
-            if end > start {
-                span.source.rows += (end - start) as u64;
-                span.slices.push(Slice { batch: position, rows: start..end });
-            }
+        let ranges = self.span_start.rows.iter().zip(&self.row_counts).map(|(&start, &end)| start..end);
+        let filled = ranges.enumerate().filter(|(_, rows)| !rows.is_empty());
+        span.slices.reserve_exact(filled.clone().count());
+        for (batch, rows) in filled {
+            span.source.rows += rows.len() as u64;
+            span.slices.push(Slice { batch, rows });
         }
         span.ended = ended;
         self.spans.push(span);
@@ -187,8 +191,8 @@ impl Rows {
     pub(crate) fn finish(self) -> Result<Chunk> {
         let mut chunk = Chunk::default();
         let mut batch_of_position = Vec::with_capacity(self.tables.len());
-        for (mut builder, wanted) in self.tables.into_iter().zip(&self.context.plan.wanted) {
-            builder.iter_mut().for_each(|builder| wanted.note_size(builder));
+        for (builder, wanted) in self.tables.into_iter().zip(&self.context.plan.wanted) {
+            builder.iter().for_each(|builder| wanted.note_size(builder));
             batch_of_position.push(match builder.filter(|builder| wanted.delivered && builder.rows() > 0) {
                 Some(builder) => Some(chunk.add_batch(wanted.selection.table(), Arc::new(builder.finish()?))),
                 None => None,

@@ -37,7 +37,7 @@ impl Wanted {
     pub(super) fn builder(&self) -> TableBuilder {
         let mut builder = TableBuilder::selected(&self.selection);
         builder.reserve(self.recent_rows.with_margin());
-        for (column, [items, labels]) in builder.columns().zip(&self.recent_contents) {
+        for (column, [items, labels]) in builder.columns_mut().zip(&self.recent_contents) {
             column.reserve_contents(Contents { items: items.with_margin(), labels: labels.with_margin() });
         }
         builder
@@ -47,7 +47,7 @@ impl Wanted {
         self.recent_rows.with_margin() > 0
     }
 
-    pub(super) fn note_size(&self, builder: &mut TableBuilder) {
+    pub(super) fn note_size(&self, builder: &TableBuilder) {
         self.recent_rows.note(builder.rows());
         for (column, [items, labels]) in builder.columns().zip(&self.recent_contents) {
             let contents = column.contents();

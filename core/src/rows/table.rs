@@ -68,16 +68,20 @@ impl TableBuilder {
     }
 
     pub(super) fn reserve(&mut self, rows: usize) {
-        self.columns().for_each(|column| column.reserve(rows));
+        self.columns_mut().for_each(|column| column.reserve(rows));
     }
 
-    pub(super) fn columns(&mut self) -> impl Iterator<Item = &mut Builder> {
+    pub(super) fn columns(&self) -> impl Iterator<Item = &Builder> {
+        self.columns.iter().flatten()
+    }
+
+    pub(super) fn columns_mut(&mut self) -> impl Iterator<Item = &mut Builder> {
         self.columns.iter_mut().flatten()
     }
 
     pub(super) fn truncate(&mut self, rows: usize) {
         self.rows = rows;
-        self.columns().for_each(|column| column.truncate(rows));
+        self.columns_mut().for_each(|column| column.truncate(rows));
     }
 }
 

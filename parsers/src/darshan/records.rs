@@ -34,6 +34,11 @@ impl Words<'_> {
         f64::from_bits(word(self.bytes, index * WORD, self.order))
     }
 
+    pub(super) fn are_zero(self, indexes: std::ops::Range<usize>) -> bool {
+        let (words, _) = self.bytes.as_chunks::<WORD>();
+        words[indexes].iter().fold(0, |any, &word| any | u64::from_ne_bytes(word)) == 0
+    }
+
     pub(super) fn integers(self) -> impl Iterator<Item = i64> {
         self.bytes.chunks_exact(WORD).map(move |bytes| word(bytes, 0, self.order) as i64)
     }

@@ -24,6 +24,26 @@ impl Block {
     #[inline(always)]
     pub(super) fn push(&mut self, seq: i64, event: Event, clock_base: i64, out: &mut Rows) -> bool {
         self.0.push((seq, event));
+        self.flush_if_full(clock_base, out)
+    }
+
+    /// Takes as many usual lines from the start of `text` as fit. Returns their number and the other text.
+    #[inline(always)]
+    fn take_usual<'a>(
+        &mut self,
+        text: &'a [u8],
+        process: i32,
+        wants_patch: bool,
+        seq: i64,
+    ) -> (usize, &'a [u8]) {
+        let held = self.0.len();
+        let rest =
+            usual_events(text, process, wants_patch, seq..seq + (BLOCK_EVENTS - held) as i64, &mut self.0);
+        (self.0.len() - held, rest)
+    }
+
+    #[inline(always)]
+    fn flush_if_full(&mut self, clock_base: i64, out: &mut Rows) -> bool {
         let is_full = self.0.len() >= BLOCK_EVENTS;
         if is_full {
             self.flush(clock_base, out);
@@ -204,13 +224,10 @@ impl Unit for Piece {
         let Position { offset, mut lines, mut records } = self.position;
         let wants_patch = ["ilo", "ihi", "jlo", "jhi"].iter().any(|name| out.wants_column(&EVENTS, name));
         while !rest.is_empty() {
-            let held = block.0.len();
-            let numbers = records..records + (BLOCK_EVENTS - held) as i64;
-            rest = usual_events(rest, self.first.process, wants_patch, numbers, &mut block.0);
-            let taken = block.0.len() - held;
+            let taken;
+            (taken, rest) = block.take_usual(rest, self.first.process, wants_patch, records);
             (lines, records) = (lines + taken as u64, records + taken as i64);
-            if block.0.len() == BLOCK_EVENTS {
-                block.flush(self.first.end, out);
+            if block.flush_if_full(self.first.end, out) {
                 if out.is_full() {
                     break;
                 }

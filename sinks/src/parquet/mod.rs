@@ -2,6 +2,7 @@
 
 mod bits;
 mod delta;
+mod distinct;
 mod hybrid;
 mod labels;
 mod numbers;

@@ -3,13 +3,13 @@
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrowPrimitiveType};
 use arrow_buffer::{ArrowNativeType, ToByteSlice};
-use foldhash::HashMap;
 use parquet::basic;
 use parquet::errors::Result;
 use parquet::file::metadata::ColumnIndexBuilder;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use tracemill_core::Encoding;
 
+use super::distinct::Distinct;
 use super::page_rows::{for_each_page, leaf};
 use super::pages::{ColumnChunk, Pages};
 use super::{delta, hybrid};
@@ -117,34 +117,6 @@ impl<N: Number> Summary<N> {
     }
 }
 
-/// The distinct values of a column, in order of first use.
-struct Dictionary<N> {
-    values: Vec<N>,
-    indexes: HashMap<i64, u32>,
-    /// By a value's low bits, the index that such a value last had. It saves hashing nearly every row.
-    recent: Vec<u32>,
-}
-
-impl<N: Number> Dictionary<N> {
-    const RECENT: usize = 1 << 16;
-
-    fn new() -> Self {
-        Self { values: Vec::new(), indexes: HashMap::default(), recent: vec![0; Self::RECENT] }
-    }
-
-    #[inline]
-    fn index(&mut self, value: N) -> u32 {
-        let recent = &mut self.recent[value.stored() as usize % Self::RECENT];
-        if self.values.get(*recent as usize).is_none_or(|known| known.stored() != value.stored()) {
-            *recent = *self.indexes.entry(value.stored()).or_insert_with(|| {
-                self.values.push(value);
-                self.values.len() as u32 - 1
-            });
-        }
-        *recent
-    }
-}
-
 pub(super) fn encode<T>(
     arrays: &[&dyn Array],
     encoding: Encoding,
@@ -156,12 +128,23 @@ where
     let is_float = <T::Native as Number>::IS_FLOAT;
     let numbers: Vec<&[T::Native]> =
         arrays.iter().map(|&array| &leaf(array).as_primitive::<T>().values()[..]).collect();
-    let mut dictionary = (encoding == Encoding::Dictionary).then(Dictionary::new);
+    let is_delta = encoding == Encoding::Delta && !is_float;
+    let count = arrays.iter().map(|&array| leaf(array).len() - leaf(array).null_count()).sum();
+    let mut dictionary = match encoding {
+        Encoding::Dictionary => Some(Distinct::unlimited(count)),
+        _ if is_delta => None,
+        _ => Distinct::while_few(count),
+    };
+    let mut indexes = Vec::new();
     let mut page_index = ColumnIndexBuilder::new(pages.column.physical_type());
     let (mut page_bounds, mut nulls, mut nans) = (Vec::new(), 0, 0);
     let gather = |array: usize, rows, values: &mut Vec<_>| values.extend_from_slice(&numbers[array][rows]);
     for_each_page(arrays, gather, |rows| {
-        let summary = Summary::of(rows.values);
+        let is_indexed = dictionary.as_mut().is_some_and(|known| known.index(rows.values, &mut indexes));
+        let entries = dictionary.as_ref().map_or(&[][..], Distinct::values);
+        // The first page has every entry, and they are far fewer than its values.
+        let summary = (is_indexed && pages.is_empty()).then(|| Summary::of(entries));
+        let summary = summary.filter(|summary| summary.nans == 0).unwrap_or_else(|| Summary::of(rows.values));
         let [least, greatest] = summary
             .bounds
             .map(|bounds| bounds.map(|bound| bound.to_byte_slice().to_vec()))
@@ -171,22 +154,18 @@ where
         page_bounds.extend(summary.bounds.into_iter().flatten());
         (nulls, nans) = (nulls + rows.null_count() as u64, nans + summary.nans as u64);
 
-        match &mut dictionary {
-            Some(dictionary) => {
-                let indexes: Vec<_> = rows.values.iter().map(|&value| dictionary.index(value)).collect();
-                let put = |out: &mut _| hybrid::put_indexes(&indexes, dictionary.values.len(), out);
-                pages.add(&rows, basic::Encoding::RLE_DICTIONARY, put)
-            }
-            None if encoding == Encoding::Delta && !is_float => {
-                let put = |out: &mut _| delta::put(rows.values, summary.is_constant, out);
-                pages.add(&rows, basic::Encoding::DELTA_BINARY_PACKED, put)
-            }
-            None => pages
-                .add(&rows, basic::Encoding::PLAIN, |out| out.extend_from_slice(rows.values.to_byte_slice())),
+        if is_indexed {
+            let put = |out: &mut _| hybrid::put_indexes(&indexes, entries.len(), out);
+            pages.add(&rows, basic::Encoding::RLE_DICTIONARY, put)
+        } else if is_delta {
+            let put = |out: &mut _| delta::put(rows.values, summary.is_constant, out);
+            pages.add(&rows, basic::Encoding::DELTA_BINARY_PACKED, put)
+        } else {
+            pages.add(&rows, basic::Encoding::PLAIN, |out| out.extend_from_slice(rows.values.to_byte_slice()))
         }
     })?;
-    if let Some(Dictionary { values, .. }) = dictionary {
-        pages.add_dictionary(values.len(), values.to_byte_slice())?;
+    if let Some(entries) = dictionary.as_ref().filter(|known| known.is_used()).map(Distinct::values) {
+        pages.add_dictionary(entries.len(), entries.to_byte_slice())?;
     }
     let statistics = Number::statistics(Summary::of(&page_bounds).bounds, nulls, is_float.then_some(nans));
     pages.finish(statistics, Some(page_index.build()?))

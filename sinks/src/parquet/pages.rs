@@ -21,18 +21,41 @@ pub(super) struct ColumnChunk {
     pub(super) summary: ColumnCloseResult,
 }
 
+/// What the columns of a row group use in turn, so that it stays in the processor's cache.
+pub(super) struct Scratch {
+    compressor: Compressor<'static>,
+    plain: Vec<u8>,
+    compressed: Vec<u8>,
+}
+
+impl Scratch {
+    pub(super) fn new() -> Result<Self> {
+        Ok(Self { compressor: Compressor::new(ZSTD_LEVEL)?, plain: Vec::new(), compressed: Vec::new() })
+    }
+
+    fn compress_plain(&mut self) -> Result<Bytes> {
+        self.compressed.clear();
+        self.compressed.reserve(zstd::compress_bound(self.plain.len()));
+        self.compressor.compress_to_buffer(&self.plain, &mut self.compressed)?;
+        Ok(Bytes::copy_from_slice(&self.compressed))
+    }
+}
+
 pub(super) struct Pages<'a> {
     pub(super) column: ColumnDescPtr,
-    compressor: &'a mut Compressor<'static>,
-    buffer: Vec<u8>,
+    scratch: &'a mut Scratch,
     pages: Vec<CompressedPage>,
     /// The rows of each data page.
     row_counts: Vec<usize>,
 }
 
 impl<'a> Pages<'a> {
-    pub(super) fn new(column: ColumnDescPtr, compressor: &'a mut Compressor<'static>) -> Self {
-        Self { column, compressor, buffer: Vec::new(), pages: Vec::new(), row_counts: Vec::new() }
+    pub(super) fn new(column: ColumnDescPtr, scratch: &'a mut Scratch) -> Self {
+        Self { column, scratch, pages: Vec::new(), row_counts: Vec::new() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.pages.is_empty()
     }
 
     /// Adds a data page, whose values `encode` appends.
@@ -43,11 +66,12 @@ impl<'a> Pages<'a> {
         encode: impl FnOnce(&mut Vec<u8>),
     ) -> Result<()> {
         let count = rows.values.len() + rows.null_count();
-        self.buffer.clear();
+        let plain = &mut self.scratch.plain;
+        plain.clear();
         match &rows.shape {
-            Shape::Lists(lengths) => hybrid::put_list_levels(lengths, &mut self.buffer),
+            Shape::Lists(lengths) => hybrid::put_list_levels(lengths, plain),
             Shape::Flat(nulls) if self.column.max_def_level() > 0 => {
-                hybrid::put_levels(count, nulls.as_ref().map(NullBuffer::inner), &mut self.buffer)
+                hybrid::put_levels(count, nulls.as_ref().map(NullBuffer::inner), plain)
             }
             Shape::Flat(_) if rows.null_count() > 0 => {
                 return Err(ParquetError::General(format!("`{}` may hold no null", self.column.name())));
@@ -55,22 +79,23 @@ impl<'a> Pages<'a> {
             Shape::Flat(_) => {}
         }
         self.row_counts.push(rows.row_count());
-        encode(&mut self.buffer);
+        encode(plain);
         let page = Page::DataPage {
-            buf: compress(self.compressor, &self.buffer)?,
+            buf: self.scratch.compress_plain()?,
             num_values: count as u32,
             encoding,
             def_level_encoding: Encoding::RLE,
             rep_level_encoding: Encoding::RLE,
             statistics: None,
         };
-        self.pages.push(CompressedPage::new(page, self.buffer.len()));
+        self.pages.push(CompressedPage::new(page, self.scratch.plain.len()));
         Ok(())
     }
 
     /// Puts the dictionary before the data pages.
     pub(super) fn add_dictionary(&mut self, entries: usize, plain: &[u8]) -> Result<()> {
-        let buf = compress(self.compressor, plain)?;
+        plain.clone_into(&mut self.scratch.plain);
+        let buf = self.scratch.compress_plain()?;
         let page = Page::DictionaryPage {
             buf,
             num_values: entries as u32,
@@ -130,9 +155,4 @@ impl<'a> Pages<'a> {
         };
         Ok(ColumnChunk { bytes, summary })
     }
-}
-
-/// zstd sizes its buffer for data that does not compress, so the result is shrunk.
-fn compress(compressor: &mut Compressor<'_>, bytes: &[u8]) -> Result<Bytes> {
-    Ok(compressor.compress(bytes)?.into_boxed_slice().into())
 }

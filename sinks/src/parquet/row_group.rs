@@ -17,7 +17,7 @@ use parquet::file::writer::SerializedRowGroupWriter;
 use parquet::schema::types::ColumnDescPtr;
 use tracemill_core::{Encoding, Job};
 
-use super::pages::{ColumnChunk, Pages};
+use super::pages::{ColumnChunk, Pages, Scratch};
 use super::{labels, numbers};
 
 /// What the row groups of a file share.
@@ -77,7 +77,7 @@ fn own_encoder(field: &Field) -> Option<Encode> {
 
 impl RowGroup {
     fn encode(&self) -> Result<Vec<EncodedColumn>> {
-        let mut compressor = zstd::bulk::Compressor::new(super::ZSTD_LEVEL)?;
+        let mut scratch = Scratch::new()?;
         let mut writers = self.encoders.factory.create_column_writers(self.ordinal)?.into_iter();
         let mut encoded = Vec::new();
         for (index, field) in self.batches[0].schema_ref().fields().iter().enumerate() {
@@ -88,7 +88,7 @@ impl RowGroup {
             });
             match own_encoder(field).filter(|_| is_usual) {
                 Some(encode) => {
-                    let pages = Pages::new(self.encoders.columns[encoded.len()].clone(), &mut compressor);
+                    let pages = Pages::new(self.encoders.columns[encoded.len()].clone(), &mut scratch);
                     encoded.push(EncodedColumn::Own(encode(&arrays, Encoding::of(field), pages)?));
                     writers.next();
                 }

@@ -40,22 +40,22 @@ fn append(head: &ApmpiHead, rank: &ApmpiRank<'_>, out: &mut Rows) {
     let if_synchronised = |seconds: f64| head.synchronised.then_some(seconds);
     // Nine in ten operations are never called, and a row for each would dominate a small log.
     let was_called = |operation: &&MpiOperation| {
-        operation.counts.clone().any(|index| rank.counts.integer(index) != 0)
-            || operation.times.clone().any(|index| rank.times.float(index) != 0.0)
+        !rank.counts.are_zero(operation.counts.clone()) || !rank.times.are_zero(operation.times.clone())
     };
+    let called: Vec<_> = MPI_OPERATIONS.iter().filter(was_called).collect();
     out.row(&APMPI_RANKS)
         .put(rank.base.id)
         .put(rank.base.rank as i32)
         .put(rank.node)
         .put(rank.total_time)
         .put(if_synchronised(rank.total_sync_time))
-        .put(MPI_OPERATIONS.iter().filter(was_called).count() as i32)
+        .put(called.len() as i32)
         .put(head.base.id)
         .put(head.base.rank as i32)
         .put(head.time_variance)
         .put(if_synchronised(head.sync_time_variance));
 
-    for operation in MPI_OPERATIONS.iter().filter(was_called) {
+    for operation in called {
         let mut row = out.row(&APMPI);
         row.put(rank.base.rank as i32).put(operation.name.as_str());
         for index in operation.counts.start..operation.counts.start + MpiOperation::SIZED_COUNTS {

@@ -1,5 +1,6 @@
 //! Records that are a list of counters, gathered a column at a time.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use nom::number::Endianness;
@@ -9,7 +10,6 @@ use uuid::Uuid;
 use super::{Decoder, check_base, measured, one_record, rest_after};
 use crate::darshan::counters::{Counter, Layout, Storage};
 use crate::darshan::log::Log;
-use crate::darshan::names::Named;
 use crate::darshan::records::{Base, WORD, word};
 use crate::darshan::{MDHIM, Module, grammar};
 
@@ -38,7 +38,7 @@ pub(in crate::darshan) struct Block<'a> {
     pub(in crate::darshan) order: Endianness,
 }
 
-impl Block<'_> {
+impl<'a> Block<'a> {
     #[inline(always)]
     pub(in crate::darshan) fn words(self, offset: usize) -> impl Iterator<Item = u64> {
         self.bytes.chunks_exact(self.layout.record_bytes).map(move |record| word(record, offset, self.order))
@@ -47,23 +47,22 @@ impl Block<'_> {
     /// Fills a column per counter, and then `suspect`.
     pub(in crate::darshan) fn fill_counters(self, counters: &[Counter], rows: &mut Append<'_>) {
         const UNMEASURED: f64 = -1.0;
-        let (mut suspect, mut gathered) = ([false; BLOCK_RECORDS], [0; BLOCK_RECORDS]);
-        let count = self.bytes.len() / self.layout.record_bytes;
+        let mut suspect = [false; BLOCK_RECORDS];
+        let (count, any_bits) = (self.bytes.len() / self.layout.record_bytes, self.any_bits());
         for (counter, &offset) in counters.iter().zip(&self.layout.offsets) {
             let Some(offset) = offset else {
                 self.fill_absent(counter, rows);
                 continue;
             };
-            let mut any_bits = 0;
-            for (slot, word) in gathered.iter_mut().zip(self.words(offset)) {
-                (*slot, any_bits) = (word, any_bits | word);
-            }
-            // Without a sign bit nothing is null or suspect, and the column is a plain copy.
-            let (words, has_negative) = (|| gathered[..count].iter().copied(), any_bits.cast_signed() < 0);
+            // Most counters are 0 throughout. Without a sign bit nothing is null or suspect.
+            let any_bits = word(&any_bits, offset, self.order);
+            let (words, has_negative) = (|| self.words(offset), any_bits.cast_signed() < 0);
             let integers = || words().map(|word| measured(word as i64));
             let floats =
                 || words().map(|word| Some(f64::from_bits(word)).filter(|&value| value != UNMEASURED));
             match counter.storage {
+                Storage::Integer if any_bits == 0 => rows.put(0_i64),
+                Storage::Float if any_bits == 0 => rows.put(0.0),
                 Storage::Integer if has_negative => rows.each(integers()),
                 Storage::Integer => rows.each(words().map(u64::cast_signed)),
                 Storage::Float if has_negative => rows.each(floats()),
@@ -86,6 +85,16 @@ impl Block<'_> {
         rows.each(suspect[..count].iter().copied());
     }
 
+    /// A record with every bit that is set in any of these.
+    fn any_bits(self) -> Cow<'a, [u8]> {
+        let mut records = self.bytes.chunks_exact(self.layout.record_bytes);
+        let mut any = Cow::from(records.next().unwrap_or_default());
+        for record in records {
+            any.to_mut().iter_mut().zip(record).for_each(|(any, byte)| *any |= byte);
+        }
+        any
+    }
+
     /// A counter that this version does not store.
     fn fill_absent(self, counter: &Counter, rows: &mut Append<'_>) {
         if counter.storage == Storage::Id {
@@ -98,7 +107,7 @@ impl Block<'_> {
         }
     }
 
-    fn fill_uuids<'r, 'a>(self, offset: usize, rows: &'r mut Append<'a>) -> &'r mut Append<'a> {
+    fn fill_uuids<'r, 't>(self, offset: usize, rows: &'r mut Append<'t>) -> &'r mut Append<'t> {
         let mut texts = [[0; uuid::fmt::Hyphenated::LENGTH]; BLOCK_RECORDS];
         let records = self.bytes.chunks_exact(self.layout.record_bytes).zip(&mut texts);
         rows.each(records.map(|(record, text)| {
@@ -122,22 +131,21 @@ impl Fixed {
 impl Decoder for Fixed {
     fn decode(&mut self, bytes: &[u8], log: &Log, out: &mut Rows) -> Result<usize, Damage> {
         let (table, size) = (self.module.table(), self.layout.record_bytes);
-        let mut named = [Named::default(); BLOCK_RECORDS];
-        let mut count = 0;
-        for (record, named) in bytes.chunks_exact(size).zip(&mut named).take(out.room(table)) {
-            let base = Base::of(record, log.order);
+        let records = bytes.chunks_exact(size).take(BLOCK_RECORDS.min(out.room(table)));
+        let mut named = Vec::with_capacity(records.len());
+        for base in records.map(|record| Base::of(record, log.order)) {
             match check_base(base, log) {
-                Ok(()) => *named = log.names.find(base.id),
-                Err(damage) if count == 0 => return Err(damage),
+                Ok(()) => named.push(log.names.find(base.id)),
+                Err(damage) if named.is_empty() => return Err(damage),
                 Err(_) => break,
             }
-            count += 1;
         }
+        let count = named.len();
         if count > 0 {
             let block = Block { bytes: &bytes[..count * size], layout: self.layout, order: log.order };
             let mut rows = out.append(table, count);
             rows.each(block.words(0)).each(block.words(WORD).map(|rank| rank as i32));
-            log.names.fill_each(&mut rows, &named[..count]);
+            log.names.fill_each(&mut rows, &named);
             block.fill_counters(self.module.counters(), &mut rows);
         }
         Ok(count * size)
