@@ -1,7 +1,7 @@
 //! Inflates streams that lie back to back, showing no byte of a short one before its checksum passes.
 
 use super::decoder::Decoder;
-use super::libdeflate::{self, Outcome};
+use super::libdeflate::{self, Outcome, TINY_INPUT_BYTES};
 use super::{Codec, Cursor};
 use crate::{Cause, Damage, Limits};
 
@@ -13,8 +13,7 @@ const WHOLE_STREAM_BYTES: usize = 4 << 20;
 /// them must not depend on the size of windows.
 const LOOKAHEAD_BYTES: usize = 512 << 10;
 pub(super) const FIRST_ROOM: usize = 64 << 10;
-/// Given 8 KiB of room, libdeflate builds larger tables, which a stream this short does not repay.
-const TINY_INPUT_BYTES: usize = 1 << 10;
+/// Given 8 KiB of room, libdeflate builds larger tables, which a tiny input does not repay.
 const TINY_ROOM: usize = (8 << 10) - 1;
 const STEP_ROOM: usize = 128 << 10;
 /// A search for the next intact stream gives up after reading the input this many times over.

@@ -8,6 +8,10 @@ use libdeflate_sys as sys;
 
 use super::Codec;
 
+pub(super) const TINY_INPUT_BYTES: usize = 1 << 10;
+/// libdeflate takes the end of its input a byte at a time, and that is much of a tiny one.
+const PADDING_BYTES: usize = 64;
+
 struct Decompressor(NonNull<sys::libdeflate_decompressor>);
 
 impl Decompressor {
@@ -45,6 +49,16 @@ pub(super) enum Outcome {
 
 /// Appends the stream at the start of `input` to `output`, writing at most `room` bytes.
 pub(super) fn inflate(codec: Codec, input: &[u8], output: &mut Vec<u8>, room: usize) -> Outcome {
+    if input.len() > TINY_INPUT_BYTES {
+        return call(codec, input, input.len(), output, room);
+    }
+    let mut padded = [0; TINY_INPUT_BYTES + PADDING_BYTES];
+    padded[..input.len()].copy_from_slice(input);
+    call(codec, &padded[..input.len() + PADDING_BYTES], input.len(), output, room)
+}
+
+/// The stream must end within the first `real_bytes` of `input`.
+fn call(codec: Codec, input: &[u8], real_bytes: usize, output: &mut Vec<u8>, room: usize) -> Outcome {
     let decompress = match codec {
         Codec::Zlib => sys::libdeflate_zlib_decompress_ex,
         Codec::Gzip => sys::libdeflate_gzip_decompress_ex,
@@ -70,7 +84,7 @@ pub(super) fn inflate(codec: Codec, input: &[u8], output: &mut Vec<u8>, room: us
             )
         };
         match result {
-            sys::libdeflate_result_LIBDEFLATE_SUCCESS => {
+            sys::libdeflate_result_LIBDEFLATE_SUCCESS if read <= real_bytes => {
                 // SAFETY: on success, the first `written` spare bytes are initialised.
                 unsafe { output.set_len(output.len() + written) };
                 Outcome::Inflated(read)

@@ -1,7 +1,7 @@
 //! Parquet's `DELTA_BINARY_PACKED` encoding.
 
 use super::bits::{pack, put_varint, put_zigzag, width};
-use super::numbers::Number;
+use super::number::Number;
 
 const MINIBLOCK: usize = 32;
 const MINIBLOCKS: usize = 4;

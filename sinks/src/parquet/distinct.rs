@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::numbers::Number;
+use super::number::Number;
 
 /// With more entries than this, or fewer values to each, zstd does as well on the plain numbers.
 const FEW_ENTRIES: usize = 256;
@@ -21,9 +21,6 @@ pub(super) struct Distinct<N> {
     /// By a cheap hash, the index that such a value last had. It saves nearly every look at `indexes`.
     recent: Vec<u32>,
     most: usize,
-    is_used: bool,
-    /// Readers expect no page of indexes after a plain one.
-    is_closed: bool,
 }
 
 impl<N: Number> Distinct<N> {
@@ -41,40 +38,27 @@ impl<N: Number> Distinct<N> {
 
     fn new(most: usize, slots: usize) -> Self {
         let (values, indexes, recent) = (Vec::new(), HashMap::default(), vec![0; slots.next_power_of_two()]);
-        Self { values, indexes, recent, most, is_used: false, is_closed: false }
+        Self { values, indexes, recent, most }
     }
 
-    pub(super) fn values(&self) -> &[N] {
-        &self.values
+    /// `None` once there are too many.
+    pub(super) fn entries(&self) -> Option<&[N]> {
+        (self.values.len() <= self.most).then_some(&self.values)
     }
 
-    /// Whether any page refers to it.
-    pub(super) fn is_used(&self) -> bool {
-        self.is_used
-    }
-
-    /// Replaces `out` with the indexes of a page. Returns `false` if this page or an earlier one did not fit.
-    pub(super) fn index(&mut self, page: &[N], out: &mut Vec<u32>) -> bool {
-        if self.is_closed {
-            return false;
-        }
-        let before = self.values.len();
-        out.resize(page.len(), 0);
-        for (block, out) in page.chunks(BLOCK).zip(out.chunks_mut(BLOCK)) {
+    /// Appends the index of each value, until there are too many entries.
+    pub(super) fn index(&mut self, values: &[N], out: &mut Vec<u32>) {
+        for block in values.chunks(BLOCK) {
+            if self.entries().is_none() {
+                return;
+            }
             let first = block[0].stored();
             if block.iter().fold(0, |other, value| other | value.stored() ^ first) == 0 {
-                out.fill(self.index_of(block[0]));
+                out.extend(std::iter::repeat_n(self.index_of(block[0]), block.len()));
             } else {
-                out.iter_mut().zip(block).for_each(|(index, &value)| *index = self.index_of(value));
-            }
-            if self.values.len() > self.most {
-                self.values.truncate(before);
-                self.is_closed = true;
-                return false;
+                out.extend(block.iter().map(|&value| self.index_of(value)));
             }
         }
-        self.is_used = true;
-        true
     }
 
     #[inline(always)]

@@ -1,10 +1,12 @@
 //! Parquet files whose row groups are encoded in parallel, under one cap on buffered bytes.
 
 mod bits;
+mod bounds;
 mod delta;
 mod distinct;
 mod hybrid;
 mod labels;
+mod number;
 mod numbers;
 mod page_rows;
 mod pages;
@@ -125,11 +127,13 @@ impl<W: Write + Send> ParquetFiles<W> {
         if open.buffered_bytes >= (self.memory / 6).clamp(least, most) {
             self.submit(file)?;
         }
-        let buffered = self.files.iter().map(|file| file.buffered_bytes);
-        if buffered.clone().sum::<usize>() > (self.memory / 3).max(least) {
-            let largest =
-                buffered.enumerate().max_by_key(|&(_, bytes)| bytes).map_or(file, |(largest, _)| largest);
-            self.submit(largest)?;
+        while self.files.iter().map(|file| file.buffered_bytes).sum::<usize>() > (self.memory / 3).max(least)
+        {
+            // Much of the cost of writing, and of reading, is per column chunk, so wide tables wait longer.
+            let per_column =
+                |file: &File<W>| file.buffered_bytes.div_ceil(file.encoders.columns.len().max(1));
+            let fullest = (0..self.files.len()).max_by_key(|&file| per_column(&self.files[file]));
+            self.submit(fullest.unwrap_or(file))?;
         }
         Ok(())
     }

@@ -1,121 +1,22 @@
-//! Numbers and lists of them: plain, as differences or through a dictionary, with each page's bounds.
+//! Numbers and lists of them: plain, as differences or through a dictionary.
+
+use std::cell::RefCell;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrowPrimitiveType};
-use arrow_buffer::{ArrowNativeType, ToByteSlice};
+use arrow_buffer::ToByteSlice;
 use parquet::basic;
 use parquet::errors::Result;
-use parquet::file::metadata::ColumnIndexBuilder;
-use parquet::file::statistics::{Statistics, ValueStatistics};
 use tracemill_core::Encoding;
 
+use super::bounds::{Bounds, Summary};
 use super::distinct::Distinct;
+use super::number::Number;
 use super::page_rows::{for_each_page, leaf};
 use super::pages::{ColumnChunk, Pages};
 use super::{delta, hybrid};
 
 const _: () = assert!(cfg!(target_endian = "little"), "plain pages are copies of Arrow's buffers");
-
-pub(super) trait Number: ArrowNativeType {
-    const IS_FLOAT: bool = false;
-
-    /// The bits, with the sign extended.
-    fn stored(self) -> i64;
-
-    /// Cuts a difference to the type's width.
-    fn wrap(difference: i64) -> i64 {
-        difference
-    }
-
-    /// The least and the greatest of some values, in Parquet's order for the type.
-    fn bounds(values: impl Iterator<Item = Self>) -> Option<[Self; 2]>;
-
-    fn is_nan(self) -> bool {
-        false
-    }
-
-    fn statistics(bounds: Option<[Self; 2]>, nulls: u64, nans: Option<u64>) -> Statistics;
-}
-
-fn bounds<T: Ord + Copy>(mut values: impl Iterator<Item = T>) -> Option<[T; 2]> {
-    let first = values.next()?;
-    Some(values.fold([first; 2], |[least, greatest], value| [least.min(value), greatest.max(value)]))
-}
-
-fn statistics<T: Copy>(bounds: Option<[T; 2]>, nulls: u64, is_signed: bool) -> ValueStatistics<T> {
-    let [least, greatest] = [0, 1].map(|side| bounds.map(|bounds| bounds[side]));
-    ValueStatistics::new(least, greatest, None, Some(nulls), false)
-        .with_backwards_compatible_min_max(is_signed)
-}
-
-macro_rules! integers {
-    ($($type:ty as $stored:ty),*) => {$(
-        impl Number for $type {
-            fn stored(self) -> i64 {
-                self as i64
-            }
-
-            fn wrap(difference: i64) -> i64 {
-                difference as $stored as i64
-            }
-
-            fn bounds(values: impl Iterator<Item = Self>) -> Option<[Self; 2]> {
-                bounds(values)
-            }
-
-            fn statistics(bounds: Option<[Self; 2]>, nulls: u64, _: Option<u64>) -> Statistics {
-                statistics(bounds.map(|bounds| bounds.map(|bound| bound as $stored)), nulls, Self::MIN != 0).into()
-            }
-        }
-    )*};
-}
-
-integers!(i32 as i32, i64 as i64, u64 as i64);
-
-impl Number for f64 {
-    const IS_FLOAT: bool = true;
-
-    fn stored(self) -> i64 {
-        self.to_bits().cast_signed()
-    }
-
-    fn bounds(values: impl Iterator<Item = Self>) -> Option<[Self; 2]> {
-        // Maps the bits onto IEEE 754's total order, and back.
-        let flip = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
-        let ordered = bounds(values.map(|value| flip(value.stored())))?;
-        Some(ordered.map(|bits| Self::from_bits(flip(bits).cast_unsigned())))
-    }
-
-    fn is_nan(self) -> bool {
-        self.is_nan()
-    }
-
-    fn statistics(bounds: Option<[Self; 2]>, nulls: u64, nans: Option<u64>) -> Statistics {
-        statistics(bounds, nulls, false).with_nan_count(nans).into()
-    }
-}
-
-/// What a reader can skip a page or a chunk by.
-struct Summary<N> {
-    /// A NaN is a bound only where there is nothing else.
-    bounds: Option<[N; 2]>,
-    nans: usize,
-    is_constant: bool,
-}
-
-impl<N: Number> Summary<N> {
-    fn of(values: &[N]) -> Self {
-        // Most counters never change, and comparing bytes is far faster than ordering numbers.
-        let is_constant =
-            values.len() < 2 || values[1..].to_byte_slice() == values[..values.len() - 1].to_byte_slice();
-        let bounds = N::bounds(values.iter().copied().take(if is_constant { 1 } else { values.len() }));
-        if !bounds.is_some_and(|bounds| bounds.into_iter().any(N::is_nan)) {
-            return Self { bounds, nans: 0, is_constant };
-        }
-        let numbers = || values.iter().copied().filter(|value| !value.is_nan());
-        Self { bounds: N::bounds(numbers()).or(bounds), nans: values.len() - numbers().count(), is_constant }
-    }
-}
 
 pub(super) fn encode<T>(
     arrays: &[&dyn Array],
@@ -125,48 +26,77 @@ pub(super) fn encode<T>(
 where
     T: ArrowPrimitiveType<Native: Number>,
 {
-    let is_float = <T::Native as Number>::IS_FLOAT;
-    let numbers: Vec<&[T::Native]> =
-        arrays.iter().map(|&array| &leaf(array).as_primitive::<T>().values()[..]).collect();
-    let is_delta = encoding == Encoding::Delta && !is_float;
-    let count = arrays.iter().map(|&array| leaf(array).len() - leaf(array).null_count()).sum();
-    let mut dictionary = match encoding {
+    let leaves = || arrays.iter().map(|&array| leaf(array));
+    let column =
+        Numbers { arrays, values: leaves().map(|leaf| &leaf.as_primitive::<T>().values()[..]).collect() };
+    let count = leaves().map(|leaf| leaf.len() - leaf.null_count()).sum();
+    let is_delta = encoding == Encoding::Delta && !<T::Native as Number>::IS_FLOAT;
+    let dictionary = match encoding {
         Encoding::Dictionary => Some(Distinct::unlimited(count)),
         _ if is_delta => None,
         _ => Distinct::while_few(count),
     };
-    let mut indexes = Vec::new();
-    let mut page_index = ColumnIndexBuilder::new(pages.column.physical_type());
-    let (mut page_bounds, mut nulls, mut nans) = (Vec::new(), 0, 0);
-    let gather = |array: usize, rows, values: &mut Vec<_>| values.extend_from_slice(&numbers[array][rows]);
-    for_each_page(arrays, gather, |rows| {
-        let is_indexed = dictionary.as_mut().is_some_and(|known| known.index(rows.values, &mut indexes));
-        let entries = dictionary.as_ref().map_or(&[][..], Distinct::values);
-        // The first page has every entry, and they are far fewer than its values.
-        let summary = (is_indexed && pages.is_empty()).then(|| Summary::of(entries));
-        let summary = summary.filter(|summary| summary.nans == 0).unwrap_or_else(|| Summary::of(rows.values));
-        let [least, greatest] = summary
-            .bounds
-            .map(|bounds| bounds.map(|bound| bound.to_byte_slice().to_vec()))
-            .unwrap_or_default();
-        let page_nans = is_float.then_some(summary.nans as i64);
-        page_index.append(rows.values.is_empty(), least, greatest, rows.null_count() as i64, page_nans);
-        page_bounds.extend(summary.bounds.into_iter().flatten());
-        (nulls, nans) = (nulls + rows.null_count() as u64, nans + summary.nans as u64);
-
-        if is_indexed {
-            let put = |out: &mut _| hybrid::put_indexes(&indexes, entries.len(), out);
-            pages.add(&rows, basic::Encoding::RLE_DICTIONARY, put)
-        } else if is_delta {
-            let put = |out: &mut _| delta::put(rows.values, summary.is_constant, out);
-            pages.add(&rows, basic::Encoding::DELTA_BINARY_PACKED, put)
-        } else {
-            pages.add(&rows, basic::Encoding::PLAIN, |out| out.extend_from_slice(rows.values.to_byte_slice()))
-        }
-    })?;
-    if let Some(entries) = dictionary.as_ref().filter(|known| known.is_used()).map(Distinct::values) {
-        pages.add_dictionary(entries.len(), entries.to_byte_slice())?;
+    if let Some(dictionary) = dictionary
+        && let Some(bounds) = column.add_indexes(dictionary, &mut pages)?
+    {
+        return bounds.finish(pages);
     }
-    let statistics = Number::statistics(Summary::of(&page_bounds).bounds, nulls, is_float.then_some(nans));
-    pages.finish(statistics, Some(page_index.build()?))
+    pages.clear();
+    column.add_values(is_delta, &mut pages)?.finish(pages)
+}
+
+struct Numbers<'a, N> {
+    arrays: &'a [&'a dyn Array],
+    /// Of each array's leaf.
+    values: Vec<&'a [N]>,
+}
+
+impl<N: Number> Numbers<'_, N> {
+    fn add_values(&self, is_delta: bool, pages: &mut Pages<'_>) -> Result<Bounds<N>> {
+        let mut bounds = Bounds::new(pages);
+        let gather =
+            |array: usize, rows, page: &mut Vec<_>| page.extend_from_slice(&self.values[array][rows]);
+        for_each_page(self.arrays, gather, |rows| {
+            let summary = Summary::of(rows.values);
+            bounds.add_page(&summary, rows.null_count());
+            if is_delta {
+                let put = |out: &mut _| delta::put(rows.values, summary.is_constant, out);
+                pages.add(&rows, basic::Encoding::DELTA_BINARY_PACKED, put)
+            } else {
+                pages.add(&rows, basic::Encoding::PLAIN, |out| {
+                    out.extend_from_slice(rows.values.to_byte_slice())
+                })
+            }
+        })?;
+        Ok(bounds)
+    }
+
+    /// Gives up once the dictionary overflows.
+    fn add_indexes(&self, dictionary: Distinct<N>, pages: &mut Pages<'_>) -> Result<Option<Bounds<N>>> {
+        let (dictionary, mut bounds) = (RefCell::new(dictionary), Bounds::new(pages));
+        let gather =
+            |array: usize, rows, page: &mut _| dictionary.borrow_mut().index(&self.values[array][rows], page);
+        for_each_page(self.arrays, gather, |rows| {
+            let dictionary = dictionary.borrow();
+            let Some(entries) = dictionary.entries() else { return Ok(()) };
+            bounds.add_page(&summarise(rows.values, entries, pages.is_empty()), rows.null_count());
+            pages.add(&rows, basic::Encoding::RLE_DICTIONARY, |out| {
+                hybrid::put_indexes(rows.values, entries.len(), out)
+            })
+        })?;
+        let dictionary = dictionary.into_inner();
+        let Some(entries) = dictionary.entries() else { return Ok(None) };
+        pages.add_dictionary(entries.len(), entries.to_byte_slice())?;
+        Ok(Some(bounds))
+    }
+}
+
+/// A first page uses every entry so far, and any page does if there is only one.
+fn summarise<N: Number>(indexes: &[u32], entries: &[N], is_first: bool) -> Summary<N> {
+    let uses_all = is_first || (entries.len() == 1 && !indexes.is_empty());
+    // NaNs are counted by the value.
+    let of_entries = uses_all.then(|| Summary::of(entries)).filter(|summary| summary.nans == 0);
+    of_entries.unwrap_or_else(|| {
+        Summary::of(&indexes.iter().map(|&index| entries[index as usize]).collect::<Vec<_>>())
+    })
 }

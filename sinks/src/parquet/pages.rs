@@ -58,6 +58,11 @@ impl<'a> Pages<'a> {
         self.pages.is_empty()
     }
 
+    pub(super) fn clear(&mut self) {
+        self.pages.clear();
+        self.row_counts.clear();
+    }
+
     /// Adds a data page, whose values `encode` appends.
     pub(super) fn add<T>(
         &mut self,
