@@ -119,7 +119,9 @@ impl Labels {
     }
 }
 
+/// A plain tag is quicker to test than one hidden in a vector's capacity.
 #[derive(Debug)]
+#[repr(u8)]
 pub(super) enum Values {
     Boolean(Vec<bool>),
     Int32(Vec<i32>),

@@ -109,19 +109,27 @@ impl Append<'_> {
     }
 
     /// Gives every new row the same value.
-    #[inline]
+    #[inline(always)]
     pub fn put<V: Value>(&mut self, value: V) -> &mut Self {
         let count = self.count;
-        self.fill(|column| match value.present() {
-            Some(value) => value.repeat(column, count),
-            None => column.push_nulls(count),
-        })
+        self.fill(
+            V::Present::HAS_ITEMS,
+            #[inline(always)]
+            |column| match value.present() {
+                Some(value) => value.repeat(column, count),
+                None => column.push_nulls(count),
+            },
+        )
     }
 
     /// Gives each new row its own value.
-    #[inline]
+    #[inline(always)]
     pub fn each<V: Value>(&mut self, values: impl IntoIterator<Item = V>) -> &mut Self {
-        self.fill(|column| V::Present::extend(column, values.into_iter().map(V::present)))
+        self.fill(
+            V::Present::HAS_ITEMS,
+            #[inline(always)]
+            |column| V::Present::extend(column, values.into_iter().map(V::present)),
+        )
     }
 
     /// Gives each new row its own list of `i64` or `f64`.
@@ -129,7 +137,7 @@ impl Append<'_> {
         &mut self,
         lists: impl IntoIterator<Item = impl IntoIterator<Item = T>>,
     ) -> &mut Self {
-        self.fill(|column| lists.into_iter().for_each(|list| T::lists(column).push(list)))
+        self.fill(true, |column| lists.into_iter().for_each(|list| T::lists(column).push(list)))
     }
 
     /// Leaves the column null in every new row.
@@ -137,14 +145,14 @@ impl Append<'_> {
         self.put(None::<bool>)
     }
 
-    #[inline]
-    fn fill(&mut self, fill: impl FnOnce(&mut Builder)) -> &mut Self {
+    #[inline(always)]
+    fn fill(&mut self, has_items: bool, fill: impl FnOnce(&mut Builder)) -> &mut Self {
         match self.columns.next() {
             Some(Some(column)) => {
-                let before = column.item_bytes();
+                let before = has_items.then(|| column.item_bytes());
                 fill(column);
                 assert!(column.rows() == self.rows, "a column was given the wrong number of values");
-                if let Some(total) = &mut self.item_bytes {
+                if let (Some(before), Some(total)) = (before, &mut self.item_bytes) {
                     **total += column.item_bytes() - before;
                 }
             }

@@ -35,6 +35,9 @@ impl<P: Present> Value for Option<P> {
 
 /// A value that is not null.
 pub trait Present: Copy {
+    /// Whether it takes more than a fixed size per row.
+    const HAS_ITEMS: bool;
+
     fn repeat(self, column: &mut Builder, count: usize);
     fn extend(column: &mut Builder, values: impl Iterator<Item = Option<Self>>);
 }
@@ -52,13 +55,15 @@ fn mismatch<T>(kind: crate::Kind) -> ! {
 macro_rules! numbers {
     ($($type:ty => $variant:ident),*) => {$(
         impl Present for $type {
-            #[inline]
+            const HAS_ITEMS: bool = false;
+
+            #[inline(always)]
             fn repeat(self, column: &mut Builder, count: usize) {
                 let Values::$variant(vec) = &mut column.values else { mismatch::<Self>(column.kind) };
-                vec.extend(std::iter::repeat_n(self, count));
+                if count == 1 { vec.push(self) } else { vec.extend(std::iter::repeat_n(self, count)) }
             }
 
-            #[inline]
+            #[inline(always)]
             fn extend(column: &mut Builder, values: impl Iterator<Item = Option<Self>>) {
                 let Values::$variant(vec) = &mut column.values else { mismatch::<Self>(column.kind) };
                 column.nulls.extend(vec, values);
@@ -123,6 +128,8 @@ impl<'a> Textual<'a> for Entry<'a> {
 macro_rules! texts {
     ($($type:ty),*) => {$(
         impl Present for $type {
+            const HAS_ITEMS: bool = true;
+
             #[inline]
             fn repeat(self, column: &mut Builder, count: usize) {
                 match &mut column.values {

@@ -13,6 +13,7 @@ use crate::darshan::log::Log;
 use crate::darshan::records::{Base, WORD, word};
 use crate::darshan::{MDHIM, Module, grammar};
 
+const UNMEASURED: f64 = -1.0;
 /// Every column is gathered from a block of this many records while it is in the processor's cache.
 pub(in crate::darshan) const BLOCK_RECORDS: usize = 128;
 
@@ -46,7 +47,9 @@ impl<'a> Block<'a> {
 
     /// Fills a column per counter, and then `suspect`.
     pub(in crate::darshan) fn fill_counters(self, counters: &[Counter], rows: &mut Append<'_>) {
-        const UNMEASURED: f64 = -1.0;
+        if self.bytes.len() == self.layout.record_bytes {
+            return self.fill_one(counters, rows);
+        }
         let mut suspect = [false; BLOCK_RECORDS];
         let (count, any_bits) = (self.bytes.len() / self.layout.record_bytes, self.any_bits());
         for (counter, &offset) in counters.iter().zip(&self.layout.offsets) {
@@ -83,6 +86,32 @@ impl<'a> Block<'a> {
             }
         }
         rows.each(suspect[..count].iter().copied());
+    }
+
+    /// Most modules of a small log have one record, for which loops over records cost more than the values.
+    fn fill_one(self, counters: &[Counter], rows: &mut Append<'_>) {
+        let mut suspect = false;
+        for (counter, &offset) in counters.iter().zip(&self.layout.offsets) {
+            let Some(offset) = offset else {
+                self.fill_absent(counter, rows);
+                continue;
+            };
+            let word = word(self.bytes, offset, self.order);
+            match counter.storage {
+                Storage::Integer => {
+                    suspect |= counter.never_negative & (word.cast_signed() < -1);
+                    rows.put(measured(word.cast_signed()))
+                }
+                Storage::Float => {
+                    let value = Some(f64::from_bits(word)).filter(|&value| value != UNMEASURED);
+                    suspect |= counter.never_negative & value.is_some_and(|value| value < 0.0);
+                    rows.put(value)
+                }
+                Storage::Id => rows.put(word),
+                Storage::Uuid => self.fill_uuids(offset, rows),
+            };
+        }
+        rows.put(suspect);
     }
 
     /// A record with every bit that is set in any of these.
