@@ -6,7 +6,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use tracemill_core::{Append, Dictionary, Entry};
 
-use super::records::{Base, Mount};
+use super::records::{Base, Mount, WORD};
 
 /// A record's name and mount, as numbers in the dictionary.
 #[derive(Clone, Copy, Default)]
@@ -20,7 +20,16 @@ struct MountEntry {
     /// In [`Names::mount_text`].
     point: Range<usize>,
     fs_type: Range<usize>,
+    /// The point's [`lead`], and the bits that it fills. They rule out nearly every mount at once.
+    lead: u64,
+    mask: u64,
     interned: Option<[u32; 2]>,
+}
+
+/// The first bytes of a path as one number.
+fn lead(path: &[u8]) -> u64 {
+    let of_short = || path.iter().rev().fold(0, |word, &byte| word << u8::BITS | u64::from(byte));
+    path.first_chunk().map_or_else(of_short, |&bytes| u64::from_le_bytes(bytes))
 }
 
 #[derive(Default)]
@@ -43,6 +52,8 @@ impl Names {
             .map(|mount| MountEntry {
                 point: keep(mount.point),
                 fs_type: keep(mount.fs_type),
+                lead: lead(mount.point),
+                mask: lead(&[u8::MAX; WORD][..mount.point.len().min(WORD)]),
                 interned: None,
             })
             .collect();
@@ -71,7 +82,11 @@ impl Names {
                 matches!(path.get(point.len()), None | Some(b'/' | b':')) || point.ends_with(b"/");
             ends_a_folder && path.starts_with(point)
         };
-        let above = self.mounts.iter_mut().filter(|mount| is_above(text(&mount.point)));
+        let path_lead = lead(path);
+        let above = self
+            .mounts
+            .iter_mut()
+            .filter(|mount| path_lead & mount.mask == mount.lead && is_above(text(&mount.point)));
         let mount = above.min_by_key(|mount| Reverse(mount.point.len()))?;
         Some(*mount.interned.get_or_insert_with(|| {
             [&mount.point, &mount.fs_type].map(|range| self.texts.intern_lossy(text(range)))

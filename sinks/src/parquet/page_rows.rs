@@ -97,17 +97,20 @@ fn for_each_list_page<T>(
     let mut rows_left: usize = arrays.iter().map(|array| array.len()).sum();
     let (mut values, mut lengths) = (Vec::new(), Vec::new());
     for (index, array) in arrays.iter().enumerate() {
-        for bounds in array.offsets().windows(2) {
-            let items = bounds[0] as usize..bounds[1] as usize;
-            lengths.push(items.len());
-            gather(index, items, &mut values);
+        let mut waiting = array.offsets()[0] as usize..array.offsets()[0] as usize;
+        for length in array.offsets().lengths() {
+            lengths.push(length);
+            waiting.end += length;
             rows_left -= 1;
-            if values.len().max(lengths.len()) >= ROWS_PER_PAGE || rows_left == 0 {
+            if (values.len() + waiting.len()).max(lengths.len()) >= ROWS_PER_PAGE || rows_left == 0 {
+                gather(index, waiting.clone(), &mut values);
+                waiting.start = waiting.end;
                 visit(PageRows { values: &values, shape: Shape::Lists(&lengths) })?;
                 values.clear();
                 lengths.clear();
             }
         }
+        gather(index, waiting, &mut values);
     }
     Ok(())
 }

@@ -13,7 +13,6 @@ use crate::darshan::log::Log;
 use crate::darshan::records::{Base, WORD, word};
 use crate::darshan::{MDHIM, Module, grammar};
 
-const UNMEASURED: f64 = -1.0;
 /// Every column is gathered from a block of this many records while it is in the processor's cache.
 pub(in crate::darshan) const BLOCK_RECORDS: usize = 128;
 
@@ -29,6 +28,16 @@ fn layout(module: Module, version: u32) -> &'static Layout {
         Module::ALL.iter().map(of_module).collect()
     });
     &LAYOUTS[module.index()][version as usize - 1]
+}
+
+#[inline(always)]
+fn measured_float(word: u64) -> Option<f64> {
+    Some(f64::from_bits(word)).filter(|&value| value != -1.0)
+}
+
+#[inline(always)]
+fn is_negative<T: Default + PartialOrd>(value: Option<T>) -> bool {
+    value.is_some_and(|value| value < T::default())
 }
 
 /// Whole records of one layout.
@@ -61,8 +70,7 @@ impl<'a> Block<'a> {
             let any_bits = word(&any_bits, offset, self.order);
             let (words, has_negative) = (|| self.words(offset), any_bits.cast_signed() < 0);
             let integers = || words().map(|word| measured(word as i64));
-            let floats =
-                || words().map(|word| Some(f64::from_bits(word)).filter(|&value| value != UNMEASURED));
+            let floats = || words().map(measured_float);
             match counter.storage {
                 Storage::Integer if any_bits == 0 => rows.put(0_i64),
                 Storage::Float if any_bits == 0 => rows.put(0.0),
@@ -76,12 +84,10 @@ impl<'a> Block<'a> {
             if counter.never_negative && has_negative {
                 let flags = suspect.iter_mut();
                 match counter.storage {
-                    Storage::Float => flags
-                        .zip(floats())
-                        .for_each(|(flag, value)| *flag |= value.is_some_and(|value| value < 0.0)),
-                    _ => flags
-                        .zip(integers())
-                        .for_each(|(flag, value)| *flag |= value.is_some_and(|value| value < 0)),
+                    Storage::Float => {
+                        flags.zip(floats()).for_each(|(flag, value)| *flag |= is_negative(value))
+                    }
+                    _ => flags.zip(integers()).for_each(|(flag, value)| *flag |= is_negative(value)),
                 }
             }
         }
@@ -99,12 +105,13 @@ impl<'a> Block<'a> {
             let word = word(self.bytes, offset, self.order);
             match counter.storage {
                 Storage::Integer => {
-                    suspect |= counter.never_negative & (word.cast_signed() < -1);
-                    rows.put(measured(word.cast_signed()))
+                    let value = measured(word.cast_signed());
+                    suspect |= counter.never_negative & is_negative(value);
+                    rows.put(value)
                 }
                 Storage::Float => {
-                    let value = Some(f64::from_bits(word)).filter(|&value| value != UNMEASURED);
-                    suspect |= counter.never_negative & value.is_some_and(|value| value < 0.0);
+                    let value = measured_float(word);
+                    suspect |= counter.never_negative & is_negative(value);
                     rows.put(value)
                 }
                 Storage::Id => rows.put(word),
