@@ -79,7 +79,7 @@ impl<N: Number> Numbers<'_, N> {
         for_each_page(self.arrays, gather, |rows| {
             let dictionary = dictionary.borrow();
             let Some(entries) = dictionary.entries() else { return Ok(()) };
-            bounds.add_page(&summarise(rows.values, entries, pages.is_empty()), rows.null_count());
+            bounds.add_page(&summarise(rows.values, entries), rows.null_count());
             pages.add(&rows, basic::Encoding::RLE_DICTIONARY, |out| {
                 hybrid::put_indexes(rows.values, entries.len(), out)
             })
@@ -91,11 +91,11 @@ impl<N: Number> Numbers<'_, N> {
     }
 }
 
-/// A first page uses every entry so far, and any page does if there is only one.
-fn summarise<N: Number>(indexes: &[u32], entries: &[N], is_first: bool) -> Summary<N> {
-    let uses_all = is_first || (entries.len() == 1 && !indexes.is_empty());
-    // NaNs are counted by the value.
-    let of_entries = uses_all.then(|| Summary::of(entries)).filter(|summary| summary.nans == 0);
+/// A page's bounds may be wider than its values, so those of the entries so far serve, if they are fewer.
+fn summarise<N: Number>(indexes: &[u32], entries: &[N]) -> Summary<N> {
+    // But its count of NaNs must be exact.
+    let of_entries =
+        (entries.len() < indexes.len()).then(|| Summary::of(entries)).filter(|summary| summary.nans == 0);
     of_entries.unwrap_or_else(|| {
         Summary::of(&indexes.iter().map(|&index| entries[index as usize]).collect::<Vec<_>>())
     })

@@ -54,10 +54,6 @@ impl<'a> Pages<'a> {
         Self { column, scratch, pages: Vec::new(), row_counts: Vec::new() }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.pages.is_empty()
-    }
-
     pub(super) fn clear(&mut self) {
         self.pages.clear();
         self.row_counts.clear();
