@@ -75,7 +75,7 @@ impl Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Encoding {
-    /// As it is: counters and measurements.
+    /// As it is: counters and measurements. A sink may still index numbers that take few values.
     Plain,
     /// As differences: integers that repeat in runs or grow steadily.
     Delta,

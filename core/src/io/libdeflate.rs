@@ -94,3 +94,23 @@ fn call(codec: Codec, input: &[u8], real_bytes: usize, output: &mut Vec<u8>, roo
         }
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use super::*;
+
+    #[test]
+    fn padding_does_not_complete_a_cut_stream() {
+        let mut stream = Vec::new();
+        flate2::read::ZlibEncoder::new(&[0xff][..], Default::default()).read_to_end(&mut stream).unwrap();
+        let cut = stream.strip_suffix(&[0]).expect("the checksum of this byte ends in zero");
+        let mut output = Vec::new();
+        assert!(matches!(inflate(Codec::Zlib, cut, &mut output, 100), Outcome::Refused));
+        assert!(
+            matches!(inflate(Codec::Zlib, &stream, &mut output, 100), Outcome::Inflated(read) if read == stream.len())
+        );
+        assert_eq!(output, [0xff]);
+    }
+}

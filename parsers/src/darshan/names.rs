@@ -124,3 +124,34 @@ impl Names {
         self.fill_each(row.put(base.id).put(base.rank as i32), &[self.find(base.id)]);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_belongs_to_the_deepest_mount_above_it() {
+        let points = ["/", "/p", "/scratch", "/scratch/long/a", "/scratch/long", "/scratc"];
+        let mut names = Names::default();
+        names.set_mounts(&points.map(|point| Mount {
+            device: None,
+            fs_type: b"nfs",
+            point: point.as_bytes(),
+        }));
+        for (path, expected) in [
+            ("/p", Some("/p")),
+            ("/p/x", Some("/p")),
+            ("/px/long/enough", Some("/")),
+            ("/scratc/x", Some("/scratc")),
+            ("/scratch:dataset", Some("/scratch")),
+            ("/scratch/lone/a", Some("/scratch")),
+            ("/scratch/long/ab", Some("/scratch/long")),
+            ("/scratch/long/a/b", Some("/scratch/long/a")),
+            ("<STDOUT>", None),
+            ("", None),
+        ] {
+            let point = names.mount_of(path.as_bytes()).map(|[point, _]| names.texts.text(point));
+            assert_eq!(point, expected, "{path}");
+        }
+    }
+}

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow_array::types::Int32Type;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Int32Type, Int64Type};
 use arrow_array::{
     ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, ListArray, RecordBatch, StringArray,
     UInt64Array,
@@ -15,6 +16,7 @@ use fastrand::Rng;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelector};
 use parquet::file::metadata::PageIndexPolicy;
+use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use tracemill_core::{Column, Encoding, Kind, Run, Table};
 
 use super::{ParquetFiles, ROWS_PER_PAGE};
@@ -143,4 +145,74 @@ fn values_and_statistics_equal_those_of_the_general_writer() {
         let skipped = if seed % 32 == 16 { rows * 3 / 4 } else { 0 };
         assert!(read(ours, skipped, rows) == read(general, skipped, rows), "{seed}");
     }
+}
+
+fn written(batch: &RecordBatch) -> Vec<u8> {
+    let mut files = ParquetFiles::new(&Run::default());
+    files.add(Vec::new(), batch.schema()).unwrap();
+    files.write(0, batch.clone()).unwrap();
+    files.close().unwrap().remove(0).0
+}
+
+#[test]
+fn only_a_column_of_few_values_gets_a_dictionary() {
+    let rows = 2 * ROWS_PER_PAGE as i64 + 1000;
+    let column =
+        |value: &dyn Fn(i64) -> i64| Arc::new(Int64Array::from_iter_values((0..rows).map(value))) as ArrayRef;
+    let batch = RecordBatch::try_from_iter([
+        ("zeros", column(&|_| 0)),
+        ("few", column(&|row| ((row % 256 + 1) % 256) << 12)),
+        ("rising", column(&|row| row / 1000 - 5)),
+        ("one too many", column(&|row| row % 257)),
+        ("many at the end", column(&|row| row.max(rows - 500))),
+    ])
+    .unwrap();
+    let file = open(written(&batch));
+    let chunks = file.metadata().row_group(0).columns();
+    let has_dictionary: Vec<_> =
+        chunks.iter().map(|chunk| chunk.dictionary_page_offset().is_some()).collect();
+    assert_eq!(has_dictionary, [true, true, true, false, false]);
+
+    for (index, values) in batch.columns().iter().enumerate() {
+        let Some(ColumnIndexMetaData::INT64(pages)) =
+            file.metadata().page_index().unwrap().column_index(0, index)
+        else {
+            panic!("no bounds")
+        };
+        assert_eq!(pages.num_pages(), 3);
+        for (page, values) in values.as_primitive::<Int64Type>().values().chunks(ROWS_PER_PAGE).enumerate() {
+            let bounds = pages.min_value(page).unwrap()..=pages.max_value(page).unwrap();
+            assert!(values.iter().all(|value| bounds.contains(&value)), "column {index}, page {page}");
+        }
+    }
+    assert_eq!(read(file, 0, rows as usize).columns(), batch.columns());
+}
+
+#[test]
+fn a_wide_table_fills_larger_row_groups_under_the_same_cap() {
+    const CAP: usize = 16 << 20;
+    let batch = |columns: usize, rows: i64| {
+        let column =
+            |index: usize| (index.to_string(), Arc::new(Int64Array::from_iter_values(0..rows)) as ArrayRef);
+        RecordBatch::try_from_iter((0..columns).map(column)).unwrap()
+    };
+    let batches = [
+        batch(32, 2000),
+        batch(1, 64_000),
+        batch(1, 64_000),
+        batch(1, 64_000),
+        batch(1, 64_000),
+        batch(1, 64_000),
+    ];
+    let mut files = ParquetFiles { memory: 3 * CAP, ..ParquetFiles::new(&Run::default()) };
+    for batch in &batches {
+        files.add(Vec::new(), batch.schema()).unwrap();
+    }
+    for (file, batch) in batches.iter().enumerate().cycle().take(14 * batches.len()) {
+        files.write(file, batch.clone()).unwrap();
+        assert!(files.files.iter().map(|file| file.buffered_bytes).sum::<usize>() <= CAP);
+    }
+    let row_groups: Vec<_> =
+        files.close().unwrap().into_iter().map(|(file, _)| open(file).metadata().num_row_groups()).collect();
+    assert!(row_groups[0] == 1 && row_groups[1..].iter().all(|&count| count > 1), "{row_groups:?}");
 }

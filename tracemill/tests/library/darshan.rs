@@ -8,6 +8,9 @@ use tracemill_benches::files_under;
 use crate::*;
 
 const POSIX_BYTES: usize = 704;
+/// Offsets in a POSIX record.
+const BYTES_READ: usize = 16 + 14 * 8;
+const READ_TIME: usize = POSIX_BYTES - 9 * 8;
 
 fn posix_streams(ranks: std::ops::Range<u64>) -> Vec<Vec<u8>> {
     ranks.map(|rank| deflate(&counter_record(rank, POSIX_BYTES))).collect()
@@ -184,7 +187,6 @@ fn one_dxt_record_streams_in_bounded_batches() {
 
 #[test]
 fn totals_leave_out_negative_bytes_and_flag_their_records() {
-    const BYTES_READ: usize = 16 + 14 * 8;
     let mut negative = counter_record(5, POSIX_BYTES);
     negative[BYTES_READ..][..8].copy_from_slice(&(-7_i64).to_le_bytes());
     let bytes = log(6, &[(POSIX, [posix_streams(0..5).concat(), deflate(&negative)].concat())]);
@@ -193,4 +195,26 @@ fn totals_leave_out_negative_bytes_and_flag_their_records() {
     let values = ["logs", "records", "suspect_records", "bytes_read", "bytes_written"]
         .map(|name| Columns::new(&totals).i64(name).unwrap().value(0));
     assert_eq!((values, totals.num_rows(), report.ok), ([2, 12, 2, 20, 30], 1, 2));
+}
+
+#[test]
+fn a_record_alone_gives_the_row_that_it_gives_among_others() {
+    let cases = [
+        (BYTES_READ, (-1_i64).to_le_bytes(), "POSIX_BYTES_READ", "", "false"),
+        (BYTES_READ, (-2_i64).to_le_bytes(), "POSIX_BYTES_READ", "-2", "true"),
+        (READ_TIME, (-1_f64).to_le_bytes(), "POSIX_F_READ_TIME", "", "false"),
+        (READ_TIME, (-0.5_f64).to_le_bytes(), "POSIX_F_READ_TIME", "-0.5", "true"),
+        (READ_TIME, 1.5_f64.to_le_bytes(), "POSIX_F_READ_TIME", "1.5", "false"),
+    ];
+    let zeros = counter_record(0, POSIX_BYTES);
+    let rows = |records: &[&[u8]]| {
+        snapshot_of_bytes("a", log(1, &[(POSIX, deflate(&records.concat()))])).rows("darshan_posix")
+    };
+    for (offset, stored, name, value, suspect) in cases {
+        let mut record = zeros.clone();
+        record[offset..][..8].copy_from_slice(&stored);
+        let (alone, among) = (rows(&[&record]), rows(&[&zeros, &record, &zeros]));
+        assert_eq!([&alone[0][name], &alone[0]["suspect"]], [value, suspect]);
+        assert_eq!(among, [rows(&[&zeros]), alone, rows(&[&zeros])].concat());
+    }
 }

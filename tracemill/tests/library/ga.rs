@@ -131,3 +131,16 @@ fn each_bound_of_a_patch_can_be_read_alone() {
         assert_eq!(Columns::new(&batch).i32(name).unwrap().values(), &[value; 9]);
     }
 }
+
+#[test]
+fn stats_keep_apart_groups_that_take_turns() {
+    // Handles 16 apart take the same place among the groups that are at hand.
+    let access = |handle, start, end| format!("0 {handle} 1 1 1 1 1 {start} {end}\n");
+    let trace = [(-1000, 0, 5), (-984, 10, 30), (-1000, 40, 42), (-984, 50, 57), (-1000, 60, 69)]
+        .map(|(handle, start, end)| access(handle, start, end));
+    let (stats, _) =
+        Scan::new([Input::bytes("000", trace.concat())]).aggregate(ga::Stats::default()).unwrap();
+    let figures = ["events", "total_us", "min_us", "max_us"]
+        .map(|name| Columns::new(&stats).i64(name).unwrap().values().to_vec());
+    assert_eq!(figures, [[3, 2], [16, 27], [2, 7], [9, 20]]);
+}

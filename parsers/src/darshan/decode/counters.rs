@@ -1,6 +1,5 @@
 //! Records that are a list of counters, gathered a column at a time.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use nom::number::Endianness;
@@ -10,11 +9,14 @@ use uuid::Uuid;
 use super::{Decoder, check_base, measured, one_record, rest_after};
 use crate::darshan::counters::{Counter, Layout, Storage};
 use crate::darshan::log::Log;
+use crate::darshan::names::Named;
 use crate::darshan::records::{Base, WORD, word};
 use crate::darshan::{MDHIM, Module, grammar};
 
 /// Every column is gathered from a block of this many records while it is in the processor's cache.
 pub(in crate::darshan) const BLOCK_RECORDS: usize = 128;
+/// Above every layout, those of formats 1 and 2 included.
+const MOST_RECORD_BYTES: usize = 2048;
 
 fn layout(module: Module, version: u32) -> &'static Layout {
     static LAYOUTS: LazyLock<Vec<Vec<Layout>>> = LazyLock::new(|| {
@@ -48,7 +50,7 @@ pub(in crate::darshan) struct Block<'a> {
     pub(in crate::darshan) order: Endianness,
 }
 
-impl<'a> Block<'a> {
+impl Block<'_> {
     #[inline(always)]
     pub(in crate::darshan) fn words(self, offset: usize) -> impl Iterator<Item = u64> {
         self.bytes.chunks_exact(self.layout.record_bytes).map(move |record| word(record, offset, self.order))
@@ -122,11 +124,10 @@ impl<'a> Block<'a> {
     }
 
     /// A record with every bit that is set in any of these.
-    fn any_bits(self) -> Cow<'a, [u8]> {
-        let mut records = self.bytes.chunks_exact(self.layout.record_bytes);
-        let mut any = Cow::from(records.next().unwrap_or_default());
-        for record in records {
-            any.to_mut().iter_mut().zip(record).for_each(|(any, byte)| *any |= byte);
+    fn any_bits(self) -> [u8; MOST_RECORD_BYTES] {
+        let mut any = [0; MOST_RECORD_BYTES];
+        for record in self.bytes.chunks_exact(self.layout.record_bytes) {
+            any.iter_mut().zip(record).for_each(|(any, byte)| *any |= byte);
         }
         any
     }
@@ -143,7 +144,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    fn fill_uuids<'r, 't>(self, offset: usize, rows: &'r mut Append<'t>) -> &'r mut Append<'t> {
+    fn fill_uuids<'r, 'a>(self, offset: usize, rows: &'r mut Append<'a>) -> &'r mut Append<'a> {
         let mut texts = [[0; uuid::fmt::Hyphenated::LENGTH]; BLOCK_RECORDS];
         let records = self.bytes.chunks_exact(self.layout.record_bytes).zip(&mut texts);
         rows.each(records.map(|(record, text)| {
@@ -156,11 +157,13 @@ impl<'a> Block<'a> {
 pub(super) struct Fixed {
     module: Module,
     layout: &'static Layout,
+    /// Of the latest block. It is kept for its allocation.
+    named: Vec<Named>,
 }
 
 impl Fixed {
     pub(super) fn new(module: Module, version: u32) -> Self {
-        Self { module, layout: layout(module, version) }
+        Self { module, layout: layout(module, version), named: Vec::new() }
     }
 }
 
@@ -168,7 +171,9 @@ impl Decoder for Fixed {
     fn decode(&mut self, bytes: &[u8], log: &Log, out: &mut Rows) -> Result<usize, Damage> {
         let (table, size) = (self.module.table(), self.layout.record_bytes);
         let records = bytes.chunks_exact(size).take(BLOCK_RECORDS.min(out.room(table)));
-        let mut named = Vec::with_capacity(records.len());
+        let named = &mut self.named;
+        named.clear();
+        named.reserve(records.len());
         for base in records.map(|record| Base::of(record, log.order)) {
             match check_base(base, log) {
                 Ok(()) => named.push(log.names.find(base.id)),
@@ -181,7 +186,7 @@ impl Decoder for Fixed {
             let block = Block { bytes: &bytes[..count * size], layout: self.layout, order: log.order };
             let mut rows = out.append(table, count);
             rows.each(block.words(0)).each(block.words(WORD).map(|rank| rank as i32));
-            log.names.fill_each(&mut rows, &named);
+            log.names.fill_each(&mut rows, named);
             block.fill_counters(self.module.counters(), &mut rows);
         }
         Ok(count * size)
@@ -215,6 +220,7 @@ impl Decoder for Mdhim {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::darshan::counters::legacy_counters;
 
     #[test]
     fn every_version_has_the_size_that_darshan_gives_it() {
@@ -235,6 +241,15 @@ mod tests {
             let actual: Vec<_> =
                 (1..=module.newest_version()).map(|version| layout(module, version).record_bytes).collect();
             assert_eq!(actual, expected, "{module:?}");
+        }
+    }
+
+    #[test]
+    fn every_counter_lies_within_the_longest_record() {
+        const MOST_BYTES_BEFORE_COUNTERS: usize = 2 * Base::BYTES;
+        for counters in Module::ALL.iter().map(|module| module.counters()).chain([legacy_counters()]) {
+            let bytes: usize = counters.iter().map(|counter| counter.storage.bytes()).sum();
+            assert!(MOST_BYTES_BEFORE_COUNTERS + bytes <= MOST_RECORD_BYTES);
         }
     }
 }
