@@ -7,7 +7,7 @@ use tracemill_core::{Cause, Codec, Cursor, Damage, Data, Lease, Limit, Next, Row
 
 use super::job::Packing;
 use super::names::Names;
-use super::records::{Extent, Header, Revision, Slot};
+use super::records::{Base, Extent, Header, Revision, Slot};
 use super::region::Region;
 use super::tables::MODULES;
 use super::{Module, decode, grammar, legacy};
@@ -21,8 +21,8 @@ const NAME_EXPANSION: usize = 30;
 
 /// What the regions of a log share.
 pub(super) struct Log {
-    data: Data,
-    codec: Option<Codec>,
+    pub(super) data: Data,
+    pub(super) codec: Option<Codec>,
     pub(super) order: Endianness,
     pub(super) names: Names,
     lease: Lease,
@@ -38,6 +38,10 @@ impl Log {
 
     pub(super) fn is_compressed(&self) -> bool {
         self.codec.is_some()
+    }
+
+    pub(super) fn starts_named_record(&self, bytes: &[u8]) -> bool {
+        bytes.len() >= Base::BYTES && self.names.name(Base::of(bytes, self.order).id).is_some()
     }
 }
 

@@ -12,6 +12,7 @@ mod modules;
 mod names;
 mod records;
 mod region;
+mod split;
 mod tables;
 
 use tracemill_core::{Claim, Format, Source, Table, Unit, unit};

@@ -61,7 +61,7 @@ impl Names {
 
     /// Makes room for the names in this many bytes of the region.
     pub(super) fn reserve(&mut self, bytes: usize) {
-        const USUAL_ENTRY_BYTES: usize = 48;
+        const USUAL_ENTRY_BYTES: usize = 32;
         self.texts.reserve(bytes / USUAL_ENTRY_BYTES, bytes);
         self.by_id.reserve(bytes / USUAL_ENTRY_BYTES);
     }

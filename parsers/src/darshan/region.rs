@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use tracemill_core::{Cursor, Damage, Next, Rows, Unit};
 
-use super::Module;
 use super::decode::{self, Decoder};
 use super::log::Log;
 use super::records::{Base, Extent, Slot};
+use super::{Module, split};
 
 /// A region that inflates to less than this has its layout checked before it gives any row.
 const CHECKED_BYTES: usize = 1 << 20;
@@ -20,25 +20,47 @@ pub(super) struct Region {
     /// Opened by the first run.
     cursor: Option<Cursor>,
     follows_gap: bool,
+    /// Of a region that is too long to have its layout checked.
+    is_piece: bool,
     /// The second DXT region waits for the first, since it continues the numbering of records.
     successor: Option<Box<Self>>,
 }
 
 impl Region {
+    fn new(log: &Arc<Log>, module: Module, extent: Extent, decoder: Box<dyn Decoder>) -> Box<Self> {
+        Box::new(Self {
+            log: log.clone(),
+            module,
+            extent,
+            decoder,
+            cursor: None,
+            follows_gap: false,
+            is_piece: false,
+            successor: None,
+        })
+    }
+
+    /// The parts of a long region, each of which is read as one.
+    fn pieces(&self) -> Option<Vec<Box<Self>>> {
+        if self.extent.len < split::LEAST_BYTES {
+            return None;
+        }
+        let piece = |extent| {
+            let piece = Self::new(&self.log, self.module, extent, self.decoder.for_piece()?);
+            Some(Box::new(Self { is_piece: true, ..*piece }))
+        };
+        split::pieces(&self.log, self.extent, &*self.decoder.for_piece()?).into_iter().map(piece).collect()
+    }
+
     pub(super) fn units(log: &Arc<Log>, modules: &[(Module, Slot)]) -> Vec<Box<dyn Unit>> {
         let dxt_records = Arc::default();
         let mut regions: Vec<Box<Self>> = Vec::with_capacity(modules.len());
         for &(module, Slot { extent, version, .. }) in modules {
-            let decoder = decode::decoder(module, version, &dxt_records);
-            let region = Box::new(Self {
-                log: log.clone(),
-                module,
-                extent,
-                decoder,
-                cursor: None,
-                follows_gap: false,
-                successor: None,
-            });
+            let region = Self::new(log, module, extent, decode::decoder(module, version, &dxt_records));
+            if let Some(pieces) = region.pieces() {
+                regions.extend(pieces);
+                continue;
+            }
             match regions
                 .last_mut()
                 .filter(|last| last.module == Module::DxtPosix && module == Module::DxtMpiIo)
@@ -55,7 +77,7 @@ impl Region {
         loop {
             // Streams end on record boundaries in practice, but the format does not promise it.
             if self.follows_gap && cursor.peek(Base::BYTES).len() >= Base::BYTES {
-                if !self.starts_named_record(cursor.window()) {
+                if !self.log.starts_named_record(cursor.window()) {
                     return Err(Damage::malformed(
                         "a record at the start of the stream after the damage",
                         "none",
@@ -87,10 +109,6 @@ impl Region {
         }
     }
 
-    fn starts_named_record(&self, bytes: &[u8]) -> bool {
-        bytes.len() >= Base::BYTES && self.log.names.name(Base::of(bytes, self.log.order).id).is_some()
-    }
-
     /// Records must fill the region. If they do not, the layout is another and every value is wrong,
     /// unless the remainder visibly starts a record.
     fn check_layout(&self, cursor: &mut Cursor) -> Result<(), Damage> {
@@ -108,7 +126,7 @@ impl Region {
             }
             rest = after;
         }
-        if rest.is_empty() || self.starts_named_record(rest) {
+        if rest.is_empty() || self.log.starts_named_record(rest) {
             return Ok(());
         }
         Err(Damage::malformed(
@@ -131,9 +149,9 @@ impl Region {
 
 impl Unit for Region {
     fn run(mut self: Box<Self>, out: &mut Rows) -> Next {
-        let is_first_run = self.cursor.is_none();
+        let needs_check = self.cursor.is_none() && !self.is_piece;
         let mut cursor = self.cursor.take().unwrap_or_else(|| self.log.cursor(self.extent));
-        let checked = if is_first_run { self.check_layout(&mut cursor) } else { Ok(()) };
+        let checked = if needs_check { self.check_layout(&mut cursor) } else { Ok(()) };
         match checked.and_then(|()| self.read(&mut cursor, out)) {
             Ok(true) => {
                 self.cursor = Some(cursor);

@@ -218,3 +218,62 @@ fn a_record_alone_gives_the_row_that_it_gives_among_others() {
         assert_eq!(among, [rows(&[&zeros]), alone, rows(&[&zeros])].concat());
     }
 }
+
+/// About 5 MiB of POSIX records that hardly compress, each with its number as its rank.
+fn noisy_records() -> Vec<Vec<u8>> {
+    let mut noise = 1_u64;
+    let record = |rank| {
+        let mut record = counter_record(rank, POSIX_BYTES);
+        for word in record[16..].chunks_mut(8) {
+            noise = noise.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            word.copy_from_slice(&(noise >> 2).to_le_bytes());
+        }
+        record
+    };
+    (0..NOISY_RECORDS as u64).map(record).collect()
+}
+
+const NOISY_RECORDS: i32 = 7500;
+
+/// The ranks that are read, which no setting may change, and the number of damaged logs.
+fn ranks_in(bytes: &[u8]) -> (Vec<i32>, u64) {
+    let [serial, parallel] = [(1, 4 << 20), (4, 100_000)].map(|(threads, batch_bytes)| {
+        let scan = Scan::new([Input::bytes("a", bytes.to_vec())]).threads(threads).batch_bytes(batch_bytes);
+        let mut reader = scan.read(darshan::POSIX.select(["rank"]).unwrap()).unwrap();
+        let ranks =
+            |batch: Result<_, _>| Columns::new(&batch.unwrap()).i32("rank").unwrap().values().to_vec();
+        (reader.by_ref().flat_map(ranks).collect::<Vec<_>>(), reader.report().partial)
+    });
+    assert!(serial == parallel);
+    serial
+}
+
+fn log_in_streams(records: &[Vec<u8>], stream_bytes: usize) -> Vec<u8> {
+    log(NOISY_RECORDS as u64, &[(POSIX, records.concat().chunks(stream_bytes).flat_map(deflate).collect())])
+}
+
+#[test]
+fn a_long_region_gives_every_record_once_wherever_its_streams_end() {
+    let records = noisy_records();
+    for stream_bytes in [POSIX_BYTES, 50 * POSIX_BYTES, 10 * POSIX_BYTES + POSIX_BYTES / 2, 9001, usize::MAX]
+    {
+        assert!(
+            ranks_in(&log_in_streams(&records, stream_bytes)) == ((0..NOISY_RECORDS).collect(), 0),
+            "{stream_bytes}"
+        );
+    }
+}
+
+#[test]
+fn damage_in_a_long_region_spares_its_other_pieces() {
+    let mut records = noisy_records();
+    let whole = log_in_streams(&records, POSIX_BYTES);
+    let (ranks, damaged) = ranks_in(&whole[..whole.len() - 100]);
+    assert!((ranks, damaged) == ((0..NOISY_RECORDS - 1).collect(), 1));
+
+    records[100].fill(0);
+    let (ranks, damaged) = ranks_in(&log_in_streams(&records, POSIX_BYTES));
+    let resumed = ranks[100];
+    assert!((101..NOISY_RECORDS / 4).contains(&resumed), "{resumed}");
+    assert!((ranks, damaged) == ((0..100).chain(resumed..NOISY_RECORDS).collect(), 1));
+}

@@ -195,6 +195,10 @@ impl Decoder for Fixed {
     fn skip_record<'a>(&self, bytes: &'a [u8], _: Endianness) -> Option<&'a [u8]> {
         bytes.get(self.layout.record_bytes..)
     }
+
+    fn for_piece(&self) -> Option<Box<dyn Decoder>> {
+        Some(Box::new(Self { named: Vec::new(), ..*self }))
+    }
 }
 
 /// Counters followed by a count per server.

@@ -128,6 +128,10 @@ impl Decoder for Lustre {
         Ok(used)
     }
 
+    fn for_piece(&self) -> Option<Box<dyn Decoder>> {
+        Some(Box::new(Self { ..*self }))
+    }
+
     fn skip_record<'a>(&self, bytes: &'a [u8], order: Endianness) -> Option<&'a [u8]> {
         if self.is_composite {
             rest_after(grammar::composite_layout(bytes, order))

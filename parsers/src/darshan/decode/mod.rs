@@ -30,6 +30,11 @@ pub(super) trait Decoder: Send {
     /// What follows the first record, if `bytes` holds a whole one.
     fn skip_record<'a>(&self, bytes: &'a [u8], order: Endianness) -> Option<&'a [u8]>;
 
+    /// A decoder for a later part of the region, if records do not depend on earlier ones.
+    fn for_piece(&self) -> Option<Box<dyn Decoder>> {
+        None
+    }
+
     /// Forgets a record that is partly decoded, and says whether there was one.
     fn abandon_record(&mut self) -> bool {
         false
