@@ -41,13 +41,13 @@ impl Region {
     }
 
     /// The parts of a long region, each of which is read as one.
-    fn pieces(&self) -> Option<Vec<Box<Self>>> {
+    fn pieces(&self) -> Option<Vec<Self>> {
         if self.extent.len < split::LEAST_BYTES {
             return None;
         }
         let piece = |extent| {
             let piece = Self::new(&self.log, self.module, extent, self.decoder.for_piece()?);
-            Some(Box::new(Self { is_piece: true, ..*piece }))
+            Some(Self { is_piece: true, ..*piece })
         };
         split::pieces(&self.log, self.extent, &*self.decoder.for_piece()?).into_iter().map(piece).collect()
     }
@@ -58,7 +58,7 @@ impl Region {
         for &(module, Slot { extent, version, .. }) in modules {
             let region = Self::new(log, module, extent, decode::decoder(module, version, &dxt_records));
             if let Some(pieces) = region.pieces() {
-                regions.extend(pieces);
+                regions.extend(pieces.into_iter().map(Box::new));
                 continue;
             }
             match regions
