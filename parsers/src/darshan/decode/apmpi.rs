@@ -42,14 +42,14 @@ fn append(head: &ApmpiHead, rank: &ApmpiRank<'_>, out: &mut Rows) {
     let was_called = |operation: &&MpiOperation| {
         !rank.counts.are_zero(operation.counts.clone()) || !rank.times.are_zero(operation.times.clone())
     };
-    let called: Vec<_> = MPI_OPERATIONS.iter().filter(was_called).collect();
+    let called = MPI_OPERATIONS.iter().filter(was_called);
     out.row(&APMPI_RANKS)
         .put(rank.base.id)
         .put(rank.base.rank as i32)
         .put(rank.node)
         .put(rank.total_time)
         .put(if_synchronised(rank.total_sync_time))
-        .put(called.len() as i32)
+        .put(called.clone().count() as i32)
         .put(head.base.id)
         .put(head.base.rank as i32)
         .put(head.time_variance)
