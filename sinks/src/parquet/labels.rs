@@ -1,7 +1,5 @@
 //! Columns of repeated text. Each distinct string of a batch is hashed once, and each row costs a lookup.
 
-use std::cell::RefCell;
-
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
@@ -37,13 +35,13 @@ impl<'a> Dictionary<'a> {
 
 pub(super) fn encode(arrays: &[&dyn Array], mut pages: Pages<'_>) -> Result<ColumnChunk> {
     let labels: Vec<_> = arrays.iter().map(|array| array.as_dictionary::<Int32Type>()).collect();
-    let dictionary = RefCell::new(Dictionary::default());
+    let mut dictionary = Dictionary::default();
     let (mut translated_array, mut index_of_key) = (None, Vec::new());
     for_each_page(
         arrays,
-        |array, rows, indexes| {
-            let (texts, mut dictionary) =
-                (labels[array].values().as_string::<i32>(), dictionary.borrow_mut());
+        &mut dictionary,
+        |dictionary, array, rows, indexes| {
+            let texts = labels[array].values().as_string::<i32>();
             if translated_array.replace(array) != Some(array) {
                 index_of_key.clear();
                 index_of_key.resize(texts.len(), UNSEEN);
@@ -59,12 +57,12 @@ pub(super) fn encode(arrays: &[&dyn Array], mut pages: Pages<'_>) -> Result<Colu
                 *index
             }));
         },
-        |rows| {
-            let entries = dictionary.borrow().indexes.len();
+        |dictionary, rows| {
+            let entries = dictionary.indexes.len();
             pages.add(&rows, Encoding::RLE_DICTIONARY, |out| hybrid::put_indexes(rows.values, entries, out))
         },
     )?;
-    let Dictionary { indexes, plain } = dictionary.into_inner();
+    let Dictionary { indexes, plain } = dictionary;
     pages.add_dictionary(indexes.len(), &plain)?;
     let nulls = arrays.iter().map(|array| array.null_count() as u64).sum();
     pages.finish(Statistics::byte_array(None, None, None, Some(nulls), false), None)

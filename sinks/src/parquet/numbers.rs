@@ -1,7 +1,5 @@
 //! Numbers and lists of them: plain, as differences or through a dictionary.
 
-use std::cell::RefCell;
-
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrowPrimitiveType};
 use arrow_buffer::ToByteSlice;
@@ -54,9 +52,10 @@ struct Numbers<'a, N> {
 impl<N: Number> Numbers<'_, N> {
     fn add_values(&self, is_delta: bool, pages: &mut Pages<'_>) -> Result<Bounds<N>> {
         let mut bounds = Bounds::new(pages);
-        let gather =
-            |array: usize, rows, page: &mut Vec<_>| page.extend_from_slice(&self.values[array][rows]);
-        for_each_page(self.arrays, gather, |rows| {
+        let gather = |_: &mut (), array: usize, rows, page: &mut Vec<_>| {
+            page.extend_from_slice(&self.values[array][rows])
+        };
+        for_each_page(self.arrays, &mut (), gather, |_, rows| {
             let summary = Summary::of(rows.values);
             bounds.add_page(&summary, rows.null_count());
             if is_delta {
@@ -72,19 +71,18 @@ impl<N: Number> Numbers<'_, N> {
     }
 
     /// Gives up once the dictionary overflows.
-    fn add_indexes(&self, dictionary: Distinct<N>, pages: &mut Pages<'_>) -> Result<Option<Bounds<N>>> {
-        let (dictionary, mut bounds) = (RefCell::new(dictionary), Bounds::new(pages));
-        let gather =
-            |array: usize, rows, page: &mut _| dictionary.borrow_mut().index(&self.values[array][rows], page);
-        for_each_page(self.arrays, gather, |rows| {
-            let dictionary = dictionary.borrow();
+    fn add_indexes(&self, mut dictionary: Distinct<N>, pages: &mut Pages<'_>) -> Result<Option<Bounds<N>>> {
+        let mut bounds = Bounds::new(pages);
+        let gather = |dictionary: &mut Distinct<N>, array: usize, rows, page: &mut _| {
+            dictionary.index(&self.values[array][rows], page)
+        };
+        for_each_page(self.arrays, &mut dictionary, gather, |dictionary, rows| {
             let Some(entries) = dictionary.entries() else { return Ok(()) };
             bounds.add_page(&summarise(rows.values, entries), rows.null_count());
             pages.add(&rows, basic::Encoding::RLE_DICTIONARY, |out| {
                 hybrid::put_indexes(rows.values, entries.len(), out)
             })
         })?;
-        let dictionary = dictionary.into_inner();
         let Some(entries) = dictionary.entries() else { return Ok(None) };
         pages.add_dictionary(entries.len(), entries.to_byte_slice())?;
         Ok(Some(bounds))

@@ -43,22 +43,24 @@ pub(super) fn leaf(array: &dyn Array) -> &dyn Array {
     array.as_list_opt::<i32>().map_or(array, |lists| lists.values())
 }
 
-/// `gather` appends the values in a range of one array's [`leaf`] that has no null.
-pub(super) fn for_each_page<T>(
+/// `gather` appends the values in a range of one array's [`leaf`] that has no null. It and `visit` take turns with `state`.
+pub(super) fn for_each_page<S, T>(
     arrays: &[&dyn Array],
-    gather: impl FnMut(usize, Range<usize>, &mut Vec<T>),
-    visit: impl FnMut(PageRows<'_, T>) -> Result<()>,
+    state: &mut S,
+    gather: impl FnMut(&mut S, usize, Range<usize>, &mut Vec<T>),
+    visit: impl FnMut(&S, PageRows<'_, T>) -> Result<()>,
 ) -> Result<()> {
     match arrays.iter().map(|array| array.as_list_opt()).collect::<Option<Vec<_>>>() {
-        Some(lists) => for_each_list_page(&lists, gather, visit),
-        None => for_each_flat_page(arrays, gather, visit),
+        Some(lists) => for_each_list_page(&lists, state, gather, visit),
+        None => for_each_flat_page(arrays, state, gather, visit),
     }
 }
 
-fn for_each_flat_page<T>(
+fn for_each_flat_page<S, T>(
     arrays: &[&dyn Array],
-    mut gather: impl FnMut(usize, Range<usize>, &mut Vec<T>),
-    mut visit: impl FnMut(PageRows<'_, T>) -> Result<()>,
+    state: &mut S,
+    mut gather: impl FnMut(&mut S, usize, Range<usize>, &mut Vec<T>),
+    mut visit: impl FnMut(&S, PageRows<'_, T>) -> Result<()>,
 ) -> Result<()> {
     let mut rows_left: usize = arrays.iter().map(|array| array.len()).sum();
     let (mut values, mut nulls) =
@@ -70,17 +72,17 @@ fn for_each_flat_page<T>(
             match array.nulls().map(|nulls| nulls.slice(start, rows)) {
                 Some(part) => {
                     part.valid_slices()
-                        .for_each(|(from, to)| gather(index, start + from..start + to, &mut values));
+                        .for_each(|(from, to)| gather(state, index, start + from..start + to, &mut values));
                     nulls.append_buffer(&part);
                 }
                 None => {
-                    gather(index, start..start + rows, &mut values);
+                    gather(state, index, start..start + rows, &mut values);
                     nulls.append_n_non_nulls(rows);
                 }
             }
             (start, rows_left) = (start + rows, rows_left - rows);
             if nulls.len() == ROWS_PER_PAGE || rows_left == 0 {
-                visit(PageRows { values: &values, shape: Shape::Flat(nulls.finish()) })?;
+                visit(state, PageRows { values: &values, shape: Shape::Flat(nulls.finish()) })?;
                 values.clear();
             }
         }
@@ -89,10 +91,11 @@ fn for_each_flat_page<T>(
 }
 
 /// A page ends with a list, as the index of pages requires.
-fn for_each_list_page<T>(
+fn for_each_list_page<S, T>(
     arrays: &[&ListArray],
-    mut gather: impl FnMut(usize, Range<usize>, &mut Vec<T>),
-    mut visit: impl FnMut(PageRows<'_, T>) -> Result<()>,
+    state: &mut S,
+    mut gather: impl FnMut(&mut S, usize, Range<usize>, &mut Vec<T>),
+    mut visit: impl FnMut(&S, PageRows<'_, T>) -> Result<()>,
 ) -> Result<()> {
     let mut rows_left: usize = arrays.iter().map(|array| array.len()).sum();
     let (mut values, mut lengths) = (Vec::new(), Vec::new());
@@ -103,14 +106,14 @@ fn for_each_list_page<T>(
             waiting.end += length;
             rows_left -= 1;
             if (values.len() + waiting.len()).max(lengths.len()) >= ROWS_PER_PAGE || rows_left == 0 {
-                gather(index, waiting.clone(), &mut values);
+                gather(state, index, waiting.clone(), &mut values);
                 waiting.start = waiting.end;
-                visit(PageRows { values: &values, shape: Shape::Lists(&lengths) })?;
+                visit(state, PageRows { values: &values, shape: Shape::Lists(&lengths) })?;
                 values.clear();
                 lengths.clear();
             }
         }
-        gather(index, waiting, &mut values);
+        gather(state, index, waiting, &mut values);
     }
     Ok(())
 }

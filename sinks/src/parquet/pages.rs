@@ -23,21 +23,30 @@ pub(super) struct ColumnChunk {
 
 /// What the columns of a row group use in turn, so that it stays in the processor's cache.
 pub(super) struct Scratch {
-    compressor: Compressor<'static>,
+    zstd: Zstd,
     plain: Vec<u8>,
-    compressed: Vec<u8>,
 }
 
 impl Scratch {
     pub(super) fn new() -> Result<Self> {
-        Ok(Self { compressor: Compressor::new(ZSTD_LEVEL)?, plain: Vec::new(), compressed: Vec::new() })
+        Ok(Self {
+            zstd: Zstd { compressor: Compressor::new(ZSTD_LEVEL)?, output: Vec::new() },
+            plain: Vec::new(),
+        })
     }
+}
 
-    fn compress_plain(&mut self) -> Result<Bytes> {
-        self.compressed.clear();
-        self.compressed.reserve(zstd::compress_bound(self.plain.len()));
-        self.compressor.compress_to_buffer(&self.plain, &mut self.compressed)?;
-        Ok(Bytes::copy_from_slice(&self.compressed))
+struct Zstd {
+    compressor: Compressor<'static>,
+    output: Vec<u8>,
+}
+
+impl Zstd {
+    fn compress(&mut self, plain: &[u8]) -> Result<Bytes> {
+        self.output.clear();
+        self.output.reserve(zstd::compress_bound(plain.len()));
+        self.compressor.compress_to_buffer(plain, &mut self.output)?;
+        Ok(Bytes::copy_from_slice(&self.output))
     }
 }
 
@@ -82,23 +91,21 @@ impl<'a> Pages<'a> {
         self.row_counts.push(rows.row_count());
         encode(plain);
         let page = Page::DataPage {
-            buf: self.scratch.compress_plain()?,
+            buf: self.scratch.zstd.compress(plain)?,
             num_values: count as u32,
             encoding,
             def_level_encoding: Encoding::RLE,
             rep_level_encoding: Encoding::RLE,
             statistics: None,
         };
-        self.pages.push(CompressedPage::new(page, self.scratch.plain.len()));
+        self.pages.push(CompressedPage::new(page, plain.len()));
         Ok(())
     }
 
     /// Puts the dictionary before the data pages.
     pub(super) fn add_dictionary(&mut self, entries: usize, plain: &[u8]) -> Result<()> {
-        plain.clone_into(&mut self.scratch.plain);
-        let buf = self.scratch.compress_plain()?;
         let page = Page::DictionaryPage {
-            buf,
+            buf: self.scratch.zstd.compress(plain)?,
             num_values: entries as u32,
             encoding: Encoding::PLAIN,
             is_sorted: false,
