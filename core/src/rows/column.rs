@@ -96,6 +96,8 @@ pub(super) struct Labels {
 
 impl Labels {
     const UNTRANSLATED: i32 = -1;
+    /// Entries mostly come in order, and room is not worth making for each.
+    const ENTRIES_AHEAD: usize = 64;
 
     #[inline]
     pub(super) fn key_of(&mut self, entry: Entry<'_>) -> i32 {
@@ -111,7 +113,7 @@ impl Labels {
             self.translated.clear();
         }
         if self.translated.len() <= index as usize {
-            self.translated.resize(index as usize + 1, Self::UNTRANSLATED);
+            self.translated.resize(index as usize + Self::ENTRIES_AHEAD, Self::UNTRANSLATED);
         }
         let key = self.own.intern(dictionary.text(index)) as i32;
         self.translated[index as usize] = key;
@@ -283,7 +285,9 @@ impl Builder {
 
 /// Gives back a reservation that went mostly unused, since sinks hold on to batches.
 fn trimmed<T>(mut values: Vec<T>) -> Vec<T> {
-    if values.len() < values.capacity() / 2 {
+    /// An array's own parts take about as much.
+    const NEGLIGIBLE_BYTES: usize = 256;
+    if values.len() < values.capacity() / 2 && size_of_val(values.spare_capacity_mut()) > NEGLIGIBLE_BYTES {
         values.shrink_to_fit();
     }
     values

@@ -24,12 +24,14 @@ struct Estimate(AtomicUsize);
 impl Estimate {
     fn with_margin(&self) -> usize {
         let size = self.0.load(Relaxed);
-        size + size / 8
+        size + size.div_ceil(8)
     }
 
-    /// It falls slowly, since a region's last batch says little about the next region's first.
+    /// It falls slowly, since a region's last batch says little about the next region's first, and a
+    /// rare table's rows vary widely. Too much room is cheaper than growing.
     fn note(&self, size: usize) {
-        self.0.store(size.max(self.0.load(Relaxed) / 8 * 7), Relaxed);
+        let recent = self.0.load(Relaxed);
+        self.0.store(size.max(recent - recent / 64), Relaxed);
     }
 }
 
