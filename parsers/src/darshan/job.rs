@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use tracemill_core::{Damage, Rows};
 
-use super::records::{Job, Moment, Mount};
-use super::tables::{JOBS, METADATA, MOUNTS};
+use super::mounts::MountTable;
+use super::records::{Job, Moment};
+use super::tables::{JOBS, METADATA};
 
 const NANOSECONDS: Range<i64> = 0..1_000_000_000;
 /// Up to the year 9999, beyond which common readers refuse a timestamp.
@@ -57,7 +58,7 @@ impl Job<'_> {
         &self,
         file_name: &str,
         packing: Option<&Packing>,
-        mounts: &[Mount<'_>],
+        mounts: &MountTable,
         out: &mut Rows,
     ) {
         let end = (self.end.seconds != 0).then_some(self.end);
@@ -80,10 +81,7 @@ impl Job<'_> {
             let mut parts = entry.splitn(2, |&byte| byte == b'=');
             out.row(&METADATA).put(parts.next()).put(parts.next());
         }
-        out.append(&MOUNTS, mounts.len())
-            .each(mounts.iter().map(|mount| mount.point))
-            .each(mounts.iter().map(|mount| mount.fs_type))
-            .each(mounts.iter().map(|mount| mount.device));
+        mounts.append(out);
     }
 }
 

@@ -2,11 +2,12 @@
 
 use foldhash::HashMap;
 use nom::number::Endianness;
-use tracemill_core::{Cause, Cursor, Damage, Data, Dictionary, Next, Rows, Unit};
+use tracemill_core::{Cause, Cursor, Damage, Data, Next, Rows, Unit};
 
 use super::counters::{Layout, legacy_counters};
 use super::decode::{BLOCK_RECORDS, Block};
 use super::grammar;
+use super::mounts::{MountTable, MountTexts};
 use super::records::{LegacyFormat, WORD};
 use super::tables::LEGACY;
 
@@ -49,7 +50,7 @@ pub(super) fn open(data: &Data, file_name: &str, format: LegacyFormat, out: &mut
     let (_, job) =
         grammar::legacy_job(&block, format).map_err(|_| in_job(Damage::truncated("a whole job record")))?;
     job.check().map_err(in_job)?;
-    let mounts = grammar::mounts(job.mounts, true);
+    let mounts = MountTable::parse(job.mounts, true);
     job.append(file_name, None, &mounts, out);
 
     let shape = Shape::new(format);
@@ -62,17 +63,12 @@ pub(super) fn open(data: &Data, file_name: &str, format: LegacyFormat, out: &mut
         );
         return Err(damage.in_part("records").at(job_bytes));
     }
-    let mut texts = Dictionary::default();
-    let by_device = mounts.iter().map(|mount| {
-        (mount.device.unwrap_or(0), [mount.point, mount.fs_type].map(|text| texts.intern_lossy(text)))
-    });
-    let mounts = by_device.collect();
     let records = Records {
         cursor: data.cursor(job_bytes..data.len()),
         format,
         shape,
+        by_device: mounts.by_device(),
         mounts,
-        texts,
         nprocs: job.nprocs,
     };
     Ok(if out.wants(&LEGACY) { vec![Box::new(records)] } else { Vec::new() })
@@ -82,9 +78,8 @@ struct Records {
     cursor: Cursor,
     format: LegacyFormat,
     shape: Shape,
-    /// Point and type in `texts`, by device. The last entry for a device stands.
-    mounts: HashMap<i64, [u32; 2]>,
-    texts: Dictionary,
+    mounts: MountTable,
+    by_device: HashMap<i64, MountTexts>,
     nprocs: i64,
 }
 
@@ -124,13 +119,11 @@ impl Records {
                 .chunks_exact(layout.record_bytes)
                 .map(|record| grammar::until_nul(&record[name_tail.clone()])),
         );
-        for part in 0..2 {
-            let of_mount =
-                |device: u64| self.mounts.get(&(device as i64)).map(|mount| self.texts.entry(mount[part]));
-            match device {
-                Some(offset) => rows.each(block.words(*offset).map(of_mount)),
-                None => rows.null(),
-            };
+        if let Some(offset) = device {
+            let mount = |device: u64| self.by_device.get(&device.cast_signed()).copied();
+            self.mounts.fill_each(&mut rows, || block.words(*offset).map(mount));
+        } else {
+            rows.null().null();
         }
         block.fill_counters(legacy_counters(), &mut rows);
         Ok(block.bytes.len())

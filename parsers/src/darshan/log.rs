@@ -6,6 +6,7 @@ use nom::number::Endianness;
 use tracemill_core::{Cause, Codec, Cursor, Damage, Data, Lease, Limit, Next, Rows, Source, Unit};
 
 use super::job::Packing;
+use super::mounts::MountTable;
 use super::names::Names;
 use super::records::{Base, Extent, Header, Revision, Slot};
 use super::region::Region;
@@ -73,7 +74,9 @@ pub(super) fn open(source: Source, out: &mut Rows) -> Next {
     }
 
     let job = job_extent(&header, (start.len() - rest.len()) as u64, data.len());
-    let mut log = Log { data, codec, order, names: Names::default(), lease: source.lease(0) };
+    // A log whose job is damaged has no mounts.
+    let names = Names::new(MountTable::shared(&[]));
+    let mut log = Log { data, codec, order, names, lease: source.lease(0) };
     if let Err(damage) = read_job(&mut log, job, &header, revision, source.file().name(), out) {
         out.report(damage.in_part("job").at(job.offset));
     }
@@ -151,7 +154,7 @@ fn read_job(
         out.report(Damage::from(Cause::Unsupported(reason.into())).in_part("job").at(extent.offset));
         Ok(job)
     })?;
-    let mounts = grammar::mounts(job.mounts, false);
+    let mounts = MountTable::shared(job.mounts);
     let compression = log.codec.map_or("none", Codec::name);
     job.append(
         file_name,
@@ -159,7 +162,7 @@ fn read_job(
         &mounts,
         out,
     );
-    log.names.set_mounts(&mounts);
+    log.names = Names::new(mounts);
     Ok(())
 }
 

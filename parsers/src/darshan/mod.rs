@@ -9,6 +9,7 @@ mod job;
 mod legacy;
 mod log;
 mod modules;
+mod mounts;
 mod names;
 mod records;
 mod region;

@@ -1,0 +1,186 @@
+//! A log's mount table, which says what file system holds a path.
+
+use std::cell::RefCell;
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use tracemill_core::{Append, Dictionary, Rows};
+
+use super::grammar;
+use super::records::WORD;
+use super::tables::MOUNTS;
+
+/// What a thread spends on the tables that it has met. One takes up to about 10 KiB.
+const MOST_REMEMBERED_BYTES: usize = 512 << 10;
+
+/// A mount's point and type, as numbers in its table's dictionary.
+pub(super) type MountTexts = [u32; 2];
+
+struct Entry {
+    device: Option<i64>,
+    texts: MountTexts,
+    /// In [`MountTable::points`].
+    point: Range<usize>,
+    /// The point's [`lead`], and the bits that it fills. They rule out nearly every mount at once.
+    lead: u64,
+    mask: u64,
+}
+
+/// The first bytes of a path as one number.
+fn lead(path: &[u8]) -> u64 {
+    let of_short = || path.iter().rev().fold(0, |word, &byte| word << u8::BITS | u64::from(byte));
+    path.first_chunk().map_or_else(of_short, |&bytes| u64::from_le_bytes(bytes))
+}
+
+pub(super) struct MountTable {
+    entries: Vec<Entry>,
+    texts: Dictionary,
+    /// As stored, since paths that differ can be equal as text.
+    points: Vec<u8>,
+}
+
+impl MountTable {
+    pub(super) fn parse(stored: &[u8], has_devices: bool) -> Self {
+        let mounts = grammar::mounts(stored, has_devices);
+        let (mut texts, mut points) = (Dictionary::default(), Vec::with_capacity(stored.len()));
+        texts.reserve(2 * mounts.len(), stored.len());
+        let entries = mounts.iter().map(|mount| {
+            points.extend_from_slice(mount.point);
+            Entry {
+                device: mount.device,
+                texts: [mount.point, mount.fs_type].map(|text| texts.intern_lossy(text)),
+                point: points.len() - mount.point.len()..points.len(),
+                lead: lead(mount.point),
+                mask: lead(&[u8::MAX; WORD][..mount.point.len().min(WORD)]),
+            }
+        });
+        Self { entries: entries.collect(), texts, points }
+    }
+
+    /// The table of a log of format 3. The logs of one machine repeat a few, which are most of a small log's rows.
+    pub(super) fn shared(stored: &[u8]) -> Arc<Self> {
+        thread_local! {
+            static REMEMBERED: RefCell<Remembered> = RefCell::default();
+        }
+        REMEMBERED.with_borrow_mut(|remembered| remembered.table(stored))
+    }
+
+    /// The deepest mount above `path`.
+    pub(super) fn holding(&self, path: &[u8]) -> Option<MountTexts> {
+        let is_above = |point: &[u8]| {
+            // HDF5 and PnetCDF objects are named `FILE:object`, and a file can be a mount point.
+            let ends_a_folder =
+                matches!(path.get(point.len()), None | Some(b'/' | b':')) || point.ends_with(b"/");
+            ends_a_folder && path.starts_with(point)
+        };
+        let path_lead = lead(path);
+        let above = self.entries.iter().filter(|mount| {
+            path_lead & mount.mask == mount.lead && is_above(&self.points[mount.point.clone()])
+        });
+        above.min_by_key(|mount| Reverse(mount.point.len())).map(|mount| mount.texts)
+    }
+
+    /// The last entry for a device stands.
+    pub(super) fn by_device(&self) -> HashMap<i64, MountTexts> {
+        self.entries.iter().map(|mount| (mount.device.unwrap_or(0), mount.texts)).collect()
+    }
+
+    /// Fills `mount_point` and `fs_type` with a value per row.
+    pub(super) fn fill_each<M>(&self, rows: &mut Append<'_>, mounts: impl Fn() -> M)
+    where
+        M: Iterator<Item = Option<MountTexts>>,
+    {
+        let part = |part: usize| mounts().map(move |mount| mount.map(|texts| self.texts.entry(texts[part])));
+        rows.each(part(0)).each(part(1));
+    }
+
+    pub(super) fn append(&self, out: &mut Rows) {
+        let mut rows = out.append(&MOUNTS, self.entries.len());
+        self.fill_each(&mut rows, || self.entries.iter().map(|mount| Some(mount.texts)));
+        rows.each(self.entries.iter().map(|mount| mount.device));
+    }
+
+    fn memory(&self) -> usize {
+        size_of::<Self>()
+            + size_of_val(self.entries.as_slice())
+            + self.texts.memory()
+            + self.points.capacity()
+    }
+}
+
+/// Tables by their stored bytes. All are forgotten when they take too much.
+#[derive(Default)]
+struct Remembered {
+    tables: HashMap<Box<[u8]>, Arc<MountTable>>,
+    bytes: usize,
+}
+
+impl Remembered {
+    fn table(&mut self, stored: &[u8]) -> Arc<MountTable> {
+        if let Some(table) = self.tables.get(stored) {
+            return table.clone();
+        }
+        let table = Arc::new(MountTable::parse(stored, false));
+        self.bytes += stored.len() + table.memory();
+        self.tables.insert(stored.into(), table.clone());
+        if self.bytes > MOST_REMEMBERED_BYTES {
+            *self = Self::default();
+        }
+        table
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn point_of<'a>(table: &'a MountTable, path: &[u8]) -> Option<&'a str> {
+        table.holding(path).map(|[point, _]| table.texts.text(point))
+    }
+
+    #[test]
+    fn a_name_belongs_to_the_deepest_mount_above_it() {
+        let points = ["/", "/p", "/scratch", "/scratch/long/a", "/scratch/long", "/scratc"];
+        let table =
+            MountTable::parse(points.map(|point| format!("\nnfs\t{point}")).concat().as_bytes(), false);
+        for (path, expected) in [
+            ("/p", Some("/p")),
+            ("/p/x", Some("/p")),
+            ("/px/long/enough", Some("/")),
+            ("/scratc/x", Some("/scratc")),
+            ("/scratch:dataset", Some("/scratch")),
+            ("/scratch/lone/a", Some("/scratch")),
+            ("/scratch/long/ab", Some("/scratch/long")),
+            ("/scratch/long/a/b", Some("/scratch/long/a")),
+            ("<STDOUT>", None),
+            ("", None),
+        ] {
+            assert_eq!(point_of(&table, path.as_bytes()), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_point_that_is_not_utf8_is_matched_by_its_bytes() {
+        let table = MountTable::parse(b"\nnfs\t/mnt/data/caf\xe9\next4\t/", false);
+        assert_eq!(point_of(&table, b"/mnt/data/caf\xe9/x"), Some("/mnt/data/caf\u{fffd}"));
+        assert_eq!(point_of(&table, b"/mnt/data/caf\xe8/x"), Some("/"));
+    }
+
+    #[test]
+    fn only_equal_tables_are_shared_and_few_are_kept() {
+        let mut remembered = Remembered::default();
+        let first = remembered.table(b"\nnfs\t/job");
+        assert!(Arc::ptr_eq(&first, &remembered.table(b"\nnfs\t/job")));
+        for job in 0..MOST_REMEMBERED_BYTES / size_of::<MountTable>() {
+            let point = format!("/job{job}");
+            let table = remembered.table(format!("\nnfs\t{point}").as_bytes());
+            assert_eq!(point_of(&table, point.as_bytes()), Some(&*point));
+        }
+        assert_eq!(Arc::strong_count(&first), 1);
+
+        let huge = remembered.table(&b"\nnfs\t/".repeat(MOST_REMEMBERED_BYTES / WORD));
+        assert_eq!(Arc::strong_count(&huge), 1);
+    }
+}
