@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use tracemill_core::{Cursor, Damage, Next, Rows, Unit};
 
+use super::Module;
 use super::decode::{self, Decoder};
 use super::log::Log;
 use super::records::{Base, Extent, Slot};
-use super::{Module, split};
+use super::split::Remainder;
 
 /// A region that inflates to less than this has its layout checked before it gives any row.
 const CHECKED_BYTES: usize = 1 << 20;
@@ -20,56 +21,46 @@ pub(super) struct Region {
     /// Opened by the first run.
     cursor: Option<Cursor>,
     follows_gap: bool,
-    /// Of a region that is too long to have its layout checked.
-    is_piece: bool,
+    /// Whether the layout is still to be checked.
+    needs_check: bool,
     /// The second DXT region waits for the first, since it continues the numbering of records.
     successor: Option<Box<Self>>,
 }
 
 impl Region {
-    fn new(log: &Arc<Log>, module: Module, extent: Extent, decoder: Box<dyn Decoder>) -> Box<Self> {
-        Box::new(Self {
+    fn whole(log: &Arc<Log>, module: Module, extent: Extent, decoder: Box<dyn Decoder>) -> Self {
+        Self {
             log: log.clone(),
             module,
             extent,
             decoder,
             cursor: None,
             follows_gap: false,
-            is_piece: false,
+            needs_check: true,
             successor: None,
-        })
+        }
     }
 
-    /// The parts of a long region, each of which is read as one.
-    fn pieces(&self) -> Option<Vec<Self>> {
-        if self.extent.len < split::LEAST_BYTES {
-            return None;
-        }
-        let piece = |extent| {
-            let piece = Self::new(&self.log, self.module, extent, self.decoder.for_piece()?);
-            Some(Self { is_piece: true, ..*piece })
-        };
-        split::pieces(&self.log, self.extent, &*self.decoder.for_piece()?).into_iter().map(piece).collect()
+    /// Part of a region that is too long to have its layout checked.
+    pub(super) fn piece(log: &Arc<Log>, module: Module, extent: Extent, decoder: Box<dyn Decoder>) -> Self {
+        Self { needs_check: false, ..Self::whole(log, module, extent, decoder) }
     }
 
     pub(super) fn units(log: &Arc<Log>, modules: &[(Module, Slot)]) -> Vec<Box<dyn Unit>> {
         let dxt_records = Arc::default();
-        let mut regions: Vec<Box<Self>> = Vec::with_capacity(modules.len());
-        for &(module, Slot { extent, version, .. }) in modules {
-            let region = Self::new(log, module, extent, decode::decoder(module, version, &dxt_records));
-            if let Some(pieces) = region.pieces() {
-                regions.extend(pieces.into_iter().map(Box::new));
-                continue;
+        let region = |&(module, Slot { extent, version, .. }): &(Module, Slot)| {
+            Box::new(Self::whole(log, module, extent, decode::decoder(module, version, &dxt_records)))
+        };
+        let in_turn = modules.chunk_by(|a, b| (a.0, b.0) == (Module::DxtPosix, Module::DxtMpiIo));
+        let units = in_turn.map(|modules| -> Box<dyn Unit> {
+            let mut first = region(&modules[0]);
+            first.successor = modules.get(1).map(region);
+            match Remainder::of(log, first.module, first.extent, &*first.decoder) {
+                Some(long) => Box::new(long),
+                None => first,
             }
-            match regions
-                .last_mut()
-                .filter(|last| last.module == Module::DxtPosix && module == Module::DxtMpiIo)
-            {
-                Some(first) => first.successor = Some(region),
-                None => regions.push(region),
-            }
-        }
-        regions.into_iter().map(|region| region as Box<dyn Unit>).collect()
+        });
+        units.collect()
     }
 
     /// Returns whether the region has more.
@@ -149,7 +140,7 @@ impl Region {
 
 impl Unit for Region {
     fn run(mut self: Box<Self>, out: &mut Rows) -> Next {
-        let needs_check = self.cursor.is_none() && !self.is_piece;
+        let needs_check = std::mem::take(&mut self.needs_check);
         let mut cursor = self.cursor.take().unwrap_or_else(|| self.log.cursor(self.extent));
         let checked = if needs_check { self.check_layout(&mut cursor) } else { Ok(()) };
         match checked.and_then(|()| self.read(&mut cursor, out)) {
