@@ -4,6 +4,7 @@ use tracemill_benches::darshan::{
     DXT_POSIX, FILE_ID, POSIX, STDIO, counter_record, deflate, dxt_log, dxt_record, log,
 };
 use tracemill_benches::files_under;
+use tracemill_parsers::darshan::counters::{APMPI_MAGIC, MPI_OPERATIONS};
 
 use crate::*;
 
@@ -219,21 +220,20 @@ fn a_record_alone_gives_the_row_that_it_gives_among_others() {
     }
 }
 
-/// About 5 MiB of POSIX records that hardly compress, each with its number as its rank.
+/// About 17 MiB of POSIX records that hardly compress, each with its number as its rank.
 fn noisy_records() -> Vec<Vec<u8>> {
-    let mut noise = 1_u64;
+    let mut noise = fastrand::Rng::with_seed(1);
     let record = |rank| {
         let mut record = counter_record(rank, POSIX_BYTES);
         for word in record[16..].chunks_mut(8) {
-            noise = noise.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            word.copy_from_slice(&(noise >> 2).to_le_bytes());
+            word.copy_from_slice(&noise.u64(..1 << 62).to_le_bytes());
         }
         record
     };
     (0..NOISY_RECORDS as u64).map(record).collect()
 }
 
-const NOISY_RECORDS: i32 = 7500;
+const NOISY_RECORDS: i32 = 25_000;
 
 /// The ranks that are read, which no setting may change, and the number of damaged logs.
 fn ranks_in(bytes: &[u8]) -> (Vec<i32>, u64) {
@@ -276,4 +276,20 @@ fn damage_in_a_long_region_spares_its_other_pieces() {
     let resumed = ranks[100];
     assert!((101..NOISY_RECORDS / 4).contains(&resumed), "{resumed}");
     assert!((ranks, damaged) == ((0..100).chain(resumed..NOISY_RECORDS).collect(), 1));
+}
+
+#[test]
+fn an_mpi_operation_has_a_row_only_if_it_was_called_or_took_time() {
+    const APMPI: (usize, u32) = (14, 1);
+    const COUNTS: usize = 396;
+    const RANK_WORDS: usize = 652;
+    let mut words = [0; RANK_WORDS];
+    words[MPI_OPERATIONS[0].counts.start] = 1;
+    words[COUNTS + MPI_OPERATIONS[1].times.start] = (-0.0_f64).to_bits();
+    words[COUNTS + MPI_OPERATIONS[2].times.start] = 0.5_f64.to_bits();
+    let head = [FILE_ID, 0, APMPI_MAGIC.cast_unsigned(), 0, 0, 0, FILE_ID, 0];
+    let region: Vec<_> = head.into_iter().chain(words).flat_map(u64::to_le_bytes).collect();
+    let log = snapshot_of_bytes("a", log(1, &[(APMPI, deflate(&region))]));
+    assert_eq!(verdict(&log), ("ok".into(), vec![]));
+    assert_eq!(column(&log, "darshan_apmpi", "op"), ["MPI_SEND", "MPI_RSEND"]);
 }

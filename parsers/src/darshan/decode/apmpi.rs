@@ -40,7 +40,8 @@ fn append(head: &ApmpiHead, rank: &ApmpiRank<'_>, out: &mut Rows) {
     let if_synchronised = |seconds: f64| head.synchronised.then_some(seconds);
     // Nine in ten operations are never called, and a row for each would dominate a small log.
     let was_called = |operation: &&MpiOperation| {
-        !rank.counts.are_zero(operation.counts.clone()) || !rank.times.are_zero(operation.times.clone())
+        !rank.counts.are_zero(operation.counts.clone())
+            || operation.times.clone().any(|index| rank.times.float(index) != 0.0)
     };
     let called = MPI_OPERATIONS.iter().filter(was_called);
     out.row(&APMPI_RANKS)

@@ -6,7 +6,7 @@ use nom::number::Endianness;
 use tracemill_core::{Append, Damage, Rows};
 use uuid::Uuid;
 
-use super::{Decoder, check_base, measured, one_record, rest_after};
+use super::{Decoder, check_base, measured, measured_float, one_record, rest_after};
 use crate::darshan::counters::{Counter, Layout, Storage};
 use crate::darshan::log::Log;
 use crate::darshan::names::Named;
@@ -30,11 +30,6 @@ fn layout(module: Module, version: u32) -> &'static Layout {
         Module::ALL.iter().map(of_module).collect()
     });
     &LAYOUTS[module.index()][version as usize - 1]
-}
-
-#[inline(always)]
-fn measured_float(word: u64) -> Option<f64> {
-    Some(f64::from_bits(word)).filter(|&value| value != -1.0)
 }
 
 #[inline(always)]

@@ -102,8 +102,15 @@ fn rest_after<T>(parsed: Parsed<'_, T>) -> Option<&[u8]> {
     parsed.ok().map(|(rest, _)| rest)
 }
 
-/// Darshan stores -1 for what it did not measure.
+/// What Darshan stores for a count or a time that it did not measure.
+const UNMEASURED: i8 = -1;
+
 #[inline(always)]
 fn measured(value: i64) -> Option<i64> {
-    (value != -1).then_some(value)
+    (value != i64::from(UNMEASURED)).then_some(value)
+}
+
+#[inline(always)]
+fn measured_float(word: u64) -> Option<f64> {
+    Some(f64::from_bits(word)).filter(|&value| value != f64::from(UNMEASURED))
 }
