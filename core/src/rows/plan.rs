@@ -22,6 +22,9 @@ pub(crate) struct Wanted {
 struct Estimate(AtomicUsize);
 
 impl Estimate {
+    /// Each batch takes one such part off.
+    const DECAY_PARTS: usize = 64;
+
     fn with_margin(&self) -> usize {
         let size = self.0.load(Relaxed);
         size + size.div_ceil(8)
@@ -31,7 +34,7 @@ impl Estimate {
     /// rare table's rows vary widely. Too much room is cheaper than growing.
     fn note(&self, size: usize) {
         let recent = self.0.load(Relaxed);
-        self.0.store(size.max(recent - recent / 64), Relaxed);
+        self.0.store(size.max(recent - recent / Self::DECAY_PARTS), Relaxed);
     }
 }
 

@@ -54,7 +54,10 @@ impl Region {
         let in_turn = modules.chunk_by(|a, b| (a.0, b.0) == (Module::DxtPosix, Module::DxtMpiIo));
         let units = in_turn.map(|modules| -> Box<dyn Unit> {
             let mut first = region(&modules[0]);
-            first.successor = modules.get(1).map(region);
+            if let Some(second) = modules.get(1) {
+                first.successor = Some(region(second));
+                return first;
+            }
             match Remainder::of(log, first.module, first.extent, &*first.decoder) {
                 Some(long) => Box::new(long),
                 None => first,

@@ -43,7 +43,8 @@ pub(super) fn leaf(array: &dyn Array) -> &dyn Array {
     array.as_list_opt::<i32>().map_or(array, |lists| lists.values())
 }
 
-/// `gather` appends the values in a range of one array's [`leaf`] that has no null. It and `visit` take turns with `state`.
+/// `gather` appends the values in a range of one array's [`leaf`] that has no null. It and `visit` take
+/// turns with `state`.
 pub(super) fn for_each_page<S, T>(
     arrays: &[&dyn Array],
     state: &mut S,
