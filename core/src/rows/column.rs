@@ -314,3 +314,18 @@ fn list<T: ArrowPrimitiveType>(
     let field = Arc::new(Field::new_list_field(T::DATA_TYPE, false));
     ListArray::try_new(field, offsets(&runs.ends)?, Arc::new(primitive::<T>(runs.items, None)), nulls)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dictionary_and_its_copy_keep_their_own_labels() {
+        let mut original = Dictionary::from_iter(["both"]);
+        let mut copy = original.clone();
+        assert_eq!([original.intern("old"), copy.intern("new"), copy.intern("both")], [1, 1, 0]);
+        let mut labels = Labels::default();
+        let keys = [original.entry(1), copy.entry(1), copy.entry(0)].map(|entry| labels.key_of(entry));
+        assert_eq!(keys.map(|key| labels.own.text(key as u32)), ["old", "new", "both"]);
+    }
+}

@@ -42,6 +42,15 @@ impl Default for Dictionary {
     }
 }
 
+impl Clone for Dictionary {
+    /// The copy has a serial of its own, since the two can go on to give one number to different strings.
+    fn clone(&self) -> Self {
+        let Self { serial: _, text, ends, indexes, hasher } = self;
+        let (text, ends, indexes, hasher) = (text.clone(), ends.clone(), indexes.clone(), hasher.clone());
+        Self { text, ends, indexes, hasher, ..Self::default() }
+    }
+}
+
 impl<'a> FromIterator<&'a str> for Dictionary {
     fn from_iter<I: IntoIterator<Item = &'a str>>(values: I) -> Self {
         let mut dictionary = Self::default();

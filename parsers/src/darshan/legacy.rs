@@ -50,7 +50,7 @@ pub(super) fn open(data: &Data, file_name: &str, format: LegacyFormat, out: &mut
     let (_, job) =
         grammar::legacy_job(&block, format).map_err(|_| in_job(Damage::truncated("a whole job record")))?;
     job.check().map_err(in_job)?;
-    let mounts = MountTable::parse(job.mounts, true);
+    let mounts = MountTable::with_devices(job.mounts);
     job.append(file_name, None, &mounts, out);
 
     let shape = Shape::new(format);

@@ -8,7 +8,7 @@ use tracemill_core::{Cause, Codec, Cursor, Damage, Data, Lease, Limit, Next, Row
 use super::job::Packing;
 use super::mounts::MountTable;
 use super::names::Names;
-use super::records::{Base, Extent, Header, Revision, Slot};
+use super::records::{Base, Extent, Header, Job, Revision, Slot};
 use super::region::Region;
 use super::tables::MODULES;
 use super::{Module, decode, grammar, legacy};
@@ -31,10 +31,7 @@ pub(super) struct Log {
 
 impl Log {
     pub(super) fn cursor(&self, extent: Extent) -> Cursor {
-        match self.codec {
-            Some(codec) => self.data.inflate(extent.offset..extent.end(), codec),
-            None => self.data.cursor(extent.offset..extent.end()),
-        }
+        cursor(&self.data, self.codec, extent)
     }
 
     pub(super) fn is_compressed(&self) -> bool {
@@ -43,6 +40,13 @@ impl Log {
 
     pub(super) fn starts_named_record(&self, bytes: &[u8]) -> bool {
         bytes.len() >= Base::BYTES && self.names.name(Base::of(bytes, self.order).id).is_some()
+    }
+}
+
+fn cursor(data: &Data, codec: Option<Codec>, extent: Extent) -> Cursor {
+    match codec {
+        Some(codec) => data.inflate(extent.offset..extent.end(), codec),
+        None => data.cursor(extent.offset..extent.end()),
     }
 }
 
@@ -74,12 +78,24 @@ pub(super) fn open(source: Source, out: &mut Rows) -> Next {
     }
 
     let job = job_extent(&header, (start.len() - rest.len()) as u64, data.len());
-    // A log whose job is damaged has no mounts.
-    let names = Names::new(MountTable::shared(&[]));
-    let mut log = Log { data, codec, order, names, lease: source.lease(0) };
-    if let Err(damage) = read_job(&mut log, job, &header, revision, source.file().name(), out) {
-        out.report(damage.in_part("job").at(job.offset));
-    }
+    let packing = Packing {
+        compression: codec.map_or("none", Codec::name),
+        job_bytes: job.len,
+        name_bytes: header.names.len,
+    };
+    let mut job_region = cursor(&data, codec, job);
+    let mounts = match read_job(&mut job_region, job.offset, revision, order, out) {
+        Ok(job) => {
+            let mounts = MountTable::shared(job.mounts);
+            job.append(source.file().name(), Some(&packing), &mounts, out);
+            mounts
+        }
+        Err(damage) => {
+            out.report(damage.in_part("job").at(job.offset));
+            MountTable::shared(&[])
+        }
+    };
+    let log = Log { data, codec, order, names: Names::new(mounts), lease: source.lease(0) };
     if let Some(offset) = unlisted_stream(&log, job, &header) {
         out.report(in_header(
             Damage::malformed("the header to list every region", "a stream outside them").at(offset),
@@ -129,41 +145,30 @@ fn job_extent(header: &Header, header_bytes: u64, file_bytes: u64) -> Extent {
     Extent { offset: header_bytes, len: end.saturating_sub(header_bytes) }
 }
 
-fn read_job(
-    log: &mut Log,
-    extent: Extent,
-    header: &Header,
+fn read_job<'a>(
+    cursor: &'a mut Cursor,
+    offset: u64,
     revision: Revision,
-    file_name: &str,
+    order: Endianness,
     out: &mut Rows,
-) -> Result<(), Damage> {
-    let mut cursor = log.cursor(extent);
+) -> Result<Job<'a>, Damage> {
     if cursor.peek(MOST_JOB_BYTES).len() >= MOST_JOB_BYTES {
         return Err(Damage::malformed("a job record", "more than 1 MiB"));
     }
     // The text has no length of its own, so part of a job record would pass for a whole one.
     cursor.fill()?;
+    let record = cursor.window();
     let parse = |has_nanoseconds| {
         let cut = |_| Damage::truncated("a whole job record");
-        let (_, job) = grammar::job(cursor.window(), has_nanoseconds, log.order).map_err(cut)?;
+        let (_, job) = grammar::job(record, has_nanoseconds, order).map_err(cut)?;
         job.check().map(|()| job)
     };
-    let job = parse(revision == Revision::V341).or_else(|damage| {
+    parse(revision == Revision::V341).or_else(|damage| {
         let Some(job) = (revision == Revision::V341).then(|| parse(false).ok()).flatten() else { return Err(damage) };
         let reason = "a development build wrote this log: it says 3.41 but has the older job record, and may number its modules differently";
-        out.report(Damage::from(Cause::Unsupported(reason.into())).in_part("job").at(extent.offset));
+        out.report(Damage::from(Cause::Unsupported(reason.into())).in_part("job").at(offset));
         Ok(job)
-    })?;
-    let mounts = MountTable::shared(job.mounts);
-    let compression = log.codec.map_or("none", Codec::name);
-    job.append(
-        file_name,
-        Some(&Packing { compression, job_bytes: extent.len, name_bytes: header.names.len }),
-        &mounts,
-        out,
-    );
-    log.names = Names::new(mounts);
-    Ok(())
+    })
 }
 
 /// The header has no checksum. A stream that no region covers shows that an entry of it was lost.

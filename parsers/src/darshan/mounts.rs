@@ -21,7 +21,7 @@ pub(super) type MountTexts = [u32; 2];
 struct Entry {
     device: Option<i64>,
     texts: MountTexts,
-    /// In [`MountTable::points`].
+    /// In [`Entries::points`].
     point: Range<usize>,
     /// The point's [`lead`], and the bits that it fills. They rule out nearly every mount at once.
     lead: u64,
@@ -34,19 +34,17 @@ fn lead(path: &[u8]) -> u64 {
     path.first_chunk().map_or_else(of_short, |&bytes| u64::from_le_bytes(bytes))
 }
 
-pub(super) struct MountTable {
-    entries: Vec<Entry>,
-    texts: Dictionary,
+struct Entries {
+    list: Vec<Entry>,
     /// As stored, since paths that differ can be equal as text.
     points: Vec<u8>,
 }
 
-impl MountTable {
-    pub(super) fn parse(stored: &[u8], has_devices: bool) -> Self {
+impl Entries {
+    fn parse(stored: &[u8], has_devices: bool, texts: &mut Dictionary) -> Self {
         let mounts = grammar::mounts(stored, has_devices);
-        let (mut texts, mut points) = (Dictionary::default(), Vec::with_capacity(stored.len()));
-        texts.reserve(2 * mounts.len(), stored.len());
-        let entries = mounts.iter().map(|mount| {
+        let mut points = Vec::with_capacity(stored.len());
+        let list = mounts.iter().map(|mount| {
             points.extend_from_slice(mount.point);
             Entry {
                 device: mount.device,
@@ -56,11 +54,29 @@ impl MountTable {
                 mask: lead(&[u8::MAX; WORD][..mount.point.len().min(WORD)]),
             }
         });
-        Self { entries: entries.collect(), texts, points }
+        Self { list: list.collect(), points }
+    }
+
+    fn memory(&self) -> usize {
+        size_of::<Self>() + size_of_val(self.list.as_slice()) + self.points.capacity()
+    }
+}
+
+pub(super) struct MountTable {
+    entries: Arc<Entries>,
+    /// It can hold the texts of other tables too.
+    texts: Arc<Dictionary>,
+}
+
+impl MountTable {
+    /// The table of a log of format 1 or 2.
+    pub(super) fn with_devices(stored: &[u8]) -> Self {
+        let mut texts = Dictionary::default();
+        Self { entries: Arc::new(Entries::parse(stored, true, &mut texts)), texts: Arc::new(texts) }
     }
 
     /// The table of a log of format 3. The logs of one machine repeat a few, which are most of a small log's rows.
-    pub(super) fn shared(stored: &[u8]) -> Arc<Self> {
+    pub(super) fn shared(stored: &[u8]) -> Self {
         thread_local! {
             static REMEMBERED: RefCell<Remembered> = RefCell::default();
         }
@@ -76,15 +92,15 @@ impl MountTable {
             ends_a_folder && path.starts_with(point)
         };
         let path_lead = lead(path);
-        let above = self.entries.iter().filter(|mount| {
-            path_lead & mount.mask == mount.lead && is_above(&self.points[mount.point.clone()])
+        let above = self.entries.list.iter().filter(|mount| {
+            path_lead & mount.mask == mount.lead && is_above(&self.entries.points[mount.point.clone()])
         });
         above.min_by_key(|mount| Reverse(mount.point.len())).map(|mount| mount.texts)
     }
 
     /// The last entry for a device stands.
     pub(super) fn by_device(&self) -> HashMap<i64, MountTexts> {
-        self.entries.iter().map(|mount| (mount.device.unwrap_or(0), mount.texts)).collect()
+        self.entries.list.iter().map(|mount| (mount.device.unwrap_or(0), mount.texts)).collect()
     }
 
     /// Fills `mount_point` and `fs_type` with a value per row.
@@ -97,38 +113,38 @@ impl MountTable {
     }
 
     pub(super) fn append(&self, out: &mut Rows) {
-        let mut rows = out.append(&MOUNTS, self.entries.len());
-        self.fill_each(&mut rows, || self.entries.iter().map(|mount| Some(mount.texts)));
-        rows.each(self.entries.iter().map(|mount| mount.device));
-    }
-
-    fn memory(&self) -> usize {
-        size_of::<Self>()
-            + size_of_val(self.entries.as_slice())
-            + self.texts.memory()
-            + self.points.capacity()
+        let list = &self.entries.list;
+        let mut rows = out.append(&MOUNTS, list.len());
+        self.fill_each(&mut rows, || list.iter().map(|mount| Some(mount.texts)));
+        rows.each(list.iter().map(|mount| mount.device));
     }
 }
 
 /// Tables by their stored bytes. All are forgotten when they take too much.
 #[derive(Default)]
 struct Remembered {
-    tables: HashMap<Box<[u8]>, Arc<MountTable>>,
-    bytes: usize,
+    tables: HashMap<Box<[u8]>, Arc<Entries>>,
+    table_bytes: usize,
+    /// Tables that differ still have most texts in common, and a batch looks up those of one dictionary once.
+    texts: Arc<Dictionary>,
 }
 
 impl Remembered {
-    fn table(&mut self, stored: &[u8]) -> Arc<MountTable> {
-        if let Some(table) = self.tables.get(stored) {
-            return table.clone();
-        }
-        let table = Arc::new(MountTable::parse(stored, false));
-        self.bytes += stored.len() + table.memory();
-        self.tables.insert(stored.into(), table.clone());
-        if self.bytes > MOST_REMEMBERED_BYTES {
+    fn table(&mut self, stored: &[u8]) -> MountTable {
+        let entries = self.tables.get(stored).cloned().unwrap_or_else(|| self.add(stored));
+        let table = MountTable { entries, texts: self.texts.clone() };
+        if self.table_bytes + self.texts.memory() > MOST_REMEMBERED_BYTES {
             *self = Self::default();
         }
         table
+    }
+
+    /// The texts are copied only if an earlier log is still being read.
+    fn add(&mut self, stored: &[u8]) -> Arc<Entries> {
+        let entries = Arc::new(Entries::parse(stored, false, Arc::make_mut(&mut self.texts)));
+        self.table_bytes += stored.len() + entries.memory();
+        self.tables.insert(stored.into(), entries.clone());
+        entries
     }
 }
 
@@ -143,8 +159,7 @@ mod tests {
     #[test]
     fn a_name_belongs_to_the_deepest_mount_above_it() {
         let points = ["/", "/p", "/scratch", "/scratch/long/a", "/scratch/long", "/scratc"];
-        let table =
-            MountTable::parse(points.map(|point| format!("\nnfs\t{point}")).concat().as_bytes(), false);
+        let table = MountTable::shared(points.map(|point| format!("\nnfs\t{point}")).concat().as_bytes());
         for (path, expected) in [
             ("/p", Some("/p")),
             ("/p/x", Some("/p")),
@@ -163,7 +178,7 @@ mod tests {
 
     #[test]
     fn a_point_that_is_not_utf8_is_matched_by_its_bytes() {
-        let table = MountTable::parse(b"\nnfs\t/mnt/data/caf\xe9\next4\t/", false);
+        let table = MountTable::shared(b"\nnfs\t/mnt/data/caf\xe9\next4\t/");
         assert_eq!(point_of(&table, b"/mnt/data/caf\xe9/x"), Some("/mnt/data/caf\u{fffd}"));
         assert_eq!(point_of(&table, b"/mnt/data/caf\xe8/x"), Some("/"));
     }
@@ -172,15 +187,16 @@ mod tests {
     fn only_equal_tables_are_shared_and_few_are_kept() {
         let mut remembered = Remembered::default();
         let first = remembered.table(b"\nnfs\t/job");
-        assert!(Arc::ptr_eq(&first, &remembered.table(b"\nnfs\t/job")));
-        for job in 0..MOST_REMEMBERED_BYTES / size_of::<MountTable>() {
+        assert!(Arc::ptr_eq(&first.entries, &remembered.table(b"\nnfs\t/job").entries));
+        for job in 0..MOST_REMEMBERED_BYTES / size_of::<Entries>() {
             let point = format!("/job{job}");
             let table = remembered.table(format!("\nnfs\t{point}").as_bytes());
             assert_eq!(point_of(&table, point.as_bytes()), Some(&*point));
         }
-        assert_eq!(Arc::strong_count(&first), 1);
+        assert_eq!(Arc::strong_count(&first.entries), 1);
+        assert_eq!(point_of(&first, b"/job/x"), Some("/job"));
 
         let huge = remembered.table(&b"\nnfs\t/".repeat(MOST_REMEMBERED_BYTES / WORD));
-        assert_eq!(Arc::strong_count(&huge), 1);
+        assert_eq!((Arc::strong_count(&huge.entries), Arc::strong_count(&huge.texts)), (1, 1));
     }
 }
