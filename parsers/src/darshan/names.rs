@@ -1,7 +1,5 @@
 //! The names of a log's records, each with its mount.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 use tracemill_core::{Append, Dictionary, Entry};
 
@@ -18,11 +16,11 @@ pub(super) struct Named {
 pub(super) struct Names {
     texts: Dictionary,
     by_id: HashMap<u64, Named>,
-    mounts: Arc<MountTable>,
+    mounts: MountTable,
 }
 
 impl Names {
-    pub(super) fn new(mounts: Arc<MountTable>) -> Self {
+    pub(super) fn new(mounts: MountTable) -> Self {
         Self { texts: Dictionary::default(), by_id: HashMap::default(), mounts }
     }
 
@@ -35,9 +33,9 @@ impl Names {
 
     /// Every rank may list an id. The first name stands, unless it is empty.
     pub(super) fn add(&mut self, id: u64, name: &[u8]) {
-        if self.name(id).is_none_or(str::is_empty) {
-            let named = Named { name: Some(self.texts.intern_lossy(name)), mount: self.mounts.holding(name) };
-            self.by_id.insert(id, named);
+        let named = self.by_id.entry(id).or_default();
+        if named.name.is_none_or(|earlier| self.texts.text(earlier).is_empty()) {
+            *named = Named { name: Some(self.texts.intern_lossy(name)), mount: self.mounts.holding(name) };
         }
     }
 

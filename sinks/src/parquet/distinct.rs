@@ -1,6 +1,6 @@
 //! The dictionary of a column of numbers.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::number::Number;
 
@@ -38,7 +38,8 @@ impl<N: Number> Distinct<N> {
         // An empty slot holds a value that belongs in another.
         let mut recent = vec![(0, 0); slots.next_power_of_two()];
         recent[0].0 = 1;
-        Self { values: Vec::new(), most, indexes: HashMap::default(), recent }
+        let room = most.min(FEW_ENTRIES) + BLOCK;
+        Self { values: Vec::with_capacity(room), most, indexes: HashMap::with_capacity(room), recent }
     }
 
     /// `None` once there are too many.

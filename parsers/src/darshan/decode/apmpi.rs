@@ -43,20 +43,9 @@ fn append(head: &ApmpiHead, rank: &ApmpiRank<'_>, out: &mut Rows) {
         !rank.counts.are_zero(operation.counts.clone())
             || operation.times.clone().any(|index| rank.times.float(index) != 0.0)
     };
-    let called = MPI_OPERATIONS.iter().filter(was_called);
-    out.row(&APMPI_RANKS)
-        .put(rank.base.id)
-        .put(rank.base.rank as i32)
-        .put(rank.node)
-        .put(rank.total_time)
-        .put(if_synchronised(rank.total_sync_time))
-        .put(called.clone().count() as i32)
-        .put(head.base.id)
-        .put(head.base.rank as i32)
-        .put(head.time_variance)
-        .put(if_synchronised(head.sync_time_variance));
-
-    for operation in called {
+    let mut called = 0;
+    for operation in MPI_OPERATIONS.iter().filter(was_called) {
+        called += 1;
         let mut row = out.row(&APMPI);
         row.put(rank.base.rank as i32).put(operation.name.as_str());
         for index in operation.counts.start..operation.counts.start + MpiOperation::SIZED_COUNTS {
@@ -67,4 +56,15 @@ fn append(head: &ApmpiHead, rank: &ApmpiRank<'_>, out: &mut Rows) {
         }
         row.put(operation.sync_time.and_then(|index| if_synchronised(rank.sync_times.float(index))));
     }
+    out.row(&APMPI_RANKS)
+        .put(rank.base.id)
+        .put(rank.base.rank as i32)
+        .put(rank.node)
+        .put(rank.total_time)
+        .put(if_synchronised(rank.total_sync_time))
+        .put(called)
+        .put(head.base.id)
+        .put(head.base.rank as i32)
+        .put(head.time_variance)
+        .put(if_synchronised(head.sync_time_variance));
 }
