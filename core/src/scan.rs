@@ -144,7 +144,8 @@ impl<C: Catalog> Scan<C> {
         self
     }
 
-    /// Sets the size that a task's batches reach together. The default is 4 MiB.
+    /// Sets the size that a task's batches reach together: this much for one source, and twice as much for
+    /// sources that share them. The default is 4 MiB.
     pub fn batch_bytes(mut self, bytes: usize) -> Self {
         self.settings.batch_bytes = bytes.max(1);
         self

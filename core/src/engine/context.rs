@@ -59,6 +59,11 @@ impl Settings {
         Budget::new(whole / 10 * 3)
     }
 
+    /// Sources that share a task spread few rows over many tables, so their batches may be larger together.
+    pub(crate) fn shared_batch_bytes(&self) -> usize {
+        self.batch_bytes.saturating_mul(2)
+    }
+
     /// The allocator keeps freed memory for each thread, even for one that the budget rarely gives a task.
     pub(crate) fn useful_threads(&self) -> usize {
         let affordable = |memory: usize| (memory / BYTES_PER_THREAD).saturating_sub(2).max(2);

@@ -11,8 +11,8 @@ use crate::damage::guarded;
 use crate::rows::Mark;
 use crate::{Chunk, Job, Lease, Replay, Result, Rows, SourceInfo, Unit};
 
-/// Enough small files to make batches that Parquet encodes at full speed.
-const CANDIDATES_PER_TASK: usize = 256;
+/// Enough small files to repay the cost per batch of the thousand columns that they can fill.
+const CANDIDATES_PER_TASK: usize = 512;
 /// A source up to this size is not worth spreading over threads.
 const SMALL_SOURCE_BYTES: u64 = 256 << 10;
 /// What a unit may allocate without declaring it: a window and an inflated stream.
@@ -85,7 +85,13 @@ impl Job for Task {
             Work::Replay(replay, None) => replay.memory(),
             Work::Extract(_) | Work::Replay(_, Some(_)) => 0,
         };
-        declared.max(UNIT_ALLOWANCE).saturating_add(self.context.settings.batch_bytes)
+        let batches = match &self.work {
+            Work::Parse { candidates, .. } if !candidates.is_empty() => {
+                self.context.settings.shared_batch_bytes()
+            }
+            _ => self.context.settings.batch_bytes,
+        };
+        declared.max(UNIT_ALLOWANCE).saturating_add(batches)
     }
 
     fn run(self) -> (Self::Output, Vec<Self>) {
@@ -121,9 +127,10 @@ fn parse(
     let mut rows = Rows::new(context);
     let mut mark = Mark::default();
     let mut rest = units.map_or_else(Vec::new, |units| units.run(&mut rows, &mut mark));
-    let mut containers = Vec::new();
+    let (mut containers, mut opened) = (Vec::new(), 0);
     while rest.is_empty() && !rows.is_full() {
         let Some(candidate) = candidates.pop_front() else { break };
+        opened += 1;
         let mut next = Vec::new();
         let source = match open_guarded(context, candidate, &mut next) {
             Opened::Source(source) => Some(source),
@@ -151,8 +158,10 @@ fn parse(
         }
         next.into_iter().rev().for_each(|candidate| candidates.push_front(candidate));
     }
-    // Halving what is left spreads a short row of large files over the threads.
-    let second_half = candidates.split_off(candidates.len().div_ceil(2));
+    // Halving what is left spreads a short row of large files over the threads. What is likely to fit
+    // one batch stays together, since a batch costs much the same however few its rows.
+    let kept = if candidates.len() < opened { candidates.len() } else { candidates.len().div_ceil(2) };
+    let second_half = candidates.split_off(kept);
     let halves = [candidates, second_half].into_iter().filter(|half| !half.is_empty());
     rest.extend(halves.map(Work::row));
     (

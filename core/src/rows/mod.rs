@@ -34,6 +34,8 @@ pub struct Rows {
     /// The bytes in every table but `latest`, which may still be growing.
     settled_bytes: usize,
     latest: usize,
+    /// The bytes at which the current source must stop.
+    most_bytes: usize,
     spans: Vec<Span>,
     current: Span,
     /// The row count of each table when the current source began.
@@ -55,6 +57,7 @@ impl Rows {
             row_counts: vec![0; context.plan.wanted.len()],
             settled_bytes: 0,
             latest: 0,
+            most_bytes: context.settings.batch_bytes,
             spans: Vec::new(),
             current: Span::new(SourceInfo::default()),
             span_start: Mark::default(),
@@ -76,7 +79,7 @@ impl Rows {
     /// Whether the unit should stop and return what remains of its work.
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.bytes() >= self.context.settings.batch_bytes || self.context.is_cancelled()
+        self.bytes() >= self.most_bytes || self.context.is_cancelled()
     }
 
     /// How many more rows of `table` fit: at least one.
@@ -84,7 +87,7 @@ impl Rows {
     pub fn room(&self, table: &Table) -> usize {
         let plan = &self.context.plan;
         let row_bytes = plan.position(table).map_or(1, |position| plan.wanted[position].row_bytes);
-        self.context.settings.batch_bytes.saturating_sub(self.bytes()).div_ceil(row_bytes).max(1)
+        self.most_bytes.saturating_sub(self.bytes()).div_ceil(row_bytes).max(1)
     }
 
     /// Adds one row. Fill each column after `source_id`.
@@ -103,7 +106,7 @@ impl Rows {
         self.settled_bytes = bytes - builder.bytes();
         self.latest = position;
         if (builder.rows()..builder.rows() + count).contains(&RESERVE_AFTER_ROWS) && !wanted.has_estimate() {
-            let room = self.context.settings.batch_bytes.saturating_sub(bytes);
+            let room = self.most_bytes.saturating_sub(bytes);
             builder.reserve(room.div_ceil(wanted.row_bytes).max(count));
         }
         self.row_counts[position] += count;
@@ -173,6 +176,9 @@ impl Rows {
         self.mark(&mut start);
         self.span_start = start;
         self.current = Span::new(source);
+        let settings = &self.context.settings;
+        self.most_bytes =
+            self.bytes().saturating_add(settings.batch_bytes).min(settings.shared_batch_bytes());
     }
 
     pub(crate) fn leave(&mut self, ended: bool) {

@@ -76,6 +76,18 @@ fn small_sources_share_batches_that_hold_only_the_selected_columns() {
 }
 
 #[test]
+fn sources_that_share_batches_fill_twice_as_much_as_one() {
+    let first_batch_rows = |script: &'static str, sources: usize| {
+        let inputs = (0..sources).map(|source| Input::bytes(source.to_string(), script));
+        let scan = Scan::new(inputs).with_format(Scripted::default()).batch_bytes(1024);
+        scan.read(NUMBERS.all()).unwrap().next().unwrap().unwrap().num_rows()
+    };
+    let alone = first_batch_rows("!endless", 1);
+    assert_eq!(first_batch_rows("!endless", 400), alone);
+    assert_eq!(first_batch_rows("!fine", 400), 2 * alone);
+}
+
+#[test]
 fn sources_alone_still_counts_rows_and_finds_damage() {
     let cut = || Input::bytes("a", sample_bytes(LOG)[..5000].to_vec());
     let mut reader = Scan::new([cut()]).read(SOURCES.all()).unwrap();
