@@ -12,7 +12,7 @@ from pathlib import Path
 from timing import Command
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAMS = ROOT / "target/release"
+PROGRAMS = ROOT / "target/dist"
 PEERS = ROOT / "benches/peers"
 LONG_AGO = 1_700_000_000
 

@@ -12,7 +12,7 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     container:
       image: rust:bookworm
       # The Slurm check makes a network namespace.
@@ -24,6 +24,8 @@ jobs:
           apt-get update -qq && apt-get install -qq python3-venv
           rustup component add clippy rustfmt
       - run: .ci/run
+      - if: github.event_name == 'schedule'
+        run: .ci/nightly
 
   campaign:
     if: github.event_name == 'schedule'

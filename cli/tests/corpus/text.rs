@@ -264,7 +264,8 @@ fn h3lpr(corpus: &Corpus) {
 
 fn mixed_folder(corpus: &Corpus) {
     let (mut formats, mut skipped) = (BTreeMap::new(), BTreeSet::new());
-    let mut reader = Scan::new([corpus.input("")]).read(tracemill::SOURCES.all()).unwrap();
+    let folders = ["cube", "darshan", "ga", "h3lpr", "study", "tau"].map(|folder| corpus.input(folder));
+    let mut reader = Scan::new(folders).read(tracemill::SOURCES.all()).unwrap();
     for source in
         reader.by_ref().flat_map(|batch| tracemill::SourceInfo::from_batch(&batch.unwrap()).unwrap())
     {

@@ -14,7 +14,7 @@ use tracemill_benches::files_under;
 /// A function of arbitrary bytes that panics on a fault.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
-    /// The name that `cargo fuzz` knows it by.
+    /// The name that `fuzz/run` knows it by.
     pub name: &'static str,
     /// Checks one input.
     pub check: fn(&[u8]),
@@ -27,12 +27,8 @@ pub fn all() -> impl Iterator<Item = Target> {
     [darshan::TARGETS, cube::TARGETS, text::TARGETS, pipeline::TARGETS].into_iter().flatten().copied()
 }
 
-/// Checks one input of the target with this name.
-pub fn check(name: &str, input: &[u8]) {
-    (named(name).check)(input);
-}
-
-fn named(name: &str) -> Target {
+/// The target with this name.
+pub fn named(name: &str) -> Target {
     all().find(|target| target.name == name).expect("a target of this name")
 }
 

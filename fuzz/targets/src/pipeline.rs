@@ -6,8 +6,8 @@ use tracemill::arrow_array::RecordBatch;
 use tracemill::profile::{self, Profiles};
 use tracemill::testing::{Snapshot, check_any_input, with_low_limits};
 use tracemill::{Dataset, Input, Printer, Result, Scan, Style, cube, darshan, ga, tau};
-use tracemill_benches::gzip;
 use tracemill_benches::tar::archive;
+use tracemill_benches::{gzip, zip};
 use tracemill_sinks::darshan::{DxtText, ParserText, Sections};
 
 use crate::{Target, parts, samples};
@@ -31,10 +31,16 @@ fn compress(choice: usize, bytes: Vec<u8>) -> Vec<u8> {
     compressed.expect("writing to memory succeeds")
 }
 
-/// A sound tar of the input's files. Its length chooses the compression, and whether it lies in another.
+/// A sound archive of the input's files. Its length chooses the kind, the compression, and whether it lies in another.
 fn pack(input: &[u8]) -> Vec<u8> {
-    let tar = compress(input.len(), archive(&parts::files(input)));
-    if input.len().is_multiple_of(5) { archive(&[("inner", &tar)]) } else { tar }
+    let files = parts::files(input);
+    let packed = if input.len().is_multiple_of(3) {
+        zip(&files, input.len().is_multiple_of(2))
+    } else {
+        archive(&files)
+    };
+    let packed = compress(input.len(), packed);
+    if input.len().is_multiple_of(5) { archive(&[("inner", &packed)]) } else { packed }
 }
 
 /// Small folders of each format, as parts.
@@ -74,6 +80,11 @@ fn containers() -> Vec<Vec<u8>> {
     let files = tars.chain(samples("h3lpr", |name| name == "hidden_time.csv"));
     files
         .flat_map(|bytes| (0..5).map(move |choice| compress(choice, bytes.clone())))
+        .chain(
+            folders()
+                .iter()
+                .flat_map(|folder| [false, true].map(|deflates| zip(&parts::files(folder), deflates))),
+        )
         .chain(folders())
         .collect()
 }

@@ -20,6 +20,6 @@ fn kept_inputs_pass() {
     for path in kept {
         println!("{}", path.display());
         let target = path.parent().unwrap().file_name().unwrap().to_str().unwrap();
-        tracemill_fuzz_targets::check(target, &std::fs::read(&path).unwrap());
+        (tracemill_fuzz_targets::named(target).check)(&std::fs::read(&path).unwrap());
     }
 }
