@@ -9,7 +9,7 @@ use super::pages::{ColumnChunk, Pages};
 
 /// What a reader can skip a page or a chunk by.
 pub(super) struct Summary<N> {
-    /// A NaN is a bound only where there is nothing else.
+    /// They mean nothing where there is a NaN.
     bounds: Option<[N; 2]>,
     pub(super) nans: usize,
     pub(super) is_constant: bool,
@@ -21,11 +21,9 @@ impl<N: Number> Summary<N> {
         let is_constant =
             values.len() < 2 || values[1..].to_byte_slice() == values[..values.len() - 1].to_byte_slice();
         let bounds = N::bounds(values.iter().copied().take(if is_constant { 1 } else { values.len() }));
-        if !bounds.is_some_and(|bounds| bounds.into_iter().any(N::is_nan)) {
-            return Self { bounds, nans: 0, is_constant };
-        }
-        let numbers = || values.iter().copied().filter(|value| !value.is_nan());
-        Self { bounds: N::bounds(numbers()).or(bounds), nans: values.len() - numbers().count(), is_constant }
+        let has_nan = bounds.is_some_and(|bounds| bounds.into_iter().any(N::is_nan));
+        let nans = if has_nan { values.iter().filter(|value| value.is_nan()).count() } else { 0 };
+        Self { bounds, nans, is_constant }
     }
 }
 
@@ -58,8 +56,9 @@ impl<N: Number> Bounds<N> {
     }
 
     pub(super) fn finish(self, pages: Pages<'_>) -> Result<ColumnChunk> {
-        let bounds = Summary::of(&self.of_pages).bounds;
+        // A reader that trusts bounds would skip the NaNs that a filter asks for.
+        let bounds = Summary::of(&self.of_pages).bounds.filter(|_| self.nans == 0);
         let statistics = N::statistics(bounds, self.nulls, N::IS_FLOAT.then_some(self.nans));
-        pages.finish(statistics, Some(self.page_index.build()?))
+        pages.finish(statistics, (self.nans == 0).then(|| self.page_index.build()).transpose()?)
     }
 }

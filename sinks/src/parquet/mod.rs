@@ -4,6 +4,7 @@ mod bits;
 mod bounds;
 mod delta;
 mod distinct;
+mod footer;
 mod hybrid;
 mod labels;
 mod number;
@@ -19,6 +20,8 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use footer::FooterWriter;
+pub(crate) use footer::has_total_order;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ArrowWriter, add_encoded_arrow_schema_to_metadata};
 use parquet::basic::{Compression, ZstdLevel};
@@ -47,6 +50,7 @@ fn properties(schema: &Schema) -> Result<WriterProperties, ParquetError> {
     let mut builder = WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?))
         .set_dictionary_enabled(false)
+        .set_statistics_enabled(EnabledStatistics::None)
         .set_data_page_row_count_limit(ROWS_PER_PAGE);
     for field in schema.fields() {
         let path = || ColumnPath::from(field.name().as_str());
@@ -54,8 +58,9 @@ fn properties(schema: &Schema) -> Result<WriterProperties, ParquetError> {
             builder = builder.set_column_dictionary_enabled(path(), true);
         }
         // Comparing every string costs a fifth of the time, and names in file order prune nothing.
-        if !field.data_type().is_primitive() {
-            builder = builder.set_column_statistics_enabled(path(), EnabledStatistics::None);
+        // The crate's bounds of floats are in an order that the footer will not declare.
+        if field.data_type().is_primitive() && !field.data_type().is_floating() {
+            builder = builder.set_column_statistics_enabled(path(), EnabledStatistics::Page);
         }
     }
     let mut properties = builder.build();
@@ -76,12 +81,20 @@ fn with_plain_strings(schema: &Schema) -> Schema {
 }
 
 struct File<W: Write + Send> {
-    writer: SerializedFileWriter<W>,
+    writer: SerializedFileWriter<FooterWriter<W>>,
     encoders: Arc<Encoders>,
     buffered: Vec<RecordBatch>,
     buffered_bytes: usize,
     row_groups: usize,
     rows: u64,
+}
+
+impl<W: Write + Send> File<W> {
+    fn close(mut self) -> Result<(W, u64)> {
+        self.writer.inner_mut().hold_back();
+        let out = self.writer.into_inner().map_err(from_parquet)?;
+        Ok((out.finish(self.encoders.columns.len()).map_err(Error::Output)?, self.rows))
+    }
 }
 
 pub(crate) struct ParquetFiles<W: Write + Send> {
@@ -103,7 +116,8 @@ impl<W: Write + Send> ParquetFiles<W> {
             let options = ArrowWriterOptions::new()
                 .with_properties(properties(&schema)?)
                 .with_skip_arrow_metadata(true);
-            ArrowWriter::try_new_with_options(out, schema, options)?.into_serialized_writer()
+            ArrowWriter::try_new_with_options(FooterWriter::new(out), schema, options)?
+                .into_serialized_writer()
         };
         let (writer, factory) = start().map_err(from_parquet)?;
         self.files.push(File {
@@ -147,10 +161,7 @@ impl<W: Write + Send> ParquetFiles<W> {
     pub(crate) fn close(&mut self) -> Result<Vec<(W, u64)>> {
         (0..self.files.len()).try_for_each(|file| self.submit(file))?;
         while self.append_next()? {}
-        self.files
-            .drain(..)
-            .map(|file| Ok((file.writer.into_inner().map_err(from_parquet)?, file.rows)))
-            .collect()
+        self.files.drain(..).map(File::close).collect()
     }
 
     fn submit(&mut self, file: usize) -> Result<()> {

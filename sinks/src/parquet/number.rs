@@ -70,7 +70,9 @@ impl Number for f64 {
         // Maps the bits onto IEEE 754's total order, and back.
         let flip = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
         let ordered = bounds(values.map(|value| flip(value.stored())))?;
-        Some(ordered.map(|bits| Self::from_bits(flip(bits).cast_unsigned())))
+        let [least, greatest] = ordered.map(|bits| Self::from_bits(flip(bits).cast_unsigned()));
+        // Parquet's order takes both zeros for equal, and asks for the bounds that hold either.
+        Some([if least == 0.0 { -0.0 } else { least }, if greatest == 0.0 { 0.0 } else { greatest }])
     }
 
     fn is_nan(self) -> bool {

@@ -17,9 +17,10 @@ use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelector};
 use parquet::file::metadata::PageIndexPolicy;
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
+use parquet::file::statistics::Statistics;
 use tracemill_core::{Column, Encoding, Kind, Run, Table};
 
-use super::{ParquetFiles, ROWS_PER_PAGE};
+use super::{ParquetFiles, ROWS_PER_PAGE, has_total_order};
 
 const ENCODINGS: [Encoding; 3] = [Encoding::Plain, Encoding::Delta, Encoding::Dictionary];
 
@@ -131,16 +132,34 @@ fn values_and_statistics_equal_those_of_the_general_writer() {
             let name = ours.column_descr().name();
             let [ours, general] = [ours, general].map(|column| column.statistics().unwrap());
             assert_eq!(ours.null_count_opt(), general.null_count_opt(), "{seed} {name}");
-            if !name.starts_with("Label") {
-                assert_eq!(ours.min_bytes_opt(), general.min_bytes_opt(), "{seed} {name}");
-                assert_eq!(ours.max_bytes_opt(), general.max_bytes_opt(), "{seed} {name}");
-                assert_eq!(
-                    ours.nan_count_opt().unwrap_or(0),
-                    general.nan_count_opt().unwrap_or(0),
-                    "{seed} {name}"
-                );
-            }
+            assert_eq!(
+                ours.nan_count_opt().unwrap_or(0),
+                general.nan_count_opt().unwrap_or(0),
+                "{seed} {name}"
+            );
+            let expected = match general {
+                _ if name.starts_with("Label") => continue,
+                Statistics::Double(_) if general.nan_count_opt() > Some(0) => [None, None],
+                // In the type's own order, a zero is the one that also covers the other.
+                Statistics::Double(floats) => {
+                    [(floats.min_opt(), -0.0), (floats.max_opt(), 0.0)].map(|(bound, zero)| {
+                        bound.map(|&bound| if bound == 0.0 { zero } else { bound }.to_le_bytes().to_vec())
+                    })
+                }
+                _ => {
+                    [general.min_bytes_opt(), general.max_bytes_opt()].map(|bound| bound.map(<[u8]>::to_vec))
+                }
+            };
+            assert_eq!(
+                [ours.min_bytes_opt(), ours.max_bytes_opt()],
+                expected.each_ref().map(Option::as_deref),
+                "{seed} {name}"
+            );
         }
+        assert!(
+            !has_total_order(ours.metadata().file_metadata())
+                && has_total_order(general.metadata().file_metadata())
+        );
         // Skipping rows makes the reader find a page by the index.
         let skipped = if seed % 32 == 16 { rows * 3 / 4 } else { 0 };
         assert!(read(ours, skipped, rows) == read(general, skipped, rows), "{seed}");
