@@ -4,7 +4,7 @@ use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet};
 
-use crate::io::is_named_like_tar;
+use crate::io::is_named_like_archive;
 use crate::{Error, Result};
 
 #[derive(Debug, Default)]
@@ -70,7 +70,7 @@ impl Filter {
     /// A file that is not included is still searched if it is named like an archive.
     pub(crate) fn file(&self, above: Reach, path: &Path) -> Reach {
         match self.folder(above, path) {
-            Reach::Searched if !is_named_like_tar(&path.to_string_lossy()) => Reach::Excluded,
+            Reach::Searched if !is_named_like_archive(&path.to_string_lossy()) => Reach::Excluded,
             reach => reach,
         }
     }

@@ -5,7 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::engine::Context;
+use crate::io::COMPRESSION_SUFFIXES;
 use crate::{Data, SourceFile, SourceInfo};
+
+/// The names under which a file may be stored: its own, and then with each compression's suffix.
+pub(crate) fn stored_names(name: &str) -> impl Iterator<Item = String> {
+    [""].into_iter().chain(COMPRESSION_SUFFIXES).map(move |suffix| format!("{name}{suffix}"))
+}
 
 /// A file that has been taken out of an archive.
 #[derive(Clone, Debug)]

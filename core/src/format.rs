@@ -32,6 +32,11 @@ pub trait Format: Send + Sync {
     /// suffix of any layer that was.
     fn detect(&self, name: &str, prefix: &[u8]) -> Option<Claim>;
 
+    /// For a file that no format reads, though it comes from this one's tools: what it is, and what to do.
+    fn explain(&self, _name: &str, _prefix: &[u8]) -> Option<String> {
+        None
+    }
+
     /// Whether a folder's entry of this name belongs to a run made of many files.
     ///
     /// Such files become one source if [`detect`](Self::detect) knows the content of any of them. A

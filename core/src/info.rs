@@ -23,7 +23,9 @@ pub static SOURCES: LazyLock<Table> = LazyLock::new(|| {
         [
             Column::new("path", Kind::Text, "The absolute path of the file or folder, or a stream's name."),
             Column::new("member", Kind::Text, "The path inside an archive.").nullable(),
-            Column::new("format", Kind::Label, "The format that read it, or `tar`.").nullable().public(),
+            Column::new("format", Kind::Label, "The format that read it, or `tar` or `zip`.")
+                .nullable()
+                .public(),
             Column::new("format_version", Kind::Label, "The version or layout of the format.")
                 .nullable()
                 .public(),

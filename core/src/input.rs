@@ -6,6 +6,24 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
+use crate::{Error, Result};
+
+/// Refuses a path such as `s3://bucket`, which would otherwise name a local folder `s3:`.
+pub fn refuse_url(path: &Path) -> Result<()> {
+    let is_scheme = |scheme: &str| {
+        scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+            && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+    };
+    // Python's `pathlib` leaves one slash of the two.
+    match path.to_string_lossy().split_once(":/") {
+        Some((scheme, _)) if is_scheme(scheme) => Err(Error::Invalid(format!(
+            "{} is a URL; give a path on a local or mounted file system",
+            path.display()
+        ))),
+        _ => Ok(()),
+    }
+}
+
 /// A file, a folder, a converted dataset, bytes or a stream. Paths convert into this.
 pub struct Input(pub(crate) Given);
 

@@ -41,6 +41,7 @@ macro_rules! limits {
 limits! {
     Expansion, "expansion", 1000, "inflated bytes per stored byte, beyond the first 256 MiB";
     Nesting, "nesting", 8, "containers inside one another";
+    WindowBytes, "window-bytes", 128 * MIB, "bytes in the window or dictionary of a zstd or xz stream";
     OpenFolders, "open-folders", 32, "folders of runs inside one another in an archive";
     RecordBytes, "record-bytes", 32 * MIB, "bytes in one record, line or name";
     DefinitionBytes, "definition-bytes", 2048 * MIB, "bytes of names and trees held for one source";

@@ -23,6 +23,8 @@ pub struct Report {
     pub unchanged: u64,
     /// Those of them that the same run had already taken, by the same path or under the same identity.
     pub repeated: u64,
+    /// Files, runs and sources of a dataset that were left out, since the scan had reached them another way.
+    pub reached_again: u64,
     /// Sources that have changed, and that a shard left to an unsharded run.
     pub deferred: u64,
     /// The locations of up to 100 of those.

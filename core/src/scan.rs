@@ -47,7 +47,8 @@ pub struct Scan<C: Catalog = ()> {
 }
 
 impl<C: Catalog> Scan<C> {
-    /// A scan of these files, folders, datasets, bytes or streams, in this order.
+    /// A scan of these files, folders, datasets, bytes or streams, in this order, but for datasets, which come
+    /// last. A file is read once, however many of the inputs lead to it.
     pub fn new<I: Into<Input>>(inputs: impl IntoIterator<Item = I>) -> Self {
         Self {
             inputs: inputs.into_iter().map(Into::into).collect(),
@@ -80,7 +81,7 @@ impl<C: Catalog> Scan<C> {
     /// Reads only the files and members that match some such glob, or lie in a folder or archive that does.
     ///
     /// A glob matches the end of a path, unless it starts with `/`, and `*` stops at a `/` while `**` does
-    /// not. A file that is named like a tar is searched even if it does not match.
+    /// not. A file that is named like an archive is searched even if it does not match.
     pub fn include(mut self, glob: &str) -> Result<Self> {
         self.settings.filter.include.add(glob).map(|()| self)
     }

@@ -26,34 +26,7 @@ impl Shard {
 
     /// The share of this task of a Slurm job array, of `srun`, or of `srun` inside an array.
     pub fn from_slurm() -> Result<Self> {
-        Self::from_slurm_variables(|name| std::env::var(format!("SLURM_{name}")).ok()?.parse().ok())
-    }
-
-    fn from_slurm_variables(variable: impl Fn(&str) -> Option<u32>) -> Result<Self> {
-        let refuse = |reason: &str| Error::Invalid(format!("cannot take a shard from Slurm: {reason}"));
-        let in_array = variable("ARRAY_TASK_ID").zip(variable("ARRAY_TASK_COUNT")).map(|(id, count)| {
-            let (first, step) =
-                (variable("ARRAY_TASK_MIN").unwrap_or(0), variable("ARRAY_TASK_STEP").unwrap_or(1).max(1));
-            let offset = id.wrapping_sub(first);
-            let spans_evenly = |last: u32| {
-                u64::from(last.wrapping_sub(first)) + u64::from(step) == u64::from(count) * u64::from(step)
-            };
-            if offset % step != 0 || !variable("ARRAY_TASK_MAX").is_none_or(spans_evenly) {
-                return Err(refuse("the array's indexes have gaps; use a range such as 0-15"));
-            }
-            Self::new(offset / step, count)
-        });
-        // A batch script also has a process id and a task count, but it runs only once.
-        let is_batch_script = variable("CPUS_ON_NODE").is_some() && variable("STEP_ID").is_none();
-        let in_step = variable("PROCID").zip(variable("NTASKS")).filter(|_| !is_batch_script);
-        match (in_array.transpose()?, in_step.map(|(index, count)| Self::new(index, count)).transpose()?) {
-            (Some(array), Some(step)) => {
-                let count = array.count.checked_mul(step.count).ok_or_else(|| refuse("too many tasks"))?;
-                Self::new(array.index * step.count + step.index, count)
-            }
-            (Some(only), None) | (None, Some(only)) => Ok(only),
-            (None, None) => Err(refuse("this is no task of a job array or of `srun`")),
-        }
+        crate::slurm::Task::this_process().shard()
     }
 
     /// Which share it is, from 0.
@@ -87,30 +60,5 @@ impl FromStr for Shard {
 impl fmt::Display for Shard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.index, self.count)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Shard;
-
-    fn from_slurm(variables: &str) -> Option<String> {
-        let find = |name: &str| {
-            variables.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')?.parse().ok())
-        };
-        Shard::from_slurm_variables(find).ok().map(|shard| shard.to_string())
-    }
-
-    #[test]
-    fn slurm_gives_each_task_a_share_of_its_own() {
-        let array = "ARRAY_TASK_ID=5 ARRAY_TASK_COUNT=4 ARRAY_TASK_MIN=1 ARRAY_TASK_MAX=7 ARRAY_TASK_STEP=2";
-        let script = "CPUS_ON_NODE=3 PROCID=0 NTASKS=3";
-        let step = "CPUS_ON_NODE=3 STEP_ID=0 PROCID=1 NTASKS=3";
-        assert_eq!(from_slurm(&format!("{array} {script}")).unwrap(), "2/4");
-        assert_eq!(from_slurm(step).unwrap(), "1/3");
-        assert_eq!(from_slurm(&format!("{array} {step}")).unwrap(), "7/12");
-        for refused in ["", script, "ARRAY_TASK_ID=1 ARRAY_TASK_COUNT=3 ARRAY_TASK_MIN=0 ARRAY_TASK_MAX=9"] {
-            assert_eq!(from_slurm(refused), None, "{refused}");
-        }
     }
 }

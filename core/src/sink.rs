@@ -1,10 +1,13 @@
 //! The trait that an output implements.
 
 use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::budget::Budget;
 use crate::engine::Settings;
+use crate::io::LATER_CONTAINERS;
 use crate::params::Params;
 use crate::queue::Workers;
 use crate::{Chunk, Format, Job, Known, Needs, Queue, Result, Shard};
@@ -84,14 +87,29 @@ pub struct Run {
     params: Params,
     shard: Option<Shard>,
     scope: String,
+    pub(crate) root: Option<PathBuf>,
+    pub(crate) listing: Arc<AtomicU64>,
+}
+
+fn readable_kinds(formats: &[Arc<dyn Format>]) -> impl Iterator<Item = &str> {
+    formats.iter().map(|format| format.name()).chain(LATER_CONTAINERS)
 }
 
 impl Run {
     pub(crate) fn new(formats: Vec<Arc<dyn Format>>, settings: &Settings, workers: Workers) -> Self {
-        let names: Vec<_> = formats.iter().map(|format| format.name()).collect();
+        let names: Vec<_> = readable_kinds(&formats).collect();
         let scope = format!("{names:?} in {}", settings.filter.describe());
         let (params, shard) = (settings.params.clone(), settings.shard);
-        Self { formats, workers, budget: settings.budget_share(), params, shard, scope }
+        Self {
+            formats,
+            workers,
+            budget: settings.budget_share(),
+            params,
+            shard,
+            scope,
+            root: None,
+            listing: Arc::default(),
+        }
     }
 
     /// The patterns that give the sources their parameters.
@@ -122,6 +140,24 @@ impl Run {
     #[doc(hidden)]
     pub fn formats(&self) -> impl Iterator<Item = &dyn Format> {
         self.formats.iter().map(|format| &**format)
+    }
+
+    /// The names of the formats and containers that decide whether a file is skipped.
+    #[doc(hidden)]
+    pub fn readable_kinds(&self) -> impl Iterator<Item = &str> {
+        readable_kinds(&self.formats)
+    }
+
+    /// The deepest path that has all the named inputs at or below it.
+    #[doc(hidden)]
+    pub fn root(&self) -> Option<&Path> {
+        self.root.as_deref()
+    }
+
+    /// For a shard that has ended: a hash of the paths that it found, those of the other shards included.
+    #[doc(hidden)]
+    pub fn listing(&self) -> u64 {
+        self.listing.load(Ordering::Relaxed)
     }
 
     /// The sink's share of the memory budget, in bytes.

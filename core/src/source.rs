@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::engine::Context;
-use crate::folder::{Folder, Member};
+use crate::folder::{Folder, Member, stored_names};
 use crate::io::Layers;
 use crate::{Damage, Data, Lease, Rows, SourceInfo};
 
@@ -58,11 +58,13 @@ impl Source {
         &self.files
     }
 
-    /// The file of this name in the same folder as a single file, if there is one. In an archive,
+    /// The file of this name in the same folder as a single file, compressed or not. In an archive,
     /// both must be named as [`Format::has_neighbours`](crate::Format::has_neighbours) says.
     pub fn beside(&self, name: &str) -> Option<SourceFile> {
-        let file = self.folder.as_ref()?.file(&self.context, Path::new(name).file_name()?.to_str()?, name)?;
-        (!matches!(file.content, Content::OnDisk { metadata: None, .. })).then_some(file)
+        let folder = self.folder.as_ref()?;
+        stored_names(Path::new(name).file_name()?.to_str()?)
+            .filter_map(|stored_name| folder.file(&self.context, &stored_name, name))
+            .find(|file| !matches!(file.content, Content::OnDisk { metadata: None, .. }))
     }
 
     /// Counts memory that outlives one call of a unit, such as a table of names, against the budget.
@@ -140,6 +142,11 @@ impl SourceFile {
     /// The size before opening, which is enough to divide work by.
     pub fn stored_bytes(&self) -> u64 {
         self.stored_bytes
+    }
+
+    /// Up to `bytes` from the start of the content, for a look that reports no damage.
+    pub fn head(&self, bytes: usize) -> Vec<u8> {
+        self.layers().map(|layers| layers.into_head(bytes)).unwrap_or_default()
     }
 
     /// The content, with any compression around it undone. Damage to that compression goes to `out`.

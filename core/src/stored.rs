@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Chunk, Format, Needs, Result, Selection};
+use crate::{Chunk, Format, Needs, Result, Selection, SourceInfo};
 
 /// The subfolder that makes a folder a dataset.
 pub const DATASET_MARKER: &str = "_tracemill";
@@ -31,7 +31,13 @@ impl std::fmt::Debug for Wanted<'_> {
 /// Gives back sources that were parsed earlier.
 pub trait Replay: Send {
     /// Fills `chunk` with the next rows, about `bytes` of them. Returns whether any remain.
-    fn fill(&mut self, chunk: &mut Chunk, bytes: usize) -> Result<bool>;
+    /// `is_wanted` is asked once for each source.
+    fn fill(
+        &mut self,
+        chunk: &mut Chunk,
+        bytes: usize,
+        is_wanted: &dyn Fn(&SourceInfo) -> bool,
+    ) -> Result<bool>;
 
     /// The bytes that it holds from its first call on.
     fn memory(&self) -> usize;

@@ -112,17 +112,30 @@ pub struct Selection {
     table: Table,
     indexes: Vec<usize>,
     schema: SchemaRef,
+    is_optional: bool,
 }
 
 impl Selection {
     pub(crate) fn new(table: &Table, indexes: Vec<usize>) -> Self {
         let whole = &table.0.schema;
         if indexes.iter().copied().eq(0..whole.fields.len()) {
-            return Self { table: table.clone(), indexes, schema: whole.clone() };
+            return Self { table: table.clone(), indexes, schema: whole.clone(), is_optional: false };
         }
         let fields: Vec<_> = indexes.iter().map(|&index| whole.fields[index].clone()).collect();
         let schema = Arc::new(Schema::new(fields).with_metadata(whole.metadata.clone()));
-        Self { table: table.clone(), indexes, schema }
+        Self { table: table.clone(), indexes, schema, is_optional: false }
+    }
+
+    /// A dataset that was written without the table then gives no rows of it, and is not refused.
+    #[doc(hidden)]
+    pub fn where_stored(self) -> Self {
+        Self { is_optional: true, ..self }
+    }
+
+    /// Whether [`where_stored`](Self::where_stored) made it.
+    #[doc(hidden)]
+    pub fn is_optional(&self) -> bool {
+        self.is_optional
     }
 
     /// The table that the columns belong to.

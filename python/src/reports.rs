@@ -16,6 +16,9 @@ pub(crate) fn report_object<'py>(py: Python<'py>, report: &Report) -> PyResult<B
         classes.call_method1("DamagedSource", (source.location(), source.status.name(), diagnostics))
     };
     let damaged = PyTuple::new(py, report.damaged.iter().map(source).collect::<PyResult<Vec<_>>>()?)?;
-    let Report { ok, partial, failed, skipped, unchanged, deferred, bytes, rows, .. } = report;
-    classes.call_method1("Report", (ok, partial, failed, skipped, unchanged, deferred, bytes, rows, damaged))
+    let Report { ok, partial, failed, skipped, unchanged, deferred, bytes, rows, reached_again, .. } = report;
+    classes.call_method1(
+        "Report",
+        (ok, partial, failed, skipped, unchanged, deferred, bytes, rows, damaged, reached_again),
+    )
 }

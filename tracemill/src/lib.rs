@@ -84,6 +84,8 @@ pub mod plugin {
         Limits, Line, Lines, Next, Privacy, Queue, Role, Rows, Run, Source, SourceFile, Unit, Value, unit,
         without_bom,
     };
+    #[doc(hidden)]
+    pub use tracemill_core::{DATASET_MARKER, refuse_url};
 }
 
 /// Cube profiles of Score-P and Scalasca: their tables and aggregators.

@@ -11,11 +11,9 @@ use super::open::{Candidate, Opened, Ready};
 use crate::damage::guarded;
 use crate::filter::Reach;
 use crate::folder::{Folder, Member};
-use crate::io::{Codec, Entry, EntryKind, IN_MEMORY_BYTES, Layers, Spool, Step, Tar, is_tar};
+use crate::io::{Codec, Container, Entry, EntryKind, IN_MEMORY_BYTES, Layers, Spool, Step, is_archive};
 use crate::{Cause, Claim, Damage, Limit, Severity, SourceInfo, unit};
 
-/// The value of `sources.format` for an archive's own row.
-const FORMAT: &str = "tar";
 /// A turn that finds nothing to read still ends after this much, so that the scan can report and stop.
 const PASSED_BYTES_PER_TURN: u64 = 64 << 20;
 const MICROSECONDS: i64 = 1_000_000;
@@ -23,6 +21,7 @@ const MICROSECONDS: i64 = 1_000_000;
 /// How reading an archive went, apart from its members.
 pub(super) struct Outcome {
     info: SourceInfo,
+    format: &'static str,
     problems: Vec<(Severity, Damage)>,
     has_members: bool,
 }
@@ -30,7 +29,7 @@ pub(super) struct Outcome {
 impl Outcome {
     /// An archive has a row in `sources` only if it has problems of its own.
     pub(super) fn into_opened(self) -> Opened {
-        let Self { info, problems, has_members } = self;
+        let Self { info, format, problems, has_members } = self;
         if problems.is_empty() {
             return Opened::Container(info, None);
         }
@@ -41,14 +40,14 @@ impl Outcome {
             }
             Ok(Vec::new())
         });
-        let own = SourceInfo { format: Some(FORMAT.to_owned()), ..info.clone() };
+        let own = SourceInfo { format: Some(format.to_owned()), ..info.clone() };
         Opened::Container(info, Some(Box::new(Ready { info: own, unit, bytes: 0 })))
     }
 }
 
-/// One tar, which may lie inside another.
+/// One archive, which may lie inside another.
 struct Level {
-    tar: Tar,
+    container: Container,
     outcome: Outcome,
     /// The containers around its members.
     depth: u64,
@@ -66,7 +65,7 @@ pub(super) struct Archive {
     context: Arc<Context>,
     /// Outermost first. Empty at the end.
     levels: Vec<Level>,
-    /// The bytes of the tars that have ended.
+    /// The bytes of the archives that have ended.
     ended_bytes: u64,
 }
 
@@ -77,12 +76,14 @@ fn normalised(name: &[u8]) -> Vec<u8> {
 }
 
 impl Archive {
-    pub(super) fn new(context: &Arc<Context>, info: SourceInfo, layers: Layers, reach: Reach) -> Self {
-        Self {
-            context: context.clone(),
-            levels: vec![Level::new(context, info, layers, reach, false)],
-            ended_bytes: 0,
-        }
+    pub(super) fn new(
+        context: &Arc<Context>,
+        info: SourceInfo,
+        layers: Layers,
+        reach: Reach,
+    ) -> Result<Self, Damage> {
+        let levels = vec![Level::new(context, info, layers, reach, false)?];
+        Ok(Self { context: context.clone(), levels, ended_bytes: 0 })
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -113,13 +114,13 @@ impl Archive {
     }
 
     fn passed_bytes(&self) -> u64 {
-        self.levels.iter().map(|level| level.tar.position()).fold(self.ended_bytes, u64::saturating_add)
+        self.levels.iter().map(|level| level.container.position()).fold(self.ended_bytes, u64::saturating_add)
     }
 
     /// Each layer keeps to the limit alone, but archives of archives would multiply it.
     fn check_expansion(&mut self, found: &mut VecDeque<Candidate>) {
         let Some(outermost) = self.levels.first() else { return };
-        let stored = outermost.outcome.info.bytes.unwrap_or_else(|| outermost.tar.stored_bytes());
+        let stored = outermost.outcome.info.bytes.unwrap_or_else(|| outermost.container.stored_bytes());
         if let Err(damage) = self.context.settings.limits.check_expansion(stored, self.passed_bytes()) {
             // The inner ones are not complete, and must not be announced as read.
             self.levels.truncate(1);
@@ -135,8 +136,10 @@ impl Archive {
             holding.release(&self.context, level.depth, found);
         }
         let changed = level.outcome.info.watched.take_change();
-        let errors =
-            damage.into_iter().chain(changed).map(|damage| (Severity::Error, damage.in_part(FORMAT)));
+        let errors = damage
+            .into_iter()
+            .chain(changed)
+            .map(|damage| (Severity::Error, damage.in_part(level.outcome.format)));
         level.outcome.problems.extend(errors);
         found.push_back(Candidate::ArchiveEnd(Box::new(level.outcome)));
     }
@@ -159,12 +162,18 @@ enum Advance {
 }
 
 impl Level {
-    fn new(context: &Context, info: SourceInfo, layers: Layers, reach: Reach, is_distrusted: bool) -> Self {
-        let (tar, depth) = layers.into_tar();
+    fn new(
+        context: &Context,
+        info: SourceInfo,
+        layers: Layers,
+        reach: Reach,
+        is_distrusted: bool,
+    ) -> Result<Self, Damage> {
+        let (container, depth) = layers.into_container()?;
         let (holdings, seen, repeats) = Default::default();
         let is_distrusted = is_distrusted || context.has_row(&info);
-        let outcome = Outcome { info, problems: Vec::new(), has_members: false };
-        Self { tar, outcome, depth, reach, is_distrusted, holdings, seen, repeats }
+        let outcome = Outcome { info, format: container.name(), problems: Vec::new(), has_members: false };
+        Ok(Self { container, outcome, depth, reach, is_distrusted, holdings, seen, repeats })
     }
 
     fn advance(
@@ -173,7 +182,7 @@ impl Level {
         found: &mut VecDeque<Candidate>,
     ) -> Result<Advance, Damage> {
         context.settings.limits.check(Limit::Nesting, self.depth)?;
-        match self.tar.step()? {
+        match self.container.step()? {
             Step::Member(entry) => return Ok(self.take(context, &entry, found)),
             Step::Error(damage) => self.note(context, Severity::Error, damage),
             Step::Warning(damage) => self.note(context, Severity::Warning, damage),
@@ -188,7 +197,7 @@ impl Level {
         let is_first_of_its_kind = || problems.iter().all(|(noted, _)| *noted != severity);
         if (problems.len() as u64) < context.settings.limits.get(Limit::Diagnostics) || is_first_of_its_kind()
         {
-            problems.push((severity, damage.in_part(FORMAT)));
+            problems.push((severity, damage.in_part(self.outcome.format)));
         }
     }
 
@@ -210,7 +219,7 @@ impl Level {
         self.outcome.has_members = true;
         let stored_name = normalised(&entry.name);
         let name = String::from_utf8_lossy(&stored_name);
-        while let Some(holding) = self.holdings.pop_if(|holding| !name.starts_with(&holding.folder)) {
+        while let Some(holding) = self.holdings.pop_if(|holding| !stored_name.starts_with(&holding.folder)) {
             holding.release(context, self.depth, found);
         }
         let reach = match &context.settings.filter {
@@ -228,12 +237,16 @@ impl Level {
             entry.size,
             own_time.map(|seconds| seconds * MICROSECONDS).or(self.outcome.info.modified),
         );
-        let place = held::place_of(context, &name).filter(|_| entry.kind == EntryKind::File);
+        let place = held::name_in_folder(context, &name).filter(|_| entry.kind == EntryKind::File);
         if place.is_none() && context.pass_over(&info) {
             return Advance::Continues;
         }
         let taken = match (entry.kind, place) {
-            (_, Some((folder, name))) => {
+            (_, Some(name)) => {
+                // Folders whose names are not UTF-8 can look alike as text.
+                let levels = name.split('/').count();
+                let slash = memchr::memrchr_iter(b'/', &stored_name).nth(levels - 1);
+                let folder = &stored_name[..slash.map_or(0, |slash| slash + 1)];
                 self.hold(context, folder, name, info.clone()).map(|()| Advance::Continues)
             }
             (EntryKind::File, None) => {
@@ -244,6 +257,10 @@ impl Level {
                 found.push_back(Candidate::Settled(Box::new(Ready::skipped(info, Some(remark.into())))));
                 return Advance::Continues;
             }
+            (EntryKind::Continued, None) => Err(Cause::Unsupported(
+                "the end of a file that began in another volume; unpack the volumes together".into(),
+            )
+            .into()),
             (EntryKind::Sparse, None) => {
                 Err(Cause::Unsupported("a sparse member; pack it without `--sparse`".into()).into())
             }
@@ -257,7 +274,7 @@ impl Level {
     fn hold(
         &mut self,
         context: &Arc<Context>,
-        folder: &str,
+        folder: &[u8],
         name: &str,
         info: SourceInfo,
     ) -> Result<(), Damage> {
@@ -265,10 +282,10 @@ impl Level {
         let position = self.holdings.partition_point(|holding| holding.folder.len() < folder.len());
         if self.holdings.get(position).is_none_or(|holding| holding.folder != folder) {
             context.settings.limits.check(Limit::OpenFolders, self.holdings.len() as u64 + 1)?;
-            let info = self.identify(folder.as_bytes(), "folder");
+            let info = self.identify(folder, "folder");
             self.holdings.insert(position, Holding::new(context, folder, info));
         }
-        self.holdings[position].add(context, name, info, &mut self.tar)
+        self.holdings[position].add(context, name, info, &mut self.container)
     }
 
     fn take_content(
@@ -278,8 +295,8 @@ impl Level {
         reach: Reach,
         found: &mut VecDeque<Candidate>,
     ) -> Result<Advance, Damage> {
-        let (name, prefix) = (info.base_name().to_owned(), self.tar.prefix());
-        let is_container = Codec::detect(prefix).is_some() || is_tar(prefix);
+        let (name, prefix) = (info.base_name().to_owned(), &*self.container.prefix());
+        let is_container = Codec::detect(prefix).is_some() || is_archive(&name, prefix);
         // Job output can be huge, and is not worth spooling to find that nobody reads it.
         if !is_container
             && info.bytes > Some(IN_MEMORY_BYTES as u64)
@@ -287,14 +304,15 @@ impl Level {
                 .iter()
                 .all(|&claim| context.claimant(&name, prefix, claim).is_none())
         {
-            found.push_back(Candidate::Settled(Box::new(Ready::skipped(info, None))));
+            let remark = context.explain(&info, &name, prefix);
+            found.push_back(Candidate::Settled(Box::new(Ready::skipped(info, remark))));
             return Ok(Advance::Continues);
         }
-        let data = match self.tar.content_in_place() {
+        let data = match self.container.content_in_place() {
             Some(data) => data,
             None => {
                 let mut spool = Spool::new(context);
-                let ending = self.tar.copy_content(&mut spool)?;
+                let ending = self.container.copy_content(&mut spool)?;
                 spool.finish(ending)
             }
         };
@@ -309,7 +327,7 @@ impl Level {
                     layers,
                     reach,
                     self.is_distrusted,
-                ))));
+                )?)));
             }
         }
         found.push_back(Candidate::Member(Box::new(member), None));

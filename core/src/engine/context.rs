@@ -81,6 +81,9 @@ pub(crate) struct Context {
     pub(super) known: Option<Arc<dyn Known>>,
     pub(super) cancelled: AtomicBool,
     pub(super) unchanged: AtomicU64,
+    pub(super) reached_again: AtomicU64,
+    /// See [`Run::listing`](crate::Run::listing).
+    pub(super) listing: Arc<AtomicU64>,
     /// The locations of deferred sources that the report lacks yet.
     pub(super) deferred: Mutex<Vec<String>>,
     pub(crate) bytes_done: Arc<AtomicU64>,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Context;
-use crate::io::{Layers, headers_only, is_tar, strip_compression_suffix};
-use crate::{Claim, Damage, Format};
+use crate::io::{Layers, is_archive, strip_compression_suffix, without_members};
+use crate::{Claim, DATASET_MARKER, Damage, Format, SourceInfo};
 
 pub(super) enum Content<'a> {
     Of(&'a dyn Format),
@@ -21,9 +21,8 @@ pub(super) struct Detected<'a> {
 
 impl Context {
     pub(super) fn claimant(&self, name: &str, prefix: &[u8], claim: Claim) -> Option<&dyn Format> {
-        let headers = is_tar(prefix).then(|| headers_only(prefix));
-        let prefix = headers.as_deref().unwrap_or(prefix);
-        self.formats.iter().map(|format| &**format).find(|format| format.detect(name, prefix) == Some(claim))
+        let prefix = without_members(prefix);
+        self.formats.iter().map(|format| &**format).find(|format| format.detect(name, &prefix) == Some(claim))
     }
 
     /// Whether the name alone would make a format open the file.
@@ -31,11 +30,22 @@ impl Context {
         self.claimant(strip_compression_suffix(name), &[], Claim::Name).is_some()
     }
 
+    /// What a file is that no format reads, and what to do with it, if that can be told.
+    pub(super) fn explain(&self, source: &SourceInfo, name: &str, prefix: &[u8]) -> Option<String> {
+        let folder = source.member.as_deref().and_then(|member| member.strip_suffix("/dataset.json"));
+        if folder.is_some_and(|folder| folder.ends_with(DATASET_MARKER)) {
+            return Some(
+                "part of a converted dataset; unpack the archive, and name the dataset's folder".into(),
+            );
+        }
+        self.formats.iter().find_map(|format| format.explain(name, prefix))
+    }
+
     /// A cubex is a tar, but no archive even where the scan is restricted to another format.
     fn is_archive(&self, name: &str, prefix: &[u8]) -> bool {
         let claims =
-            |format: &Arc<dyn Format>| format.detect(name, &headers_only(prefix)) == Some(Claim::Content);
-        is_tar(prefix) && !self.other_formats.iter().any(claims)
+            |format: &Arc<dyn Format>| format.detect(name, &without_members(prefix)) == Some(Claim::Content);
+        is_archive(name, prefix) && !self.other_formats.iter().any(claims)
     }
 
     pub(super) fn detect<'a>(

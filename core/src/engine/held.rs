@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Context;
 use super::open::Candidate;
 use crate::folder::{Folder, HeldFolder, Member};
-use crate::io::{Ending, Spool, Tar, strip_compression_suffix};
+use crate::io::{Container, Ending, Spool, strip_compression_suffix};
 use crate::{Damage, Data, Format, Limit, SourceInfo};
 
 /// What a held member costs besides its names.
@@ -21,15 +21,13 @@ fn is_for_run(format: &dyn Format, name: &str) -> bool {
     }
 }
 
-/// If the member must be held: its folder, with a closing `/` unless it is the top, and its name there.
-pub(super) fn place_of<'a>(context: &Context, member: &'a str) -> Option<(&'a str, &'a str)> {
-    let mut starts = member.rmatch_indices('/').map(|(slash, _)| slash + 1).chain([0]);
-    let (alone, in_subfolder) =
-        (member.split_at(starts.next()?), starts.next().map(|start| member.split_at(start)));
-    let is_taken =
-        |&(_, name): &(&str, &str)| context.formats.iter().any(|format| is_for_run(&**format, name));
+/// If the member must be held: its name in the folder that holds it.
+pub(super) fn name_in_folder<'a>(context: &Context, member: &'a str) -> Option<&'a str> {
+    let mut tails = member.rmatch_indices('/').map(|(slash, _)| &member[slash + 1..]).chain([member]);
+    let (alone, in_subfolder) = (tails.next()?, tails.next());
+    let is_taken = |name: &&str| context.formats.iter().any(|format| is_for_run(&**format, name));
     let has_neighbours =
-        context.formats.iter().any(|format| format.has_neighbours(strip_compression_suffix(alone.1)));
+        context.formats.iter().any(|format| format.has_neighbours(strip_compression_suffix(alone)));
     in_subfolder.filter(is_taken).or((has_neighbours || is_taken(&alone)).then_some(alone))
 }
 
@@ -39,8 +37,8 @@ enum Content {
 }
 
 pub(super) struct Holding {
-    /// As [`place_of`] gives it.
-    pub(super) folder: String,
+    /// With a closing `/`, unless it is the top.
+    pub(super) folder: Vec<u8>,
     info: SourceInfo,
     /// One for all the members, since a run can have more files than a process may open.
     spool: Spool,
@@ -49,7 +47,7 @@ pub(super) struct Holding {
 }
 
 impl Holding {
-    pub(super) fn new(context: &Arc<Context>, folder: &str, info: SourceInfo) -> Self {
+    pub(super) fn new(context: &Arc<Context>, folder: &[u8], info: SourceInfo) -> Self {
         Self {
             folder: folder.to_owned(),
             info,
@@ -59,21 +57,21 @@ impl Holding {
         }
     }
 
-    /// Takes the tar's latest member. It replaces an earlier one of its name, as it would on extraction.
+    /// Takes the archive's latest member. It replaces an earlier one of its name, as it would on extraction.
     pub(super) fn add(
         &mut self,
         context: &Context,
         name: &str,
         info: SourceInfo,
-        tar: &mut Tar,
+        archive: &mut Container,
     ) -> Result<(), Damage> {
         self.bytes += BYTES_PER_MEMBER + info.path.len() + 2 * (self.folder.len() + name.len());
         context.settings.limits.check(Limit::DefinitionBytes, self.bytes as u64)?;
-        let content = match tar.content_in_place() {
+        let content = match archive.content_in_place() {
             Some(data) => Content::InPlace(data),
             None => {
                 let start = self.spool.len();
-                let ending = tar.copy_content(&mut self.spool)?;
+                let ending = archive.copy_content(&mut self.spool)?;
                 Content::Spooled(start..self.spool.len(), ending)
             }
         };

@@ -1,4 +1,4 @@
-//! The inputs of a scan, resolved and without repeats.
+//! The inputs of a scan, as absolute paths.
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::ffi::OsStr;
@@ -6,20 +6,20 @@ use std::io::{self, BufRead, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use xxhash_rust::xxh3::xxh3_64;
-
+use super::listing::Target;
+use super::met::RealPath;
 use super::open::Candidate;
-use crate::filter::Reach;
 use crate::input::Given;
-use crate::{DATASET_MARKER, Error, Input, Result, without_bom};
+use crate::{DATASET_MARKER, Error, Input, Result, refuse_url, without_bom};
 
 /// Far beyond any path. A file that is no list is refused at once.
 const MOST_LINE_BYTES: u64 = 64 << 10;
 
 pub(super) enum Resolved {
     Candidate(Candidate),
-    File(PathBuf),
-    Folder(PathBuf),
+    Named(PathBuf, Target),
+    /// From a list, whose later lines are not known yet.
+    Listed(PathBuf, Target),
     Dataset(PathBuf),
 }
 
@@ -31,48 +31,53 @@ enum Pending {
 #[derive(Default)]
 pub(super) struct Inputs {
     pending: VecDeque<Pending>,
-    /// Hashes, since a list can name millions.
-    seen: BTreeSet<u64>,
+    /// The inputs that are no file or folder, and so can be told apart only by their names.
+    others: BTreeSet<RealPath>,
     folders: HashSet<PathBuf>,
+    /// The deepest path that has all the named ones at or below it.
+    root: Option<PathBuf>,
     /// The latest file's folder as it was given, and with its links resolved.
     latest_parent: (PathBuf, PathBuf),
 }
 
-fn hash(path: &Path) -> u64 {
-    xxh3_64(path.as_os_str().as_bytes())
+fn is_dataset(path: &Path, target: &Target) -> bool {
+    target.is_folder && path.join(DATASET_MARKER).is_dir()
 }
 
 impl Inputs {
-    /// Fails on a named input that is not there. An input that another one covers is read once.
+    /// Fails on a named input that is not there.
     pub(super) fn new(given: Vec<Input>) -> Result<Self> {
         let mut inputs = Self::default();
-        let mut absolute = Vec::new();
-        for Input(mut input) in given {
-            if let Given::Path(path) = &mut input {
-                let is_folder;
-                (*path, is_folder) = inputs.absolute(path).map_err(Error::at(&*path))?;
-                inputs.folders.extend(is_folder.then(|| path.clone()));
-            }
-            absolute.push(input);
-        }
-        for input in absolute {
+        for Input(input) in given {
             let resolved = match input {
                 Given::Bytes(name, _) | Given::Stream(name, _)
-                    if !inputs.seen.insert(hash(name.as_ref())) =>
+                    if !inputs.others.insert(RealPath::new(name.as_ref())) =>
                 {
                     return Err(Error::Invalid(format!("two inputs are named `{name}`")));
                 }
-                Given::Bytes(name, bytes) => Some(Resolved::Candidate(Candidate::Bytes(name, bytes))),
-                Given::Stream(name, reader) => Some(Resolved::Candidate(Candidate::Stream(name, reader))),
-                Given::Path(path) => inputs.unless_covered(path),
+                Given::Bytes(name, bytes) => Resolved::Candidate(Candidate::Bytes(name, bytes)),
+                Given::Stream(name, reader) => Resolved::Candidate(Candidate::Stream(name, reader)),
+                Given::Path(path) => inputs.named(&path)?,
                 Given::List(name, lines) => {
                     inputs.pending.push_back(Pending::List { name, lines, read: 0 });
-                    None
+                    continue;
                 }
             };
-            inputs.pending.extend(resolved.map(Pending::Resolved));
+            inputs.pending.push_back(Pending::Resolved(resolved));
         }
         Ok(inputs)
+    }
+
+    fn named(&mut self, given: &Path) -> Result<Resolved> {
+        let (path, target) =
+            self.absolute(given).or_else(|error| refuse_url(given).and(Err(Error::at(given)(error))))?;
+        let earlier = self.root.as_ref().unwrap_or(&path);
+        self.root = path.ancestors().find(|above| earlier.starts_with(above)).map(Path::to_owned);
+        Ok(if is_dataset(&path, &target) { Resolved::Dataset(path) } else { Resolved::Named(path, target) })
+    }
+
+    pub(super) fn root(&self) -> Option<&Path> {
+        self.root.as_deref()
     }
 
     /// The datasets that were named, so that a bad one is refused before any work.
@@ -83,22 +88,39 @@ impl Inputs {
         })
     }
 
-    /// Whether the path is an input of its own, which the walk of a folder above it must leave out.
-    pub(super) fn has_taken(&self, path: &Path) -> bool {
-        self.seen.contains(&hash(path))
+    pub(super) fn has_list(&self) -> bool {
+        self.pending.iter().any(|pending| matches!(pending, Pending::List { .. }))
+    }
+
+    pub(super) fn has_folder(&self, real_path: &Path) -> bool {
+        self.folders.contains(real_path)
+    }
+
+    /// Whether the path lies below a folder that is an input, as far as those are known.
+    pub(super) fn covers(&self, real_path: &Path) -> bool {
+        !self.folders.is_empty() && real_path.ancestors().skip(1).any(|above| self.folders.contains(above))
     }
 
     pub(super) fn next(&mut self) -> Result<Option<Resolved>> {
         loop {
-            let (name, mut lines, read) = match self.pending.pop_front() {
+            let resolved = match self.pending.pop_front() {
                 None => return Ok(None),
-                Some(Pending::Resolved(resolved)) => return Ok(Some(resolved)),
-                Some(Pending::List { name, lines, read }) => (name, lines, read + 1),
+                Some(Pending::Resolved(resolved)) => Some(resolved),
+                Some(Pending::List { name, mut lines, read }) => {
+                    let Some(path) = next_path(&mut lines, read + 1).map_err(Error::at(&name))? else {
+                        continue;
+                    };
+                    self.pending.push_front(Pending::List { name, lines, read: read + 1 });
+                    self.listed(path)
+                }
             };
-            let Some(path) = next_path(&mut lines, read).map_err(Error::at(&name))? else { continue };
-            self.pending.push_front(Pending::List { name, lines, read });
-            if let Some(resolved) = self.listed(path) {
-                return Ok(Some(resolved));
+            match &resolved {
+                None => {}
+                Some(Resolved::Named(path, target) | Resolved::Listed(path, target))
+                    if !target.is_folder
+                        && target.place.is_none()
+                        && !self.others.insert(RealPath::new(path)) => {}
+                Some(_) => return Ok(resolved),
             }
         }
     }
@@ -111,48 +133,28 @@ impl Inputs {
         }
         // Blanks around a line are an editor's, unless a file really has them.
         let path = if trimmed == path || path.exists() { path } else { trimmed.to_owned() };
-        match self.absolute(&path) {
-            Ok((path, is_folder)) => {
-                self.folders.extend(is_folder.then(|| path.clone()));
-                self.unless_covered(path)
-            }
-            Err(_) => {
-                let path = std::path::absolute(&path).unwrap_or(path);
-                let is_new = self.seen.insert(hash(&path));
-                is_new.then_some(Resolved::Candidate(Candidate::File {
-                    path,
-                    named: true,
-                    reach: Reach::Included,
-                }))
-            }
-        }
-    }
-
-    fn unless_covered(&mut self, path: PathBuf) -> Option<Resolved> {
-        let is_folder = self.folders.contains(&path);
-        let is_dataset = is_folder && path.join(DATASET_MARKER).is_dir();
-        let is_covered = !is_dataset && path.ancestors().skip(1).any(|above| self.folders.contains(above));
-        (!is_covered && self.seen.insert(hash(&path))).then_some(match (is_dataset, is_folder) {
-            (true, _) => Resolved::Dataset(path),
-            (_, true) => Resolved::Folder(path),
-            _ => Resolved::File(path),
+        Some(match self.absolute(&path) {
+            Ok((path, target)) if is_dataset(&path, &target) => Resolved::Dataset(path),
+            Ok((path, target)) => Resolved::Listed(path, target),
+            Err(_) => Resolved::Listed(std::path::absolute(&path).unwrap_or(path), Target::UNKNOWN),
         })
     }
 
-    /// Resolves the folders of a path, but keeps a file's own name: a link may be named better than its
-    /// target. Also says whether the path is a folder.
-    fn absolute(&mut self, path: &Path) -> io::Result<(PathBuf, bool)> {
-        let is_folder = path.metadata()?.is_dir();
-        let path = std::path::absolute(path)?;
-        match (path.parent(), path.file_name()) {
-            (Some(parent), Some(name)) if !is_folder => {
-                if self.latest_parent.0 != parent {
-                    self.latest_parent = (parent.to_owned(), parent.canonicalize()?);
-                }
-                Ok((self.latest_parent.1.join(name), false))
+    /// Resolves the folders of a path, but keeps a file's own name: a link may be named better than its target.
+    fn absolute(&mut self, given: &Path) -> io::Result<(PathBuf, Target)> {
+        let mut path = std::path::absolute(given)?;
+        if let (Some(parent), Some(name)) = (path.parent(), path.file_name()) {
+            if self.latest_parent.0 != parent {
+                self.latest_parent = (parent.to_owned(), parent.canonicalize()?);
             }
-            _ => Ok((path.canonicalize()?, is_folder)),
+            path = self.latest_parent.1.join(name);
         }
+        let mut target = Target::of(&path)?;
+        if target.is_folder {
+            (path, target.resolved) = (path.canonicalize()?, None);
+            self.folders.insert(path.clone());
+        }
+        Ok((path, target))
     }
 }
 

@@ -2,10 +2,14 @@
 
 mod archive;
 mod context;
+mod datasets;
 mod detect;
 mod held;
 mod inputs;
+mod listing;
+mod met;
 mod open;
+mod taken;
 mod task;
 mod walk;
 
@@ -15,6 +19,8 @@ use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
 pub(crate) use context::{Context, Settings};
+use datasets::Datasets;
+use inputs::Inputs;
 use task::Task;
 use walk::Walk;
 
@@ -70,13 +76,14 @@ impl Request {
                 )
             }
         };
-        let walk = Walk::new(inputs, Box::new(open_dataset))?;
-        let run = Run::new(formats.clone(), &settings, Workers::new(settings.useful_threads())?);
+        let inputs = Inputs::new(inputs)?;
+        let datasets = Datasets::new(&inputs, Box::new(open_dataset))?;
+        let mut run = Run::new(formats.clone(), &settings, Workers::new(settings.useful_threads())?);
+        run.root = inputs.root().map(Path::to_owned);
         let known = prepare(&run)?;
 
         let budget = settings.budget_share();
         let queue = Queue::new(run.workers, budget.clone());
-        let (cancelled, unchanged, deferred, bytes_done) = Default::default();
         let context = Context {
             settings,
             plan,
@@ -84,14 +91,17 @@ impl Request {
             formats,
             other_formats,
             known,
-            cancelled,
-            unchanged,
-            deferred,
-            bytes_done,
+            listing: run.listing,
+            cancelled: Default::default(),
+            unchanged: Default::default(),
+            reached_again: Default::default(),
+            deferred: Default::default(),
+            bytes_done: Default::default(),
         };
         Ok(Engine {
             context: Arc::new(context),
-            walk,
+            walk: Walk::new(inputs),
+            datasets,
             queue,
             unfinished: None,
             report: Report::default(),
@@ -104,6 +114,7 @@ impl Request {
 pub(crate) struct Engine {
     context: Arc<Context>,
     walk: Walk,
+    datasets: Datasets,
     queue: Queue<Task>,
     /// The last span so far, if its source continues.
     unfinished: Option<Span>,
@@ -123,15 +134,27 @@ impl Engine {
                 || self.stopping_since.get_or_insert_with(Instant::now).elapsed() > STOPPING_TIME)
     }
 
+    fn top_up(&mut self) -> Result<()> {
+        while !self.queue.is_full() {
+            let of_walk = Task::next(&mut self.walk, &self.context)?;
+            let Some(task) = of_walk.or_else(|| self.datasets.next_task(&self.context)) else { break };
+            self.queue.push(task);
+        }
+        Ok(())
+    }
+
     fn next_chunk(&mut self) -> Result<Option<Chunk>> {
         if self.must_stop() {
             return Err(Error::Interrupted);
         }
-        while !self.queue.is_full() {
-            let Some(task) = Task::next(&mut self.walk, &self.context)? else { break };
-            self.queue.push(task);
-        }
-        let output = self.queue.pop();
+        let output = loop {
+            self.top_up()?;
+            match self.queue.pop() {
+                None if self.datasets.begin_next(&mut self.walk)? => {}
+                output => break output,
+            }
+        };
+        self.report.reached_again += self.context.reached_again.swap(0, Relaxed);
         self.report.unchanged += self.context.unchanged.swap(0, Relaxed);
         self.report.add_deferred(std::mem::take(
             &mut self.context.deferred.lock().unwrap_or_else(PoisonError::into_inner),
@@ -171,6 +194,7 @@ impl Engine {
             }
             if span.ended {
                 span.conclude();
+                self.datasets.note(span);
             }
             if settings.strict && !span.repeat {
                 refuse_damage(span.source())?;

@@ -11,12 +11,14 @@ use super::Context;
 use super::archive::{Archive, Outcome};
 use super::detect::{Content, Detected};
 use crate::filter::Reach;
-use crate::folder::{Folder, Member};
-use crate::io::{Layers, is_named_like_tar, strip_compression_suffix};
+use crate::folder::{Folder, Member, stored_names};
+use crate::io::{Layers, is_named_like_archive, strip_compression_suffix};
 use crate::{Cause, Claim, Damage, Format, Source, SourceInfo, Unit, unit};
 
 /// The start of the `._*` files in which macOS keeps another file's attributes.
 const APPLE_DOUBLE_MAGIC: &[u8] = &[0x00, 0x05, 0x16, 0x07];
+
+const UTF16_ADVICE: &str = "the text is in UTF-16; save it as UTF-8";
 
 /// Something that may be a source.
 pub(super) enum Candidate {
@@ -195,14 +197,15 @@ fn open_file(context: &Arc<Context>, mut info: SourceInfo, path: &Path, origin: 
 fn neighbours_changed(context: &Context, path: &Path, name: &str) -> Option<i64> {
     let names =
         context.formats.iter().filter_map(|format| format.neighbour_of(strip_compression_suffix(name)));
-    let neighbours = names.filter_map(|name| path.with_file_name(name).metadata().ok());
+    let neighbours = names
+        .filter_map(|name| stored_names(&name).find_map(|name| path.with_file_name(name).metadata().ok()));
     neighbours
         .map(|file| file.ctime().saturating_mul(1_000_000).saturating_add(file.ctime_nsec() / 1000))
         .max()
 }
 
 fn is_named_like_input(context: &Context, name: &str) -> bool {
-    context.claims_name(name) || is_named_like_tar(name)
+    context.claims_name(name) || is_named_like_archive(name)
 }
 
 fn open_content(context: &Arc<Context>, mut info: SourceInfo, layers: Layers, origin: Origin) -> Opened {
@@ -217,17 +220,29 @@ fn open_content(context: &Arc<Context>, mut info: SourceInfo, layers: Layers, or
         Content::Of(format) => Some(format),
         // An archive opens those inside it by itself, so that one limit covers them all.
         Content::Archive if info.member.is_none() => {
-            return Opened::Archive(Box::new(Archive::new(context, info, layers, origin.reach)));
+            return match Archive::new(context, info.clone(), layers, origin.reach) {
+                Ok(archive) => Opened::Archive(Box::new(archive)),
+                Err(damage) => Opened::Source(Ready::failed(info, damage)),
+            };
         }
         _ if is_attributes => return Opened::Source(Ready::skipped(info, None)),
         _ => {
-            let forced =
-                context.formats.first().filter(|_| origin.named && context.settings.only_format.is_some());
-            context.claimant(name, layers.prefix(), Claim::Name).or(forced.map(|format| &**format))
+            let is_forced = origin.named && context.settings.only_format.is_some();
+            let forced = context.formats.first().filter(|_| is_forced).map(|format| &**format);
+            let is_explained = context.explain(&info, name, layers.prefix()).is_some();
+            context.claimant(name, layers.prefix(), Claim::Name).or(forced.filter(|_| !is_explained))
         }
     };
-    let Some(format) = format else { return Opened::Source(unrecognised(info, layers, name, origin.named)) };
+    let Some(format) = format else {
+        return Opened::Source(unrecognised(context, info, layers, name, origin.named));
+    };
     info.format = Some(format.name().to_owned());
+    if is_utf16(layers.prefix()) && format.detect(name, layers.prefix()) != Some(Claim::Content) {
+        return Opened::Source(Ready::failed(
+            info,
+            Damage::from(Cause::Unsupported(UTF16_ADVICE.into())).at(0),
+        ));
+    }
     Opened::Source(match layers.into_data() {
         Ok((data, damage)) => {
             let bytes = data.len();
@@ -245,18 +260,28 @@ fn open_content(context: &Arc<Context>, mut info: SourceInfo, layers: Layers, or
     })
 }
 
-fn unrecognised(info: SourceInfo, mut layers: Layers, name: &str, named: bool) -> Ready {
+fn unrecognised(context: &Context, info: SourceInfo, mut layers: Layers, name: &str, named: bool) -> Ready {
     // A tar without members is all zeros, and nothing is lost there.
-    let is_empty_tar = is_named_like_tar(name) && layers.is_all_zeros();
-    let reason =
-        if layers.prefix().is_empty() { "the file is empty" } else { "the content is of no known format" };
+    let is_empty_tar = is_named_like_archive(name) && layers.is_all_zeros();
+    let explanation = context.explain(&info, name, layers.prefix());
+    let reason = match layers.prefix() {
+        [] => "the file is empty",
+        text if is_utf16(text) => UTF16_ADVICE,
+        _ => "the content is of no known format",
+    };
     match layers.into_damage() {
         Some(damage) => Ready::failed(info, damage),
-        None if (named || is_named_like_tar(name)) && !is_empty_tar => {
-            Ready::failed(info, Damage::from(Cause::Unrecognized(reason.into())).at(0))
+        None if (named || is_named_like_archive(name)) && !is_empty_tar => {
+            let reason = explanation.unwrap_or_else(|| reason.to_owned());
+            Ready::failed(info, Damage::from(Cause::Unrecognized(reason)).at(0))
         }
-        None => Ready::skipped(info, None),
+        None => Ready::skipped(info, explanation),
     }
+}
+
+/// By its byte-order mark.
+fn is_utf16(prefix: &[u8]) -> bool {
+    matches!(prefix, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
 }
 
 /// Confirms a run by the content of its files. One that another format knows is not part of it.

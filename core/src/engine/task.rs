@@ -2,11 +2,13 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Context;
 use super::archive::Archive;
 use super::open::{Candidate, Opened, Ready};
-use super::walk::{Found, Walk};
+use super::taken::Taken;
+use super::walk::Walk;
 use crate::damage::guarded;
 use crate::rows::Mark;
 use crate::{Chunk, Job, Lease, Replay, Result, Rows, SourceInfo, Unit};
@@ -33,7 +35,7 @@ enum Work {
     },
     Extract(Box<Archive>),
     /// The lease is taken with the first rows, when the files are opened.
-    Replay(Box<dyn Replay>, Option<Lease>),
+    Replay(Box<dyn Replay>, Arc<Taken>, Option<Lease>),
 }
 
 impl Work {
@@ -57,20 +59,17 @@ impl Task {
     /// The next task of the walk.
     pub(super) fn next(walk: &mut Walk, context: &Arc<Context>) -> Result<Option<Self>> {
         let mut candidates = VecDeque::new();
-        while candidates.len() < CANDIDATES_PER_TASK {
-            match walk.next(context)? {
-                Some(Found::Candidate(candidate)) => candidates.push_back(candidate),
-                Some(Found::Stored(replay)) if candidates.is_empty() => {
-                    return Ok(Some(Self { context: context.clone(), work: Work::Replay(replay, None) }));
-                }
-                Some(stored) => {
-                    walk.put_back(stored);
-                    break;
-                }
-                None => break,
-            }
+        while candidates.len() < CANDIDATES_PER_TASK
+            && let Some(candidate) = walk.next(context)?
+        {
+            candidates.push_back(candidate);
         }
         Ok((!candidates.is_empty()).then(|| Self { context: context.clone(), work: Work::row(candidates) }))
+    }
+
+    /// Part of a dataset, without the sources that are `taken`.
+    pub(super) fn replay(replay: Box<dyn Replay>, taken: &Arc<Taken>, context: &Arc<Context>) -> Self {
+        Self { context: context.clone(), work: Work::Replay(replay, taken.clone(), None) }
     }
 }
 
@@ -82,8 +81,8 @@ impl Job for Task {
             Work::Parse { units, .. } => {
                 units.as_ref().and_then(|units| units.units.front()).map_or(0, |unit| unit.memory())
             }
-            Work::Replay(replay, None) => replay.memory(),
-            Work::Extract(_) | Work::Replay(_, Some(_)) => 0,
+            Work::Replay(replay, _, None) => replay.memory(),
+            Work::Extract(_) | Work::Replay(.., Some(_)) => 0,
         };
         let batches = match &self.work {
             Work::Parse { candidates, .. } if !candidates.is_empty() => {
@@ -102,11 +101,16 @@ impl Job for Task {
                 let members = archive.extract(CANDIDATES_PER_TASK);
                 (Ok(Chunk::default()), Work::after_extraction(members, archive))
             }
-            Work::Replay(mut replay, lease) => {
+            Work::Replay(mut replay, taken, lease) => {
                 let lease = lease.unwrap_or_else(|| context.budget.lease(replay.memory()));
                 let mut chunk = Chunk::default();
-                match replay.fill(&mut chunk, context.settings.batch_bytes) {
-                    Ok(true) => (Ok(chunk), vec![Work::Replay(replay, Some(lease))]),
+                let is_wanted = |source: &SourceInfo| {
+                    let is_taken = taken.has(source);
+                    context.reached_again.fetch_add(is_taken.into(), Relaxed);
+                    !is_taken
+                };
+                match replay.fill(&mut chunk, context.settings.batch_bytes, &is_wanted) {
+                    Ok(true) => (Ok(chunk), vec![Work::Replay(replay, taken, Some(lease))]),
                     done => (done.map(|_| chunk), Vec::new()),
                 }
             }

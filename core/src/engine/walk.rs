@@ -1,200 +1,315 @@
 //! Discovery: turns the inputs into candidates, in a fixed order, without opening any file.
 
-use std::collections::{HashMap, VecDeque};
-use std::ffi::OsString;
+use std::borrow::Cow;
+use std::collections::{BTreeSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Context;
 use super::inputs::{Inputs, Resolved};
+use super::listing::{Listed, Target, list};
+use super::met::{Met, RealPath, Way};
 use super::open::Candidate;
-use crate::filter::{Filter, Reach};
+use crate::filter::Reach;
 use crate::folder::Folder;
 use crate::io::strip_compression_suffix;
-use crate::{DATASET_MARKER, Format, Input, Replay, Result, SourceInfo};
+use crate::{DATASET_MARKER, Format, Result, SourceInfo};
 
-pub(super) type OpenDataset = Box<dyn Fn(&Path) -> Result<Vec<Box<dyn Replay>>> + Send>;
-
-pub(super) enum Found {
-    Candidate(Candidate),
-    Stored(Box<dyn Replay>),
+/// A file or a folder that the walk is to take.
+struct Visit {
+    path: PathBuf,
+    target: Target,
+    /// That of the folder above it.
+    above: Reach,
+    way: Way,
+    named: bool,
 }
 
-struct Listed {
-    name: OsString,
-    is_folder: bool,
+/// The entries of one folder.
+struct Entries {
+    path: PathBuf,
+    reach: Reach,
+    way: Way,
+    listed: VecDeque<Listed>,
 }
 
 /// A folder that is being walked. Its runs come first, then its other entries by name.
 struct Level {
-    path: PathBuf,
     /// With links resolved, to notice a link that leads back here.
     real_path: PathBuf,
-    reach: Reach,
-    entries: std::vec::IntoIter<Listed>,
+    entries: Entries,
 }
 
 pub(super) struct Walk {
     inputs: Inputs,
-    open_dataset: OpenDataset,
-    named_datasets: HashMap<PathBuf, Vec<Box<dyn Replay>>>,
-    ready: VecDeque<Found>,
+    ready: VecDeque<Candidate>,
     levels: Vec<Level>,
+    /// What a folder among the inputs may yet reach under its own name, or as part of a run. It comes last.
+    postponed: VecDeque<Visit>,
+    met: Met,
+    followed_links: BTreeSet<RealPath>,
+    /// Those that have been met among the inputs.
+    pub(super) datasets: VecDeque<PathBuf>,
     /// Whether anything was left to other shards.
     pub(super) has_left_any: bool,
 }
 
+fn is_ours(context: &Context, path: &Path) -> bool {
+    context.settings.shard.is_none_or(|shard| shard.takes(path))
+}
+
+fn count_repeat(context: &Context, path: &Path) {
+    context.reached_again.fetch_add(is_ours(context, path).into(), Relaxed);
+}
+
+fn is_in_run(format: &dyn Format, name: &str, is_folder: bool) -> bool {
+    if is_folder { format.in_run(&format!("{name}/")) } else { format.in_run(strip_compression_suffix(name)) }
+}
+
+impl Target {
+    /// How it is reached from a folder whose own files are reached by `way`.
+    fn way(&self, way: Way) -> Way {
+        if self.resolved.is_some() { Way::Alone } else { way }
+    }
+}
+
 impl Walk {
-    pub(super) fn new(inputs: Vec<Input>, open_dataset: OpenDataset) -> Result<Self> {
-        let inputs = Inputs::new(inputs)?;
-        let named_datasets = inputs
-            .datasets()
-            .map(|path| Ok((path.to_owned(), open_dataset(path)?)))
-            .collect::<Result<_>>()?;
-        let (ready, levels) = Default::default();
-        Ok(Self { inputs, open_dataset, named_datasets, ready, levels, has_left_any: false })
+    pub(super) fn new(inputs: Inputs) -> Self {
+        Self {
+            inputs,
+            ready: VecDeque::new(),
+            levels: Vec::new(),
+            postponed: VecDeque::new(),
+            met: Met::default(),
+            followed_links: BTreeSet::new(),
+            datasets: VecDeque::new(),
+            has_left_any: false,
+        }
     }
 
-    pub(super) fn next(&mut self, context: &Context) -> Result<Option<Found>> {
-        let is_ours =
-            |candidate: &Candidate| context.settings.shard.is_none_or(|shard| shard.takes(candidate.path()));
+    pub(super) fn next(&mut self, context: &Context) -> Result<Option<Candidate>> {
         loop {
             match self.ready.pop_front() {
-                Some(Found::Candidate(candidate)) if !is_ours(&candidate) => self.has_left_any = true,
-                Some(found) => return Ok(Some(found)),
+                Some(candidate) if is_ours(context, candidate.path()) => return Ok(Some(candidate)),
+                Some(_) => self.has_left_any = true,
                 None if self.advance(context)? => {}
                 None => return Ok(None),
             }
         }
     }
 
-    pub(super) fn put_back(&mut self, found: Found) {
-        self.ready.push_front(found);
+    /// The files of a walk that has ended.
+    pub(super) fn take_met(&mut self) -> Met {
+        std::mem::take(&mut self.met)
     }
 
     /// Takes one entry or input, and returns whether there was one.
     fn advance(&mut self, context: &Context) -> Result<bool> {
-        let filter = &context.settings.filter;
-        if let Some(level) = self.levels.last_mut() {
-            match level
-                .entries
-                .next()
-                .map(|entry| (level.path.join(entry.name), entry.is_folder, level.reach))
-            {
+        if let Some(Level { entries, .. }) = self.levels.last_mut() {
+            match entries.listed.pop_front() {
                 None => drop(self.levels.pop()),
-                Some((path, ..)) if self.inputs.has_taken(&path) => {}
-                Some((path, true, above)) => self.add_folder(path, above, context),
-                Some((path, false, above)) => self.add_file(path, above, filter, false),
+                Some(Listed { name, target }) => {
+                    let (path, way) = (entries.path.join(name), target.way(entries.way));
+                    let visit = Visit { path, target, above: entries.reach, way, named: false };
+                    self.meet_entry(visit, context);
+                }
             }
             return Ok(true);
         }
         match self.inputs.next()? {
-            None => return Ok(false),
-            Some(Resolved::Candidate(candidate)) => self.add(candidate),
-            Some(Resolved::File(path)) => self.add_file(path, filter.top(), filter, true),
-            Some(Resolved::Folder(path)) => self.add_folder(path, filter.top(), context),
-            Some(Resolved::Dataset(path)) => {
-                let replays =
-                    self.named_datasets.remove(&path).map_or_else(|| (self.open_dataset)(&path), Ok)?;
-                self.ready.extend(replays.into_iter().map(Found::Stored));
+            Some(Resolved::Candidate(candidate)) => self.add(candidate, context),
+            Some(Resolved::Dataset(path)) => self.datasets.push_back(path),
+            Some(Resolved::Named(path, target)) => self.meet_input(path, target, false, context),
+            Some(Resolved::Listed(path, target)) => {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                let in_run =
+                    context.formats.iter().any(|format| is_in_run(&**format, &name, target.is_folder));
+                self.meet_input(path, target, in_run, context);
             }
+            None => match self.postponed.pop_front() {
+                Some(visit) => self.take(visit, context),
+                None => return Ok(false),
+            },
         }
         Ok(true)
     }
 
-    fn add(&mut self, candidate: Candidate) {
-        self.ready.push_back(Found::Candidate(candidate));
+    fn meet_input(&mut self, path: PathBuf, target: Target, may_be_in_run: bool, context: &Context) {
+        // The walk of the folder above takes a file or a folder, and applies the globs on the way.
+        if self.inputs.covers(&path) && (target.is_folder || target.place.is_some()) {
+            return;
+        }
+        let waits = may_be_in_run || target.resolved.as_ref().is_some_and(|real| self.inputs.covers(real));
+        let visit =
+            Visit { path, target, above: context.settings.filter.top(), way: Way::Alone, named: true };
+        if waits { self.postponed.push_back(visit) } else { self.take(visit, context) }
     }
 
-    fn add_file(&mut self, path: PathBuf, above: Reach, filter: &Filter, named: bool) {
-        match filter.file(above, &path) {
-            Reach::Excluded => {}
-            reach => self.add(Candidate::File { path, named, reach }),
+    fn meet_entry(&mut self, visit: Visit, context: &Context) {
+        match &visit.target.resolved {
+            // It leads back up, and out of what was asked for.
+            Some(real) if self.levels.iter().any(|level| level.real_path.starts_with(real)) => {}
+            Some(real) if self.inputs.covers(real) || self.inputs.has_folder(real) => {
+                self.postponed.push_back(visit)
+            }
+            _ => self.take(visit, context),
         }
     }
 
-    fn add_folder(&mut self, path: PathBuf, above: Reach, context: &Context) {
-        let reach = context.settings.filter.folder(above, &path);
+    fn take(&mut self, visit: Visit, context: &Context) {
+        if visit.target.is_folder { self.take_folder(visit, context) } else { self.take_file(visit, context) }
+    }
+
+    fn add(&mut self, candidate: Candidate, context: &Context) {
+        if context.settings.shard.is_some() {
+            context.listing.fetch_add(SourceInfo::new(candidate.path()).id.cast_unsigned(), Relaxed);
+        }
+        self.ready.push_back(candidate);
+    }
+
+    fn take_file(&mut self, Visit { path, target, above, way, named }: Visit, context: &Context) {
+        let reach = context.settings.filter.file(above, &path);
         if reach == Reach::Excluded {
             return;
         }
+        if target.place.is_none_or(|place| self.met.add_file(&path, place, way)) {
+            self.add(Candidate::File { path, named, reach }, context);
+        } else {
+            count_repeat(context, &path);
+        }
+    }
+
+    fn take_folder(&mut self, Visit { path, target, above, .. }: Visit, context: &Context) {
+        let reach = context.settings.filter.folder(above, &path);
+        if reach == Reach::Excluded || target.resolved.is_some() && !self.is_new_link(&path) {
+            return;
+        }
         if path.join(DATASET_MARKER).is_dir() {
-            return self.add(Candidate::NestedDataset(path));
+            if !self.inputs.has_folder(target.resolved.as_ref().unwrap_or(&path)) {
+                self.add(Candidate::NestedDataset(path), context);
+            }
+            return;
         }
         match self.descend(&path, reach, context) {
             // It has vanished since its parent was listed.
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(error) => self.add(Candidate::Unreadable(path, error)),
-            Ok(()) if context.has_row(&SourceInfo::new(&path)) => self.add(Candidate::ReadableAgain(path)),
+            Err(error) => self.add(Candidate::Unreadable(path, error), context),
+            // Only the shard that remembers it gets this, so it is no part of the listing.
+            Ok(()) if context.has_row(&SourceInfo::new(&path)) => {
+                self.ready.push_back(Candidate::ReadableAgain(path))
+            }
             Ok(()) => {}
         }
     }
 
-    fn descend(&mut self, path: &Path, reach: Reach, context: &Context) -> io::Result<()> {
+    /// Following each link once bounds the walk, however the links are tangled.
+    fn is_new_link(&mut self, link: &Path) -> bool {
+        let folder = link.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        self.followed_links.insert(RealPath::new(&folder).join(link.file_name().unwrap_or_default()))
+    }
+
+    /// `None` for a folder of which everything has been taken.
+    fn open(&mut self, path: &Path, reach: Reach) -> io::Result<Option<Level>> {
         let real_path = path.canonicalize()?;
-        // A link into a folder that is being walked would loop, or at best read its files twice.
-        let is_link = self
-            .levels
-            .last()
-            .is_some_and(|parent| parent.real_path.join(path.file_name().unwrap_or_default()) != real_path);
-        let overlaps = |level: &Level| {
-            real_path.starts_with(&level.real_path) || level.real_path.starts_with(&real_path)
+        let Some(way) = self.met.add_folder(RealPath::new(&real_path), reach == Reach::Included) else {
+            return Ok(None);
         };
-        if is_link && self.levels.iter().any(overlaps) {
-            return Ok(());
-        }
-        let mut entries = list(path)?;
-        let filter = &context.settings.filter;
+        let entries = Entries { path: path.to_owned(), reach, way, listed: list(&real_path)?.into() };
+        Ok(Some(Level { real_path, entries }))
+    }
+
+    fn descend(&mut self, path: &Path, reach: Reach, context: &Context) -> io::Result<()> {
+        let Some(mut level) = self.open(path, reach)? else { return Ok(()) };
+        let mut subfolders = Vec::new();
         for format in &context.formats {
-            let mut names = take_run(format, path, &mut entries);
-            names.retain(|name| filter.is_empty() || filter.member(reach, path, name) == Reach::Included);
-            if !names.is_empty() {
-                self.add(Candidate::Run {
-                    folder: Folder::OnDisk(path.to_owned()),
-                    format: format.clone(),
-                    names,
-                });
-            }
+            self.take_run(format, &mut level, &mut subfolders, context);
         }
-        self.levels.push(Level { path: path.to_owned(), real_path, reach, entries: entries.into_iter() });
+        self.levels.push(level);
+        self.levels.extend(subfolders.into_iter().rev());
         Ok(())
     }
-}
 
-/// The files and folders in `folder`, by name. Sockets, pipes and devices could block, and are left out.
-fn list(folder: &Path) -> io::Result<Vec<Listed>> {
-    let mut entries = Vec::new();
-    for entry in folder.read_dir()? {
-        let entry = entry?;
-        let mut kind = entry.file_type()?;
-        if kind.is_symlink() {
-            kind = entry.path().metadata().map_or(kind, |target| target.file_type());
+    /// Takes the files that are named like a run of `format`. What is left of its subfolders goes to `subfolders`.
+    fn take_run(
+        &mut self,
+        format: &Arc<dyn Format>,
+        level: &mut Level,
+        subfolders: &mut Vec<Level>,
+        context: &Context,
+    ) {
+        let mut run = RunFiles::default();
+        run.take_from(&mut level.entries, "", &**format, &mut self.met, context);
+        let Entries { path, reach, listed, .. } = &mut level.entries;
+        listed.retain(|Listed { name, target }| {
+            let Some(name) =
+                name.to_str().filter(|name| target.is_folder && is_in_run(&**format, name, true))
+            else {
+                return true;
+            };
+            let path = path.join(name);
+            let reach = context.settings.filter.folder(*reach, &path);
+            if reach == Reach::Excluded {
+                return false;
+            }
+            match self.open(&path, reach) {
+                Ok(Some(mut inner)) => {
+                    run.take_from(&mut inner.entries, &format!("{name}/"), &**format, &mut self.met, context);
+                    subfolders.push(inner);
+                }
+                Ok(None) => {}
+                Err(error) => self.add(Candidate::Unreadable(path, error), context),
+            }
+            false
+        });
+        if run.names.is_empty() {
+            return;
         }
-        if kind.is_dir() || kind.is_file() || kind.is_symlink() {
-            entries.push(Listed { name: entry.file_name(), is_folder: kind.is_dir() });
+        self.met.add_run(RealPath::new(&level.real_path));
+        // Two runs may share a file, as after a tool has joined equal ones, and each stays whole.
+        if !run.has_new_file {
+            return count_repeat(context, path);
         }
+        run.names.sort();
+        self.add(
+            Candidate::Run { folder: Folder::OnDisk(path.clone()), format: format.clone(), names: run.names },
+            context,
+        );
     }
-    entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-    Ok(entries)
 }
 
-/// Removes the entries that are named like a run of `format`, and returns the names of their files.
-fn take_run(format: &Arc<dyn Format>, folder: &Path, entries: &mut Vec<Listed>) -> Vec<String> {
-    let mut names = Vec::new();
-    entries.retain(|entry| {
-        let Some(name) = entry.name.to_str() else { return true };
-        if !entry.is_folder {
-            let in_run = format.in_run(strip_compression_suffix(name));
-            names.extend(in_run.then(|| name.to_owned()));
-            return !in_run;
-        }
-        if !format.in_run(&format!("{name}/")) {
-            return true;
-        }
-        let Ok(inner) = list(&folder.join(name)) else { return true };
-        names.extend(inner.iter().map(|entry| format!("{name}/{}", entry.name.to_string_lossy())));
-        false
-    });
-    names
+#[derive(Default)]
+struct RunFiles {
+    names: Vec<String>,
+    has_new_file: bool,
+}
+
+impl RunFiles {
+    /// Removes the run's files from a folder, whose name in the run is `prefix`.
+    fn take_from(
+        &mut self,
+        entries: &mut Entries,
+        prefix: &str,
+        format: &dyn Format,
+        met: &mut Met,
+        context: &Context,
+    ) {
+        let Entries { path, reach, way, listed } = entries;
+        listed.retain(|Listed { name, target }| {
+            let Some(own_name) = name.to_str().filter(|_| !target.is_folder) else { return true };
+            let name =
+                if prefix.is_empty() { Cow::from(own_name) } else { format!("{prefix}{own_name}").into() };
+            if !is_in_run(format, &name, false) {
+                return true;
+            }
+            let path = path.join(own_name);
+            if context.settings.filter.file(*reach, &path) == Reach::Included {
+                self.has_new_file |=
+                    target.place.is_none_or(|place| met.add_file(&path, place, target.way(*way)));
+                self.names.push(name.into_owned());
+            }
+            false
+        });
+    }
 }

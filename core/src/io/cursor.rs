@@ -1,5 +1,6 @@
 //! A window that slides over stored, streamed or inflated bytes.
 
+use std::collections::VecDeque;
 use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
@@ -38,6 +39,8 @@ pub struct Cursor {
     /// Damage that lies just past the window.
     pending: Option<Damage>,
     exhausted: bool,
+    /// The positions at which compressed streams start, if they are asked for.
+    stream_starts: Option<VecDeque<u64>>,
     lease: Lease,
 }
 
@@ -51,6 +54,7 @@ impl Cursor {
             position,
             pending: None,
             exhausted: false,
+            stream_starts: None,
             lease,
         }
     }
@@ -123,6 +127,19 @@ impl Cursor {
             self.fetch();
         }
         self.window()
+    }
+
+    /// Keeps track of where each compressed stream starts, for [`stream_starts`](Self::stream_starts).
+    pub fn with_stream_starts(self) -> Self {
+        Self { stream_starts: Some(VecDeque::new()), ..self }
+    }
+
+    /// The offsets in the window, after its first byte, at which a compressed stream starts.
+    pub fn stream_starts(&self) -> impl Iterator<Item = usize> {
+        self.stream_starts.iter().flat_map(|starts| {
+            let passed = starts.partition_point(|&start| start <= self.position);
+            starts.range(passed..).map(|start| (start - self.position) as usize)
+        })
     }
 
     /// Whether the window is known to reach an undamaged end.
@@ -201,7 +218,12 @@ impl Cursor {
                 buffer.drain(..std::mem::take(start));
                 // Room for one more stream past the target, since growing would copy the buffer.
                 buffer.reserve(INFLATED_WINDOW_BYTES + FIRST_ROOM);
-                let more = producer.produce(buffer, held + held.max(step.min(INFLATED_WINDOW_BYTES)));
+                let (position, starts) = (self.position, &mut self.stream_starts);
+                starts.iter_mut().for_each(|starts| starts.retain(|&start| start > position));
+                let note_start =
+                    |offset| starts.iter_mut().for_each(|starts| starts.push_back(position + offset as u64));
+                let more =
+                    producer.produce(buffer, held + held.max(step.min(INFLATED_WINDOW_BYTES)), note_start);
                 self.lease.resize(buffer.capacity());
                 more.map(|more| self.exhausted = !more)
             }
@@ -215,7 +237,12 @@ impl Cursor {
 
 impl Producer {
     /// Brings `buffer` to `target` bytes or more, and returns whether further ones may follow.
-    fn produce(&mut self, buffer: &mut Vec<u8>, target: usize) -> Result<bool, Damage> {
+    fn produce(
+        &mut self,
+        buffer: &mut Vec<u8>,
+        target: usize,
+        mut note_start: impl FnMut(usize),
+    ) -> Result<bool, Damage> {
         match self {
             Self::Reader(reader) => {
                 reader.take((target - buffer.len()) as u64).read_to_end(buffer)?;
@@ -223,7 +250,12 @@ impl Producer {
             }
             Self::Inflater(inflater) => {
                 while buffer.len() < target {
-                    if !inflater.advance(buffer)? {
+                    let before = buffer.len();
+                    let more = inflater.advance(buffer);
+                    if inflater.began_stream_with(buffer.len() - before) {
+                        note_start(before);
+                    }
+                    if !more? {
                         return Ok(false);
                     }
                 }

@@ -1,9 +1,12 @@
 //! The compression formats behind one streaming interface.
 
-use zstd::stream::raw::{InBuffer, Operation, OutBuffer};
+use zstd::stream::raw::{DParameter, InBuffer, Operation, OutBuffer};
 
-/// Dictionaries up to the size that `xz -9` and `zstd --long` use.
-const XZ_MEMORY_LIMIT: u64 = 128 << 20;
+/// What an xz decoder needs besides its dictionary.
+const XZ_STATE_BYTES: u64 = 1 << 20;
+const ZSTD_WINDOW_BITS: std::ops::RangeInclusive<u32> = 10..=31;
+/// The `zstd` crate gives no code for this error.
+const ZSTD_WINDOW_ERROR: &str = "Frame requires too much memory for decoding";
 const GZIP_WINDOW_BITS: u8 = 15;
 
 /// A compression format.
@@ -57,18 +60,36 @@ pub(super) enum Decoder {
 
 pub(super) struct Step {
     pub(super) read: usize,
-    /// An error is the library's own message.
-    pub(super) stream_ended: Result<bool, String>,
+    pub(super) stream_ended: Result<bool, Refusal>,
+}
+
+pub(super) enum Refusal {
+    /// With the library's own message.
+    Corrupt(String),
+    WindowTooLarge,
+}
+
+fn corrupt(error: impl ToString) -> Refusal {
+    Refusal::Corrupt(error.to_string())
 }
 
 impl Decoder {
-    pub(super) fn new(codec: Codec) -> std::io::Result<Self> {
+    pub(super) fn new(codec: Codec, most_window_bytes: u64) -> std::io::Result<Self> {
         Ok(match codec {
             Codec::Zlib => Self::Deflate(flate2::Decompress::new(true)),
             Codec::Gzip => Self::Deflate(flate2::Decompress::new_gzip(GZIP_WINDOW_BITS)),
             Codec::Bzip2 => Self::Bzip2(bzip2::Decompress::new(false)),
-            Codec::Zstd => Self::Zstd(zstd::stream::raw::Decoder::new()?),
-            Codec::Xz => Self::Xz(liblzma::stream::Stream::new_stream_decoder(XZ_MEMORY_LIMIT, 0)?),
+            Codec::Zstd => {
+                let (least, most) = ZSTD_WINDOW_BITS.into_inner();
+                let bits = most_window_bytes.max(1).ilog2().clamp(least, most);
+                let mut decoder = zstd::stream::raw::Decoder::new()?;
+                decoder.set_parameter(DParameter::WindowLogMax(bits))?;
+                Self::Zstd(decoder)
+            }
+            Codec::Xz => {
+                let memory = most_window_bytes.saturating_add(XZ_STATE_BYTES);
+                Self::Xz(liblzma::stream::Stream::new_stream_decoder(memory, 0)?)
+            }
         })
     }
 
@@ -78,23 +99,30 @@ impl Decoder {
             Self::Deflate(decoder) => {
                 let before = decoder.total_in();
                 let status = decoder.decompress_vec(input, output, flate2::FlushDecompress::None);
-                let status = status.map_err(|error| error.message().unwrap_or("invalid data").to_owned());
+                let status = status.map_err(|error| corrupt(error.message().unwrap_or("invalid data")));
                 (decoder.total_in() - before, status.map(|status| status == flate2::Status::StreamEnd))
             }
             Self::Bzip2(decoder) => {
                 let before = decoder.total_in();
-                let status = decoder.decompress_vec(input, output).map_err(|error| error.to_string());
+                let status = decoder.decompress_vec(input, output).map_err(corrupt);
                 (decoder.total_in() - before, status.map(|status| status == bzip2::Status::StreamEnd))
             }
             Self::Zstd(decoder) => {
                 let (mut input, end) = (InBuffer::around(input), output.len());
                 let wanted = decoder.run(&mut input, &mut OutBuffer::around_pos(output, end));
-                (input.pos() as u64, wanted.map(|wanted| wanted == 0).map_err(|error| error.to_string()))
+                let wanted = wanted.map_err(|error| match error.to_string() {
+                    message if message == ZSTD_WINDOW_ERROR => Refusal::WindowTooLarge,
+                    message => Refusal::Corrupt(message),
+                });
+                (input.pos() as u64, wanted.map(|wanted| wanted == 0))
             }
             Self::Xz(decoder) => {
                 let before = decoder.total_in();
                 let status = decoder.process_vec(input, output, liblzma::stream::Action::Run);
-                let status = status.map_err(|error| error.to_string());
+                let status = status.map_err(|error| match error {
+                    liblzma::stream::Error::MemLimit => Refusal::WindowTooLarge,
+                    other => corrupt(other),
+                });
                 (
                     decoder.total_in() - before,
                     status.map(|status| status == liblzma::stream::Status::StreamEnd),

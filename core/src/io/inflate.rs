@@ -1,9 +1,9 @@
 //! Inflates streams that lie back to back, showing no byte of a short one before its checksum passes.
 
-use super::decoder::Decoder;
+use super::decoder::{Decoder, Refusal};
 use super::libdeflate::{self, Outcome, TINY_INPUT_BYTES};
 use super::{Codec, Cursor};
-use crate::{Cause, Damage, Limits};
+use crate::{Cause, Damage, Limit, Limits};
 
 /// A stream that inflates to more than this is passed on before its end.
 const VERIFIED_BYTES: u64 = 1 << 20;
@@ -39,7 +39,7 @@ enum State {
 }
 
 enum Failure {
-    /// The input gave out. What was inflated is a true prefix.
+    /// The input gave out, or met a limit. What was inflated is a true prefix.
     Cut(Damage),
     Corrupt(String),
 }
@@ -80,6 +80,11 @@ impl Inflater {
     /// Where the latest stream starts in the input.
     pub(super) fn stream_offset(&self) -> u64 {
         self.stream_offset
+    }
+
+    /// Whether the latest bytes were the first of their stream, given how many there were.
+    pub(super) fn began_stream_with(&self, bytes: usize) -> bool {
+        bytes > 0 && self.stream_bytes == bytes as u64
     }
 
     /// The stored bytes read so far, at the outermost layer.
@@ -125,11 +130,13 @@ impl Inflater {
         self.stream_bytes = 0;
         let start = output.len();
         if self.inflate_whole(output) {
-            self.inflated += (output.len() - start) as u64;
+            self.stream_bytes = (output.len() - start) as u64;
+            self.inflated += self.stream_bytes;
             self.state = State::Between;
             return Ok(());
         }
-        let decoder = Decoder::new(self.codec).map_err(|error| Failure::Cut(error.into()))?;
+        let decoder = Decoder::new(self.codec, self.limits.get(Limit::WindowBytes))
+            .map_err(|error| Failure::Cut(error.into()))?;
         self.decode(Box::new(decoder), output).inspect_err(|failure| {
             if matches!(failure, Failure::Corrupt(_)) && self.stream_bytes <= VERIFIED_BYTES {
                 output.truncate(start);
@@ -164,7 +171,7 @@ impl Inflater {
             self.stream_bytes += written;
             self.inflated += written;
             self.input.consume(step.read);
-            if step.stream_ended.map_err(Failure::Corrupt)? {
+            if step.stream_ended.map_err(|refusal| self.failure_of(refusal))? {
                 self.state = State::Between;
                 return Ok(());
             }
@@ -178,6 +185,16 @@ impl Inflater {
                     Extent::File => Failure::Cut(Damage::truncated(expected).at(self.input.position())),
                     Extent::Region => Failure::Corrupt("it runs past the end of its region".to_owned()),
                 });
+            }
+        }
+    }
+
+    fn failure_of(&self, refusal: Refusal) -> Failure {
+        match refusal {
+            Refusal::Corrupt(reason) => Failure::Corrupt(reason),
+            Refusal::WindowTooLarge => {
+                let (limit, max) = (Limit::WindowBytes, self.limits.get(Limit::WindowBytes));
+                Failure::Cut(Damage::from(Cause::Limit { limit, max }).at(self.stream_offset))
             }
         }
     }

@@ -9,15 +9,19 @@ use bytes::Bytes;
 
 use super::data::Ending;
 use super::inflate::Extent;
-use super::{Codec, Cursor, Data, Spool, Tar};
+use super::tar::Tar;
+use super::zip::{Zip, is_zip};
+use super::{Codec, Container, Cursor, Data, Spool};
 use crate::engine::Context;
 use crate::{Damage, Limit};
 
 /// What formats are shown for detection.
 pub(super) const PREFIX_BYTES: usize = 4096;
 
+pub(crate) const COMPRESSION_SUFFIXES: [&str; 4] = [".gz", ".bz2", ".zst", ".xz"];
+
 pub(crate) fn strip_compression_suffix(name: &str) -> &str {
-    [".gz", ".bz2", ".zst", ".xz"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
+    COMPRESSION_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
 }
 
 enum Innermost {
@@ -80,6 +84,15 @@ impl Layers {
         }
     }
 
+    pub(crate) fn into_head(self, bytes: usize) -> Vec<u8> {
+        let mut cursor = match self.innermost {
+            Innermost::Stored { data, .. } => data.cursor(0..data.len().min(bytes as u64)),
+            Innermost::Streamed(cursor) => cursor,
+        };
+        let window = cursor.peek(bytes);
+        window[..window.len().min(bytes)].to_vec()
+    }
+
     /// Opens one more layer of compression, and says whether there was one.
     pub(crate) fn peel(mut self) -> Result<(Self, bool), Damage> {
         let Some(codec) = Codec::detect(self.prefix()) else { return Ok((self, false)) };
@@ -113,13 +126,18 @@ impl Layers {
         }
     }
 
-    /// The content as a tar, and the containers around its members.
-    pub(crate) fn into_tar(self) -> (Tar, u64) {
+    /// The content as an archive, and the containers around its members.
+    pub(crate) fn into_container(mut self) -> Result<(Container, u64), Damage> {
+        let depth = self.opened + 1;
+        if is_zip(self.prefix()) {
+            let (data, damage) = self.into_data()?;
+            return Ok((Container::Zip(Box::new(Zip::new(data, damage))), depth));
+        }
         let tar = match self.innermost {
             Innermost::Stored { data, .. } => Tar::new(data.cursor(0..data.len()), Some(data)),
             Innermost::Streamed(cursor) => Tar::new(cursor, None),
         };
-        (tar, self.opened + 1)
+        Ok((Container::Tar(Box::new(tar)), depth))
     }
 
     /// The damage that kept the prefix short, if any.

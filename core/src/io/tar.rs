@@ -2,12 +2,15 @@
 
 use tar::{EntryType, Header, PaxExtensions};
 
+use super::container::{Entry, EntryKind, Step};
 use super::data::{Ending, SMALL_FILE_BYTES};
 use super::layers::PREFIX_BYTES;
 use super::{Cursor, Data, Spool};
 use crate::{Cause, Damage};
 
 const BLOCK_BYTES: usize = 512;
+const GNU_VOLUME_LABEL: u8 = b'V';
+const GNU_CONTINUED_FILE: u8 = b'M';
 /// Long names and pax records, which may hold extended attributes.
 const MOST_EXTENSION_BYTES: u64 = 1 << 20;
 
@@ -22,36 +25,21 @@ fn header(bytes: &[u8]) -> Option<&Header> {
     (recomputed.cksum().ok()? == stated).then_some(header)
 }
 
-pub(crate) fn is_tar(prefix: &[u8]) -> bool {
+pub(super) fn is_tar(prefix: &[u8]) -> bool {
     header(prefix).is_some()
 }
 
 /// The start of a tar with its members blanked, or a text format would take the first for the whole.
-pub(crate) fn headers_only(prefix: &[u8]) -> Vec<u8> {
+pub(super) fn headers_only(prefix: &[u8]) -> Vec<u8> {
     let mut headers = prefix.to_vec();
     headers.chunks_mut(BLOCK_BYTES).filter(|block| !is_tar(block)).for_each(|block| block.fill(0));
     headers
 }
 
-pub(crate) fn is_named_like_tar(name: &str) -> bool {
-    let name = super::strip_compression_suffix(name);
-    [".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst"].iter().any(|suffix| name.ends_with(suffix))
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum EntryKind {
-    #[default]
-    File,
-    Link,
-    Sparse,
-}
-
-#[derive(Default)]
-pub(crate) struct Entry {
-    pub(crate) name: Vec<u8>,
-    pub(crate) kind: EntryKind,
-    pub(crate) size: u64,
-    pub(crate) modified_seconds: u64,
+/// Some writers state the size of a link's target or of a folder, though nothing is stored.
+fn has_content(kind: EntryType) -> bool {
+    use EntryType::{Block, Char, Directory, Fifo, Link, Symlink};
+    !matches!(kind, Link | Symlink | Char | Block | Directory | Fifo) && kind.as_byte() != GNU_VOLUME_LABEL
 }
 
 /// What extension entries say about the member that follows them.
@@ -75,17 +63,6 @@ impl Overrides {
             }
         }
     }
-}
-
-pub(crate) enum Step {
-    /// Its content comes next, and may be left unread.
-    Member(Entry),
-    /// Something that does not keep the rest from being read.
-    Error(Damage),
-    Warning(Damage),
-    /// A folder, a device or padding.
-    Nothing,
-    End,
 }
 
 /// What the latest block was.
@@ -112,17 +89,17 @@ impl Tar {
     }
 
     /// The bytes of the tar that have been passed.
-    pub(crate) fn position(&self) -> u64 {
+    pub(super) fn position(&self) -> u64 {
         self.cursor.position()
     }
 
     /// The stored bytes behind those.
-    pub(crate) fn stored_bytes(&self) -> u64 {
+    pub(super) fn stored_bytes(&self) -> u64 {
         self.cursor.stored_bytes()
     }
 
     /// Moves on to the next block that is not content. An error ends the tar.
-    pub(crate) fn step(&mut self) -> Result<Step, Damage> {
+    pub(super) fn step(&mut self) -> Result<Step, Damage> {
         self.cursor
             .skip_to(self.content_end.checked_next_multiple_of(BLOCK_BYTES as u64).unwrap_or(u64::MAX))?;
         let (offset, window) = (self.position(), self.cursor.peek(BLOCK_BYTES));
@@ -176,12 +153,13 @@ impl Tar {
         self.pass_sparse_map(header);
         let Overrides { name, size, is_sparse } = std::mem::take(&mut self.overrides);
         let name = name.unwrap_or_else(|| header.path_bytes().into_owned());
-        let size = size.map_or(stated, Ok)?;
+        let size = if has_content(kind) { size.map_or(stated, Ok)? } else { 0 };
         self.content_end = self.position().saturating_add(size);
         let kind = match kind {
             _ if is_sparse || kind.is_gnu_sparse() => EntryKind::Sparse,
             EntryType::Regular | EntryType::Continuous if !name.ends_with(b"/") => EntryKind::File,
             EntryType::Link | EntryType::Symlink => EntryKind::Link,
+            _ if kind.as_byte() == GNU_CONTINUED_FILE => EntryKind::Continued,
             _ => return Ok(Step::Nothing),
         };
         Ok(Step::Member(Entry { name, kind, size, modified_seconds: header.mtime().unwrap_or(0) }))
@@ -221,21 +199,21 @@ impl Tar {
     }
 
     /// The start of the latest member.
-    pub(crate) fn prefix(&mut self) -> &[u8] {
+    pub(super) fn prefix(&mut self) -> &[u8] {
         let wanted = self.content_left().min(PREFIX_BYTES as u64) as usize;
         let window = self.cursor.peek(wanted);
         &window[..window.len().min(wanted)]
     }
 
     /// The latest member without a copy, if it is large and the tar is not compressed.
-    pub(crate) fn content_in_place(&self) -> Option<Data> {
+    pub(super) fn content_in_place(&self) -> Option<Data> {
         let stored = self.stored.as_ref().filter(|_| self.content_left() > SMALL_FILE_BYTES)?;
         let ending = if self.content_end > stored.len() { Ending::Cut } else { Ending::Unknown };
         Some(stored.part(self.position()..self.content_end.min(stored.len()), ending))
     }
 
     /// Appends the latest member to `spool`. If the tar gives out first, the next step says why.
-    pub(crate) fn copy_content(&mut self, spool: &mut Spool) -> Result<Ending, Damage> {
+    pub(super) fn copy_content(&mut self, spool: &mut Spool) -> Result<Ending, Damage> {
         while self.content_left() > 0 {
             let left = usize::try_from(self.content_left()).unwrap_or(usize::MAX);
             let count = self.cursor.peek(1).len().min(left);

@@ -35,7 +35,8 @@ class Report:
     """Counts of sources, the bytes read, the rows by table, and the first 100 damaged sources.
 
     A dataset already held the `unchanged` ones. A shard leaves the `deferred` ones, which have changed,
-    to a run without shards. The reports of shards add up with `+`.
+    to a run without shards. `reached_again` counts what several inputs led to, and was read once. The
+    reports of shards add up with `+`.
     """
 
     ok: int = 0
@@ -47,6 +48,7 @@ class Report:
     bytes: int = 0
     rows: Mapping[str, int] = field(default_factory=dict)
     damaged: tuple[DamagedSource, ...] = ()
+    reached_again: int = 0
 
     @property
     def has_damage(self) -> bool:

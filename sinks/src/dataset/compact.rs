@@ -1,6 +1,7 @@
-//! Joins small segments, brings old schemas up to date, and drops sources that are there twice.
+//! Joins small segments, brings old files up to date, and drops sources that are there twice.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 
 use tracemill_core::{Result, Run, Table};
 
@@ -8,6 +9,7 @@ use super::cursor::TableCursor;
 use super::disk;
 use super::index::Index;
 use super::layout::Layout;
+use super::lock::Turn;
 use super::manifest::{Manifest, SEGMENT_BYTES, SEGMENT_SOURCES};
 use super::schemas::{Fit, tables_of};
 use super::segment::{StagedSegment, Without};
@@ -50,11 +52,13 @@ fn groups<'a>(segments: Vec<Without<'a>>) -> Vec<Vec<Without<'a>>> {
     groups
 }
 
+/// Whether a file lacks columns, or has a footer that older readers refuse.
 fn has_older_files(layout: &Layout, manifest: &Manifest, older: &[&Table]) -> Result<bool> {
-    for table in older {
-        if let Some(cursor) = TableCursor::open(layout, manifest, table.name(), None)?
-            && !cursor.column_names().eq(table.columns().iter().map(|column| column.name()))
-        {
+    for file in &manifest.files {
+        let Some(cursor) = TableCursor::open(layout, manifest, &file.table, None)? else { continue };
+        let differs =
+            |table: &&Table| !cursor.column_names().eq(table.columns().iter().map(|column| column.name()));
+        if cursor.has_old_footer || older.iter().filter(|table| table.name() == file.table).any(differs) {
             return Ok(true);
         }
     }
@@ -62,9 +66,14 @@ fn has_older_files(layout: &Layout, manifest: &Manifest, older: &[&Table]) -> Re
 }
 
 pub(super) fn compact(layout: &Layout, run: &Run) -> Result<Compaction> {
-    let options = layout.existing_options()?;
-    let (store, turn) = Store::lock(layout, None)?;
-    drop(turn);
+    layout.existing_options()?;
+    let store = Store::lock(layout, None, &Turn::wait(layout)?)?;
+    compact_locked(&store, run)
+}
+
+/// The store must shut out every other writer.
+pub(super) fn compact_locked(store: &Store, run: &Run) -> Result<Compaction> {
+    let (layout, options) = (&store.layout, store.layout.existing_options()?);
     let (mut met, mut older) = (Vec::new(), Vec::new());
     for table in tables_of(run) {
         let fit = layout.fit(table)?;
@@ -88,14 +97,15 @@ pub(super) fn compact(layout: &Layout, run: &Run) -> Result<Compaction> {
         }
     }
 
-    // The record of a schema changes last, so that a run that was killed is taken up again.
-    for table in &older {
-        store
-            .files_of(table.name())
-            .filter(|path| path.ends_with(STAND_IN))
-            .try_for_each(|path| disk::remove(&path))?;
-        store.record_schema(table)?;
+    for table in &met {
+        let is_old = |path: &PathBuf| {
+            older.contains(table) || TableCursor::of_empty_file(path).is_some_and(|file| file.has_old_footer)
+        };
+        let stand_ins = store.files_of(table.name()).filter(|path| path.ends_with(STAND_IN));
+        stand_ins.filter(is_old).try_for_each(|path| disk::remove(&path))?;
     }
+    // The record of a schema changes last, so that a run that was killed is taken up again.
+    older.iter().try_for_each(|table| store.record_schema(table))?;
     if let Some(manifest) = manifests.first() {
         met.iter().try_for_each(|table| store.keep_queryable(table, &manifest.partition))?;
     }

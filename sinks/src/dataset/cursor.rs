@@ -16,6 +16,7 @@ use tracemill_core::{Columns, Encoding, Error, Kind, Result};
 
 use super::layout::Layout;
 use super::manifest::Manifest;
+use crate::parquet::has_total_order;
 
 /// Cells per batch, so that wide and narrow tables give batches of like size.
 const BATCH_CELLS: usize = 128 << 10;
@@ -28,6 +29,7 @@ pub(super) struct TableCursor {
     batch: Arc<RecordBatch>,
     ids: Int64Array,
     taken: usize,
+    pub(super) has_old_footer: bool,
 }
 
 fn unreadable<E: Display>(path: &Path) -> impl Fn(E) -> Error {
@@ -50,14 +52,16 @@ impl TableCursor {
         manifest.file(table).map(open).transpose()
     }
 
-    pub(super) fn is_empty_file(path: &Path) -> bool {
-        let cursor = File::open(path).ok().and_then(|file| Self::of_file(file, path.to_owned(), None).ok());
-        cursor.is_some_and(|mut cursor| cursor.expect_end().is_ok())
+    /// `None` unless it is a sound file without rows.
+    pub(super) fn of_empty_file(path: &Path) -> Option<Self> {
+        let mut cursor = Self::of_file(File::open(path).ok()?, path.to_owned(), None).ok()?;
+        cursor.expect_end().is_ok().then_some(cursor)
     }
 
     fn of_file(file: File, path: PathBuf, wanted: Option<SchemaRef>) -> Result<Self> {
         let metadata =
             ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(unreadable(&path))?;
+        let has_old_footer = has_total_order(metadata.metadata().file_metadata());
         let stored = Arc::new(with_labels(metadata.schema()));
         let options = ArrowReaderOptions::new().with_schema(stored.clone());
         let metadata =
@@ -81,7 +85,7 @@ impl TableCursor {
         let projection = ProjectionMask::roots(builder.parquet_schema(), indexes);
         let reader = builder.with_projection(projection).build().map_err(unreadable(&path))?;
         let batch = Arc::new(RecordBatch::new_empty(schema.clone()));
-        Ok(Self { path, reader, schema, batch, ids: Int64Array::new_null(0), taken: 0 })
+        Ok(Self { path, reader, schema, batch, ids: Int64Array::new_null(0), taken: 0, has_old_footer })
     }
 
     pub(super) fn column_names(&self) -> impl Iterator<Item = &str> {

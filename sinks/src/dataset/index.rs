@@ -50,8 +50,8 @@ impl Index {
         let _ = entries
             .try_reserve_exact(manifests.iter().map(Manifest::sources).fold(0, u64::saturating_add) as usize);
         for (manifest, segment) in manifests.iter().zip(0..) {
-            let has_new_format =
-                run.formats().any(|format| !manifest.formats.iter().any(|known| known == format.name()));
+            let has_new_format = run.formats().next().is_some()
+                && run.readable_kinds().any(|kind| !manifest.formats.iter().any(|known| known == kind));
             let retry: HashSet<_> = manifest.retry.iter().collect();
             let Some(mut cursor) = TableCursor::open(layout, manifest, SOURCES.name(), Some(wanted.clone()))?
             else {

@@ -91,7 +91,7 @@ impl Layout {
     pub(super) fn existing_options(&self) -> Result<Options> {
         let is_begun = self.root.join(DATASET_MARKER).is_dir();
         match self.options() {
-            Ok(None) if is_begun && self.manifests()?.is_empty() => Ok(Options::default()),
+            Ok(None) if is_begun && !self.has_segments()? => Ok(Options::default()),
             Ok(None) if is_begun => {
                 Err(self
                     .refuse("`_tracemill/dataset.json` is missing; restore it, or convert into a new folder"))
@@ -100,6 +100,10 @@ impl Layout {
             Err(error) if is_begun => Err(error),
             _ => Err(self.refuse("there is no dataset here")),
         }
+    }
+
+    pub(super) fn has_segments(&self) -> Result<bool> {
+        Ok(!disk::records(&self.internal("segments"))?.is_empty())
     }
 
     /// The committed segments, in order.

@@ -18,6 +18,7 @@ mod pending;
 mod replay;
 mod schemas;
 mod segment;
+mod shards;
 mod spill;
 mod store;
 mod verify;
@@ -34,7 +35,7 @@ use layout::Layout;
 pub use options::Identity;
 use options::{FORMAT_VERSION, Options, format_options};
 pub use replay::replay;
-use tracemill_core::{Catalog, Chunk, Known, Needs, Result, Run, Scan, Sink, Table};
+use tracemill_core::{Catalog, Chunk, Known, Needs, Result, Run, Scan, Sink, Table, refuse_url};
 pub use verify::{Fault, Verification};
 use writer::Writer;
 
@@ -56,6 +57,7 @@ pub struct Dataset {
 impl Dataset {
     /// Checks that `folder` is absent, empty or a dataset. Nothing is written until the scan starts.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        refuse_url(folder.as_ref())?;
         let layout = Layout::new(folder.as_ref());
         layout.options()?;
         let (tables, identity, partition_by, key, commit_every, writer) = Default::default();
@@ -92,7 +94,7 @@ impl Dataset {
         Self { commit_every: Some(interval), ..self }
     }
 
-    /// Joins small segments, and gives old files the columns that the tables now have. `scan` lends its
+    /// Joins small segments, and brings old files up to date. `scan` lends its
     /// formats, threads and memory; its inputs are not read.
     pub fn compact<C: Catalog>(&self, scan: Scan<C>) -> Result<Compaction> {
         compact::compact(&self.layout, &scan.into_run()?)
@@ -148,11 +150,11 @@ impl Sink for Dataset {
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.writer.take().map_or(Ok(()), |mut writer| writer.commit())
+        self.writer.take().map_or(Ok(()), Writer::finish)
     }
 
     fn interrupt(&mut self) -> Result<()> {
-        self.finish()
+        self.writer.take().map_or(Ok(()), |mut writer| writer.commit())
     }
 }
 

@@ -88,7 +88,7 @@ impl Pending {
         let manifest = Manifest {
             segment: new_name(self.run.shard()),
             partition: partition.clone(),
-            formats: self.run.formats().map(|format| format.name().to_owned()).collect(),
+            formats: self.run.readable_kinds().map(str::to_owned).collect(),
             ..Manifest::default()
         };
         let mut segment = StagedSegment::new(&self.layout, &self.run, manifest)?;

@@ -52,7 +52,15 @@ pub fn replay(folder: &Path, wanted: &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>
     }
     match (wanted.needs, options.tables) {
         (Needs::Only(_) | Needs::Complete, Some(kept)) => {
-            if let Some(absent) = names().find(|name| !kept.iter().any(|kept| kept == name)) {
+            let is_required = |name: &&str| match wanted.needs {
+                Needs::Only(asked) => {
+                    asked.iter().any(|asked| asked.table().name() == *name && !asked.is_optional())
+                }
+                _ => true,
+            };
+            if let Some(absent) =
+                names().filter(is_required).find(|name| !kept.iter().any(|kept| kept == name))
+            {
                 return Err(layout.refuse(format!(
                     "the dataset was converted without `{absent}`; convert the raw files again with it"
                 )));
@@ -142,6 +150,10 @@ struct Open {
 }
 
 impl SegmentReplay {
+    fn is_of_format(&self, source: &SourceInfo) -> bool {
+        self.only_format.is_none() || source.format == self.only_format
+    }
+
     fn open(&self) -> Result<Open> {
         let open = |selection: &Selection| {
             TableCursor::open(
@@ -158,25 +170,30 @@ impl SegmentReplay {
 }
 
 impl Replay for SegmentReplay {
-    fn fill(&mut self, chunk: &mut Chunk, bytes: usize) -> Result<bool> {
+    fn fill(
+        &mut self,
+        chunk: &mut Chunk,
+        bytes: usize,
+        is_wanted: &dyn Fn(&SourceInfo) -> bool,
+    ) -> Result<bool> {
         let mut open = self.open.take().map_or_else(|| self.open(), Ok)?;
         let mut filled = 0;
         while filled < bytes {
             let (source, mut table) = match open.unfinished.take() {
                 Some(unfinished) => unfinished,
                 None => match open.sources.next()? {
-                    Some(source) => (source, 0),
+                    Some(source) if self.is_of_format(&source) && is_wanted(&source) => (source, 0),
+                    Some(source) => {
+                        for cursor in &mut open.cursors {
+                            while cursor.take(source.id)?.is_some() {}
+                        }
+                        continue;
+                    }
                     None => {
                         return open.cursors.iter_mut().try_for_each(TableCursor::expect_end).map(|()| false);
                     }
                 },
             };
-            if self.only_format.is_some() && source.format != self.only_format {
-                for cursor in &mut open.cursors {
-                    while cursor.take(source.id)?.is_some() {}
-                }
-                continue;
-            }
             chunk.begin_stored(source.clone());
             while table < open.cursors.len() && filled < bytes {
                 match open.cursors[table].take(source.id)? {

@@ -12,6 +12,7 @@ use super::layout::Layout;
 use super::manifest::{Manifest, TableFile};
 use super::schemas::tables_of;
 use super::spill::gather;
+use super::verify::check_bytes;
 use crate::parquet::ParquetFiles;
 
 const WRITE_BUFFER_BYTES: usize = 256 << 10;
@@ -41,6 +42,8 @@ impl StagedSegment {
     ) -> Result<Manifest> {
         let mut manifest = Manifest { segment, ..Manifest::default() };
         for (position, &(old, without)) in parts.iter().enumerate() {
+            // The copy gets checksums of its own, which would vouch for any damage.
+            old.files.iter().try_for_each(|file| check_bytes(layout, old, file))?;
             if position == 0 {
                 (manifest.partition, manifest.formats) = (old.partition.clone(), old.formats.clone());
             }

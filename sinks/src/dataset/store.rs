@@ -24,16 +24,15 @@ pub(super) struct Store {
 }
 
 impl Store {
-    /// Takes the locks, and tidies up after writers that have died. No other run starts while the turn is held.
-    pub(super) fn lock(layout: &Layout, shard: Option<Shard>) -> Result<(Self, Turn)> {
-        let turn = Turn::wait(layout)?;
-        let store = Self { layout: layout.clone(), shard, _locks: Locks::take(layout, shard, &turn)? };
+    /// Takes the locks, and tidies up after writers that have died.
+    pub(super) fn lock(layout: &Layout, shard: Option<Shard>, turn: &Turn) -> Result<Self> {
+        let store = Self { layout: layout.clone(), shard, _locks: Locks::take(layout, shard, turn)? };
         disk::create_folder(&layout.staging())?;
         let may_be_alive = |owner: Option<Shard>| {
             owner.zip(shard).is_some_and(|(other, own)| other != own && other.count() == own.count())
         };
         store.recover(|owner| !may_be_alive(owner))?;
-        Ok((store, turn))
+        Ok(store)
     }
 
     /// Finishes what these owners committed, and discards what they did not.

@@ -12,7 +12,7 @@ use super::index::Index;
 use super::layout::Layout;
 use super::manifest::{Manifest, TableFile};
 use super::store::STAND_IN;
-use super::{archives, disk};
+use super::{archives, disk, shards};
 
 /// Something that is wrong with a dataset.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +59,7 @@ fn fault<T>(path: &Path, reason: String) -> Result<T> {
     Err(Error::Dataset { path: path.to_owned(), reason })
 }
 
-fn check_bytes(layout: &Layout, manifest: &Manifest, listed: &TableFile) -> Result<()> {
+pub(super) fn check_bytes(layout: &Layout, manifest: &Manifest, listed: &TableFile) -> Result<()> {
     let (file, path) = layout.open_file(manifest, &listed.table)?;
     let bytes = file.metadata().map_err(Error::at(&path))?.len();
     if bytes != listed.bytes {
@@ -128,7 +128,7 @@ fn strangers(layout: &Layout, manifests: &[Manifest]) -> Result<Vec<PathBuf>> {
         entries.flatten().filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path);
     Ok(files
         .filter(|path| {
-            !(listed.contains(path) || path.ends_with(STAND_IN) && TableCursor::is_empty_file(path))
+            !(listed.contains(path) || path.ends_with(STAND_IN) && TableCursor::of_empty_file(path).is_some())
         })
         .collect())
 }
@@ -137,6 +137,9 @@ pub(super) fn verify(layout: &Layout) -> Result<Verification> {
     let identity = layout.existing_options()?.identity;
     let mut found = Verification::default();
     found.note(archives::load(layout))?;
+    for problem in found.note(shards::unfinished(layout))?.into_iter().flatten() {
+        found.faults.push(Fault { path: shards::path(layout), problem });
+    }
     let Some(manifests) = found.note(layout.manifests())? else { return Ok(found) };
     let mut sound = Vec::new();
     for manifest in &manifests {

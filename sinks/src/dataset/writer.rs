@@ -9,16 +9,19 @@ use tracemill_core::{Chunk, Result, Run, SourceInfo, Span, Status, Table};
 
 use super::anonymize::Key;
 use super::archives::{self, ReadArchive};
+use super::compact::compact_locked;
 use super::disk;
 use super::index::Entry;
 use super::layout::Layout;
 use super::ledger::{Ledger, has_transient_damage};
+use super::lock::Turn;
 use super::manifest::{Manifest, new_name};
 use super::options::Options;
 use super::partition::{self, Partition};
 use super::pending::{Account, Pending, Superseded};
 use super::schemas::{Fit, tables_of};
 use super::segment::StagedSegment;
+use super::shards::Attendance;
 use super::spill::gather;
 use super::store::Store;
 
@@ -46,6 +49,7 @@ pub(super) struct Writer {
     started: Instant,
     commit_every: Option<Duration>,
     next_commit: Duration,
+    attendance: Attendance,
     /// Last, so that files are closed before it tidies up.
     store: Store,
 }
@@ -59,37 +63,28 @@ impl Writer {
         run: &Run,
     ) -> Result<Self> {
         partition::check_names(layout, &options, run)?;
-        let (store, turn) = Store::lock(layout, run.shard())?;
+        // No other run starts while the turn is held.
+        let turn = Turn::wait(layout)?;
+        let mut store = Store::lock(layout, run.shard(), &turn)?;
+        settle_options(&store, &options)?;
+        let fits = || {
+            let kept = tables_of(run).filter(|table| options.keeps(table));
+            kept.map(|table| Ok((table, layout.fit(table)?))).collect::<Result<Vec<_>>>()
+        };
+        if fits()?.iter().any(|(_, fit)| *fit == Fit::Older) {
+            drop(store);
+            compact_locked(&Store::lock(layout, None, &turn)?, run)?;
+            store = Store::lock(layout, run.shard(), &turn)?;
+        }
         // Another shard may record an archive at any time, but only after its members' manifests.
         let archives_read = archives::load(layout)?;
         let manifests = layout.manifests()?;
-        // A dataset without rows takes new options, unless other shards may be at work on it.
-        let is_settled = !manifests.is_empty() || run.shard().is_some();
-        let stored = if manifests.is_empty() { layout.options()? } else { Some(layout.existing_options()?) };
-        match stored.map(|stored| stored.difference_from(&options)) {
-            Some(None) => {}
-            Some(Some(difference)) if is_settled => {
-                return Err(layout.refuse(format!(
-                    "the dataset was converted {difference}; ask for the same, or convert into a new folder"
-                )));
-            }
-            _ => store.write_json(&layout.options_path(), &options)?,
-        }
+        let attendance = Attendance::begin(&store, run, key.as_ref(), &turn)?;
         drop(turn);
 
-        let mut tables_met = BTreeMap::new();
-        for table in tables_of(run).filter(|table| options.keeps(table)) {
-            match layout.fit(table)? {
-                Fit::Older => {
-                    return Err(layout.refuse(format!(
-                        "the dataset's `{}` has older columns; run `tracemill compact` on it first",
-                        table.name()
-                    )));
-                }
-                Fit::Absent if !Table::of_engine().contains(&table) => {}
-                fit => drop(tables_met.insert(table.name().to_owned(), (table.clone(), fit))),
-            }
-        }
+        let is_met = |(table, fit): &(&Table, Fit)| *fit != Fit::Absent || Table::of_engine().contains(table);
+        let met = fits()?.into_iter().filter(is_met);
+        let tables_met = met.map(|(table, fit)| (table.name().to_owned(), (table.clone(), fit))).collect();
         Ok(Self {
             ledger: Arc::new(Ledger::load(layout, &manifests, archives_read, options.identity, key, run)?),
             pending: Pending::new(layout, run),
@@ -105,6 +100,7 @@ impl Writer {
             started: Instant::now(),
             commit_every,
             next_commit: commit_every.unwrap_or(FIRST_COMMIT),
+            attendance,
             store,
         })
     }
@@ -219,6 +215,12 @@ impl Writer {
         self.archives_read.extend(self.ledger.finished_archive(container));
     }
 
+    /// Ends a run that has read all its inputs.
+    pub(super) fn finish(mut self) -> Result<()> {
+        self.commit()?;
+        self.attendance.finish(&self.store, &self.run)
+    }
+
     /// Commits every source that has ended.
     pub(super) fn commit(&mut self) -> Result<()> {
         self.commit_live()?;
@@ -282,6 +284,21 @@ impl Writer {
             *fit = Fit::Same;
         }
         Ok(())
+    }
+}
+
+/// Refuses options that are not the dataset's, or records them.
+fn settle_options(store: &Store, options: &Options) -> Result<()> {
+    let layout = &store.layout;
+    let has_rows = layout.has_segments()?;
+    let stored = if has_rows { Some(layout.existing_options()?) } else { layout.options()? };
+    match stored.map(|stored| stored.difference_from(options)) {
+        Some(None) => Ok(()),
+        // A dataset without rows takes new options, unless other shards may be at work on it.
+        Some(Some(difference)) if has_rows || store.shard.is_some() => Err(layout.refuse(format!(
+            "the dataset was converted {difference}; ask for the same, or convert into a new folder"
+        ))),
+        _ => store.write_json(&layout.options_path(), options),
     }
 }
 

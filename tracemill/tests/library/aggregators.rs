@@ -101,7 +101,7 @@ fn timers_under_another_header_or_without_a_finite_time_are_damage() {
         let format = PerRank::default();
         verdict(&Snapshot::of(scan.only_format(format.name()).unwrap()).unwrap()).1.concat()
     };
-    assert!(damage("rank,path,count,time\n0,a,1,2\n").contains("the header `rank,path,time,count`"));
+    assert!(damage("rank,path,calls,time\n0,a,1,2\n").contains("the columns `rank,path,time,count`"));
     assert!(damage("rank,path,time,count\n0,a,nan,2\n").contains("expected seconds"));
     assert!(damage("0,a,soon,2\n").contains("expected seconds"));
     assert_eq!(damage("\u{feff}rank,path,time,count\n,,,\n0,a,1,2\n"), "");
@@ -115,9 +115,8 @@ fn a_benchmark_log_reads_alike_with_any_line_end() {
         std::fs::write(&log, RUN_OUT.replace('\n', end)).unwrap();
         let plan = StudyPlan::parse(StudyPlan::DEFAULT).unwrap();
         let mut study = Study::open(folder.path(), plan, false).unwrap();
-        study.add_log("2", &log).unwrap();
-        study.finish(std::io::sink()).unwrap();
-        std::fs::read_to_string(folder.path().join("runout.csv")).unwrap()
+        study.add_log(2, &log).unwrap();
+        String::from_utf8(study.files().unwrap().remove(0).1).unwrap()
     });
     assert_eq!(unix, "ranks,backend,total_s,avg_s,setup_s\n2,P2P,0.5,0.01,0.002\n");
     assert_eq!(others, [unix.clone(), unix]);
@@ -145,10 +144,10 @@ fn an_unknown_routine_or_metric_suggests_near_names() {
 fn adjust_writes_the_same_file_however_little_it_sorts_at_a_time() {
     let scratch = tempfile::tempdir().unwrap();
     let [whole, in_runs] = [1 << 20, 3].map(|events| {
-        let path = scratch.path().join(events.to_string());
-        let adjust = Adjust::new(-1000, &path, std::io::sink()).sort_in_runs_of(events);
+        let mut file = Vec::new();
+        let adjust = Adjust::new(-1000, &mut file, scratch.path(), std::io::sink()).sort_in_runs_of(events);
         Scan::new([sample("ga/sparse")]).write(adjust).unwrap();
-        std::fs::read_to_string(path).unwrap()
+        String::from_utf8(file).unwrap()
     });
     assert!(whole.lines().count() > 6 && whole == in_runs);
 }

@@ -6,6 +6,7 @@ use std::fs;
 use tracemill::testing::Harness;
 use tracemill_benches::darshan::dxt_log;
 use tracemill_benches::tar::{archive, pack};
+use tracemill_benches::{files_under, zip};
 
 use crate::containers::{bzip2, xz, zstd};
 use crate::*;
@@ -34,13 +35,24 @@ fn members(snapshot: &Snapshot) -> Vec<String> {
 }
 
 #[test]
-fn every_format_reads_from_a_tar_as_from_a_folder() {
+fn every_format_reads_from_an_archive_as_from_a_folder() {
     let expected = contents(&snapshot(sample("")), "/samples");
     let tar = pack(&sample(""), Vec::new()).unwrap();
     let nested = gzip(&archive(&[("deep/all", &zstd(&tar))]));
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("all"), &tar).unwrap();
+    let read = |path: PathBuf| {
+        (path.strip_prefix(sample("")).unwrap().display().to_string(), fs::read(&path).unwrap())
+    };
+    let mut files: Vec<_> = files_under(&sample("")).map(read).collect();
+    // A zip need not keep a folder's files together.
+    fastrand::Rng::with_seed(1).shuffle(&mut files);
+    let files: Vec<_> = files.iter().map(|(name, content)| (&**name, &**content)).collect();
     let inputs = [
+        Input::bytes("/all", zip(&files, false)),
+        Input::reader("/all", std::io::Cursor::new(zip(&files, true))),
+        Input::bytes("/outer", archive(&[("deep/all", &gzip(&zip(&files, true)))])),
+        Input::bytes("/outer", zip(&[("deep/all", &tar)], true)),
         folder.path().into(),
         Input::reader("/all", std::io::Cursor::new(gzip(&tar))),
         Input::bytes("/all", bzip2(&tar)),
@@ -55,17 +67,43 @@ fn every_format_reads_from_a_tar_as_from_a_folder() {
 }
 
 #[test]
-fn a_tarball_gives_the_same_rows_by_every_strategy_and_invents_none_when_cut() {
-    let tar = archive(&[
+fn an_archive_gives_the_same_rows_by_every_strategy_and_invents_none_when_cut() {
+    let members: [(_, &[u8]); 3] = [
         ("a.darshan", &dxt_log(2, 9)),
-        ("run/profile.0.0.0", &sample_bytes("tau/text-newline/profile.0.0.0")),
         ("b.darshan.gz", &gzip(&dxt_log(1, 3))),
-    ]);
-    let folder = tempfile::tempdir().unwrap();
-    for (name, bytes) in [("logs.tar.gz", gzip(&tar)), ("logs.tar", tar)] {
+        ("run/profile.0.0.0", &sample_bytes("tau/text-newline/profile.0.0.0")),
+    ];
+    let (folder, tar) = (tempfile::tempdir().unwrap(), archive(&[members[0], members[2], members[1]]));
+    let [stored, deflated] = [false, true].map(|deflates| zip(&members, deflates));
+    for (name, bytes) in
+        [("logs.tar.gz", gzip(&tar)), ("logs.tar", tar), ("a.zip", stored), ("b.zip", deflated)]
+    {
         fs::write(folder.path().join(name), bytes).unwrap();
         assert_eq!(Harness::new(folder.path().join(name)).check().report.ok, 3);
     }
+}
+
+#[test]
+fn damage_to_a_zip_costs_only_the_members_that_it_hits() {
+    let log = dxt_log(1, 3);
+    let mut bytes = zip(&[("a.darshan", &log), ("b.darshan", &log), ("c.darshan", &log)], false);
+    let middle = bytes.len() / 2;
+    let cut = snapshot_of_bytes("logs.zip", &bytes[..middle]);
+    assert_eq!(members(&cut), ["a.darshan ok", "b.darshan failed", " partial"]);
+    assert!(verdict(&cut).1.concat().contains("the directory that ends a zip"));
+
+    bytes[middle] ^= 1;
+    let flipped = snapshot_of_bytes("logs.zip", bytes);
+    assert_eq!(members(&flipped), ["a.darshan ok", "b.darshan failed", "c.darshan ok"]);
+    assert!(verdict(&flipped).1[0].starts_with("corrupt"));
+}
+
+#[test]
+fn a_cut_zip_is_not_taken_for_a_zip_inside_it() {
+    let log = dxt_log(1, 3);
+    let outer = zip(&[("a.darshan", &log), ("b.zip", &zip(&[("c.darshan", &log)], false))], false);
+    let cut = snapshot_of_bytes("logs.zip", &outer[..outer.len() - 10]);
+    assert_eq!(members(&cut), ["a.darshan ok", "b.zip/c.darshan ok", " partial"]);
 }
 
 #[test]
