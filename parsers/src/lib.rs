@@ -7,6 +7,8 @@
 pub mod cube;
 #[cfg(feature = "darshan")]
 pub mod darshan;
+#[cfg(any(feature = "cube", feature = "h3lpr"))]
+pub mod delimited;
 #[cfg(feature = "ga")]
 pub mod ga;
 #[cfg(feature = "h3lpr")]
@@ -16,6 +18,8 @@ pub mod tau;
 
 #[cfg(any(feature = "cube", feature = "h3lpr"))]
 mod call_path;
+#[cfg(any(feature = "cube", feature = "darshan", feature = "ga", feature = "tau"))]
+mod foreign;
 #[cfg(any(feature = "ga", feature = "h3lpr", feature = "tau"))]
 mod last_line;
 #[cfg(any(feature = "cube", feature = "tau"))]

@@ -1,12 +1,12 @@
 //! The call paths of some routines and their children, with their spread over locations.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
 use tracemill_core::{Aggregator, Column, Error, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
 
-use super::calltree::{CallTree, Metric};
+use super::calltree::{CallTree, Metric, Rule};
 use crate::spread::Spread;
 
 static RESULT: LazyLock<Table> = LazyLock::new(|| {
@@ -19,7 +19,7 @@ static RESULT: LazyLock<Table> = LazyLock::new(|| {
             Column::new("is_integer", Kind::Boolean, "Whether the metric counts."),
             Column::new("routine", Kind::Label, "The name that was asked for."),
             Column::new("block", Kind::Int32, "The call path's place among those that match, from 0."),
-            Column::new("is_recursive", Kind::Boolean, "The call path lies below another of its region."),
+            Column::new("is_recursive", Kind::Boolean, "The call path lies below another of its region or routine."),
             Column::new(
                 "role",
                 Kind::Label,
@@ -39,6 +39,7 @@ static RESULT: LazyLock<Table> = LazyLock::new(|| {
             number("max", "The greatest."),
             number("rank_mean", "The mean over ranks of the sum over a rank's locations.").nullable(),
             number("rank_max", "The greatest such sum.").nullable(),
+            number("recursion", "The part of a child's value that is in calls of the routine, which have blocks of their own.").nullable(),
         ],
     )
 });
@@ -85,12 +86,13 @@ impl Routines {
         let mut blocks = Vec::new();
         for routine in self.routines.iter().map(String::as_str).chain(roots) {
             match by_name.get(routine) {
-                Some(matches) => blocks.extend(matches.iter().map(|&cnode| (routine.to_owned(), cnode))),
+                Some(matches) => blocks.extend(blocks_of(routine, matches, tree)),
                 None if self.allows_absent => {}
                 None => return Err(Error::unknown("called routine", routine, by_name.keys().copied())),
             }
         }
-        let shown = blocks.iter().flat_map(|(_, cnode)| tree.cnodes[*cnode].children.iter().chain([cnode]));
+        let shown =
+            blocks.iter().flat_map(|Block { cnode, .. }| tree.cnodes[*cnode].children.iter().chain([cnode]));
         Ok(Chosen {
             cells: shown.map(|&cnode| (cnode, vec![Vec::new(); metrics.len()])).collect(),
             metrics,
@@ -99,13 +101,35 @@ impl Routines {
     }
 }
 
+/// A call path of a routine.
+#[derive(Debug)]
+struct Block {
+    routine: String,
+    cnode: usize,
+    /// If it lies below another call path of the routine: the nearest one's child that leads here, or is it.
+    reached_by: Option<usize>,
+}
+
+fn blocks_of(routine: &str, matches: &[usize], tree: &CallTree) -> Vec<Block> {
+    let (is_match, mut reached_by) = (HashSet::<_>::from_iter(matches), vec![None; tree.cnodes.len()]);
+    for (cnode, parent) in
+        tree.cnodes.iter().enumerate().filter_map(|(cnode, own)| Some((cnode, own.parent?)))
+    {
+        reached_by[cnode] = if is_match.contains(&parent) { Some(cnode) } else { reached_by[parent] };
+    }
+    matches
+        .iter()
+        .map(|&cnode| Block { routine: routine.to_owned(), cnode, reached_by: reached_by[cnode] })
+        .collect()
+}
+
 /// A location, with its inclusive and exclusive value.
 type Cell = (usize, [f64; 2]);
 
 #[derive(Debug)]
 struct Chosen {
     metrics: Vec<Metric>,
-    blocks: Vec<(String, usize)>,
+    blocks: Vec<Block>,
     /// By cnode and metric.
     cells: HashMap<usize, Vec<Vec<Cell>>>,
 }
@@ -154,7 +178,14 @@ impl Aggregator for Routines {
         let Chosen { metrics, blocks, cells } = chosen.map_or_else(|| self.choose(&tree), Ok)?;
         let result = total.get_or_insert_with(|| TableBuilder::new(&RESULT));
         for (index, metric) in metrics.iter().enumerate() {
-            for ((routine, cnode), block) in blocks.iter().zip(0..) {
+            let mut recursion: HashMap<_, f64> = HashMap::new();
+            for Block { routine, cnode, reached_by } in &blocks {
+                if let Some(child) = reached_by.filter(|_| metric.rule().ok() == Some(Rule::Sum)) {
+                    *recursion.entry((routine, child)).or_default() +=
+                        Rule::Sum.combine(cells[cnode][index].iter().map(|(_, sides)| sides[0]));
+                }
+            }
+            for (Block { routine, cnode, reached_by }, block) in blocks.iter().zip(0..) {
                 let children = tree.cnodes[*cnode].children.iter().map(|&child| ("child", child, 0));
                 for (role, shown, side) in
                     [("inclusive", *cnode, 0), ("exclusive", *cnode, 1)].into_iter().chain(children)
@@ -181,7 +212,7 @@ impl Aggregator for Routines {
                         .put(metric.is_integer)
                         .put(routine.as_str())
                         .put::<i32>(block)
-                        .put(tree.cnodes[*cnode].is_recursive);
+                        .put(tree.cnodes[*cnode].is_recursive || reached_by.is_some());
                     row.put(role)
                         .put(tree.names(shown)[0])
                         .put(tree.cnodes[shown].children.is_empty())
@@ -194,6 +225,7 @@ impl Aggregator for Routines {
                     }
                     row.put((!ranks.is_empty()).then(|| ranks.values().sum::<f64>() / ranks.len() as f64))
                         .put(ranks.into_values().reduce(f64::max));
+                    row.put(recursion.get(&(routine, shown)).copied().filter(|_| role == "child"));
                 }
             }
         }

@@ -6,10 +6,11 @@ use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
 use tracemill_core::{Aggregator, Column, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
-use tracemill_parsers::darshan::Module;
+use tracemill_parsers::darshan::{self, Module};
 
 use super::performance::rate;
 use super::records::{Activity, Records, module_of};
+use super::shortfall::{Incomplete, incomplete_logs_column, suspect_records_column};
 use super::{Filter, transfers};
 use crate::groups::{self, MOST_GROUPS};
 
@@ -41,6 +42,8 @@ static RESULT: LazyLock<Table> = LazyLock::new(|| {
             count("writes", "Write calls."),
             Column::new("total_jobs", Kind::Int64, "The logs that have it."),
             Column::new("ranks", Kind::Int64, "The ranks that accessed it, added over those logs."),
+            incomplete_logs_column(),
+            suspect_records_column(),
         ],
     )
 });
@@ -84,11 +87,19 @@ impl Files {
 }
 
 #[derive(Debug, Default)]
-pub struct InLog {
+struct InLog {
     name: String,
     transfers: [i64; 4],
     /// By rank. A shared record has the time of its slowest.
     seconds: HashMap<i32, f64>,
+    suspect_records: i64,
+}
+
+#[derive(Debug, Default)]
+pub struct Log {
+    incomplete: Incomplete,
+    /// Ordered, so that ids which share a name add up alike in every run.
+    files: BTreeMap<(Module, u64), InLog>,
 }
 
 #[derive(Debug, Default)]
@@ -98,6 +109,8 @@ pub struct File {
     logs: i64,
     ranks: i64,
     seconds: f64,
+    incomplete_logs: i64,
+    suspect_records: i64,
 }
 
 impl File {
@@ -126,15 +139,18 @@ impl File {
 }
 
 impl Aggregator for Files {
-    /// Ordered, so that ids which share a name add up alike in every run.
-    type Part = BTreeMap<(Module, u64), InLog>;
+    type Part = Log;
     type Total = HashMap<(String, Module), File>;
 
     fn needs(&self) -> Result<Vec<Selection>> {
-        Ok(self.filter.among(&MODULES)?.into_iter().map(|module| module.table().all()).collect())
+        let modules = self.filter.among(&MODULES)?.into_iter().map(|module| module.table().all());
+        Ok(modules.chain([Incomplete::needs()?]).collect())
     }
 
-    fn fold(&self, part: &mut Self::Part, table: &Table, rows: &RecordBatch) -> Result<()> {
+    fn fold(&self, log: &mut Log, table: &Table, rows: &RecordBatch) -> Result<()> {
+        if *table == *darshan::MODULES {
+            return log.incomplete.add(rows);
+        }
         let Some(module) = module_of(table) else { return Ok(()) };
         let records = Records::new(module.counters(), rows)?;
         let sums = transfers::Sums::new(&transfers::names(table), rows)?;
@@ -145,21 +161,28 @@ impl Aggregator for Files {
                 continue;
             }
             let name = || name.filter(|name| !name.is_empty()).map_or_else(|| id.to_string(), str::to_owned);
-            let file = part.entry((module, id)).or_insert_with(|| InLog { name: name(), ..InLog::default() });
+            let file =
+                log.files.entry((module, id)).or_insert_with(|| InLog { name: name(), ..InLog::default() });
+            if records.is_suspect(row) {
+                file.suspect_records += 1;
+                continue;
+            }
             sums.add_row(row, &mut file.transfers);
             *file.seconds.entry(rank).or_default() += match rank {
                 SHARED => activity.slowest_rank_time(&records, row),
                 _ => activity.times(&records, row).iter().sum(),
             };
         }
-        groups::check(part.len(), self.most_groups)
+        groups::check(log.files.len(), self.most_groups)
     }
 
-    fn merge(&self, total: &mut Self::Total, source: &SourceInfo, part: Self::Part) -> Result<()> {
-        for ((module, _), InLog { name, transfers, mut seconds }) in part {
+    fn merge(&self, total: &mut Self::Total, source: &SourceInfo, log: Log) -> Result<()> {
+        for ((module, _), InLog { name, transfers, mut seconds, suspect_records }) in log.files {
             let (file, shared) = (total.entry((name, module)).or_default(), seconds.remove(&SHARED));
             transfers::add(&mut file.transfers, &transfers);
             file.logs += 1;
+            file.incomplete_logs += i64::from(log.incomplete.has(module.name()));
+            file.suspect_records += suspect_records;
             file.ranks =
                 file.ranks.saturating_add(shared.and(source.ranks).unwrap_or(seconds.len() as u64) as i64);
             file.seconds += seconds.into_values().fold(0.0, f64::max) + shared.unwrap_or(0.0);
@@ -177,6 +200,7 @@ impl Aggregator for Files {
             let (mut row, [read, written, reads, writes]) = (result.row(), file.transfers);
             row.put(name.as_str()).put(module.name()).put(file.rate()).put(file.seconds).put(file.bytes());
             row.put(read).put(written).put(reads).put(writes).put(file.logs).put(file.ranks);
+            row.put(file.incomplete_logs).put(file.suspect_records);
         }
         result.finish()
     }

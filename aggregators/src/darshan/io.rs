@@ -7,9 +7,11 @@ use arrow_array::temporal_conversions::timestamp_us_to_datetime;
 use arrow_array::types::TimestampMicrosecondType;
 use tracemill_core::{Aggregator, Column, Columns, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
 use tracemill_parsers::darshan::counters::SIZE_BINS;
-use tracemill_parsers::darshan::{DFS, JOBS, LEGACY, POSIX, STDIO};
+use tracemill_parsers::darshan::{JOBS, MODULES};
 
+use super::bottom::{self, Bottom};
 use super::records::module_of;
+use super::shortfall::{incomplete_logs_column, suspect_records_column};
 use super::{Filter, transfers};
 use crate::groups::{self, MOST_GROUPS};
 
@@ -69,8 +71,8 @@ fn text(text: Option<&str>) -> Value {
 
 /// The I/O of many logs in groups, with each byte counted once.
 ///
-/// Only the bottom layers count: POSIX, STDIO, DFS, and the records of formats 1 and 2. MPI-IO, HDF5
-/// and PnetCDF repeat what POSIX saw, and DAOS what DFS saw. STDIO has no size bins.
+/// Only the bottom layers count: POSIX, STDIO, DFS, DAOS where it is not below DFS, and the records of
+/// formats 1 and 2. MPI-IO, HDF5 and PnetCDF repeat what POSIX saw. STDIO has no size bins.
 #[derive(Clone, Debug)]
 pub struct Io {
     keys: Vec<IoKey>,
@@ -92,6 +94,16 @@ impl Io {
     /// Sets the number of groups past which the result is refused. The default is five million.
     pub fn most_groups(self, most_groups: usize) -> Self {
         Self { most_groups, ..self }
+    }
+
+    fn key(&self, job: &[Value], module: &str, mount: Option<&str>, fs_type: Option<&str>) -> Vec<Value> {
+        let value = |(index, key): (usize, &IoKey)| match key {
+            IoKey::Mount => text(mount),
+            IoKey::FsType => text(fs_type),
+            IoKey::Module => text(Some(module)),
+            _ => job.get(index).cloned().unwrap_or(Value::Unknown),
+        };
+        self.keys.iter().enumerate().map(value).collect()
     }
 
     fn job_values(&self, rows: &RecordBatch) -> Result<Vec<Value>> {
@@ -132,24 +144,38 @@ fn summed(table: &Table) -> Vec<Vec<&str>> {
 type Sums = [i64; TRANSFERS.len() + DIRECTIONS.len() * SIZE_BINS.len()];
 
 #[derive(Debug, Default)]
+pub struct Group {
+    logs: i64,
+    sums: Sums,
+    incomplete_logs: i64,
+    suspect_records: i64,
+}
+
+impl Group {
+    fn add(&mut self, other: &Self) {
+        self.logs += other.logs;
+        transfers::add(&mut self.sums, &other.sums);
+        self.incomplete_logs += other.incomplete_logs;
+        self.suspect_records += other.suspect_records;
+    }
+}
+
+#[derive(Debug, Default)]
 pub struct Log {
     job: Vec<Value>,
-    groups: BTreeMap<Vec<Value>, Sums>,
+    bottom: Bottom,
+    groups: BTreeMap<Vec<Value>, Group>,
 }
 
 impl Aggregator for Io {
     type Part = Log;
-    /// Each group's logs and sums.
-    type Total = BTreeMap<Vec<Value>, (i64, Sums)>;
+    type Total = BTreeMap<Vec<Value>, Group>;
 
     fn needs(&self) -> Result<Vec<Selection>> {
-        let select = |table: &Table| {
-            table.select(summed(table).concat().into_iter().chain(["file_name", "mount_point", "fs_type"]))
-        };
-        [Ok(JOBS.all())]
-            .into_iter()
-            .chain([&POSIX, &STDIO, &DFS, &LEGACY].map(|table| select(table)))
-            .collect()
+        let of_layers = bottom::needs(|table| {
+            [summed(table).concat(), vec!["file_name", "mount_point", "fs_type"]].concat()
+        })?;
+        Ok([JOBS.all()].into_iter().chain(of_layers).collect())
     }
 
     fn fold(&self, log: &mut Log, table: &Table, rows: &RecordBatch) -> Result<()> {
@@ -157,33 +183,44 @@ impl Aggregator for Io {
             log.job = self.job_values(rows)?;
             return Ok(());
         }
+        if *table == *MODULES {
+            return log.bottom.incomplete.add(rows);
+        }
         let (columns, sums) = (Columns::new(rows), transfers::Sums::new(&summed(table), rows)?);
         let (names, mounts, types) =
             (columns.text("file_name")?, columns.text("mount_point")?, columns.text("fs_type")?);
-        let mut by_mount: BTreeMap<_, Sums> = BTreeMap::new();
-        for row in (0..rows.num_rows()).filter(|&row| self.filter.has_name(names.get(row))) {
-            sums.add_row(row, by_mount.entry((mounts.get(row), types.get(row))).or_default());
+        let (own, mut by_mount) = (log.bottom.own_rows(table, rows)?, BTreeMap::<_, Group>::new());
+        let (is_taken, mount_of) =
+            (|row: &usize| self.filter.has_name(names.get(*row)), |row| (mounts.get(row), types.get(row)));
+        for row in own.sound.into_iter().filter(is_taken) {
+            sums.add_row(row, &mut by_mount.entry(mount_of(row)).or_default().sums);
         }
-        for ((mount, fs_type), sums) in by_mount {
-            let value = |(index, key): (usize, &IoKey)| match key {
-                IoKey::Mount => text(mount),
-                IoKey::FsType => text(fs_type),
-                IoKey::Module => text(Some(module_of(table).map_or("legacy", |module| module.name()))),
-                _ => log.job.get(index).cloned().unwrap_or(Value::Unknown),
-            };
-            transfers::add(
-                log.groups.entry(self.keys.iter().enumerate().map(value).collect()).or_default(),
-                &sums,
-            );
+        for row in own.suspect.into_iter().filter(is_taken) {
+            by_mount.entry(mount_of(row)).or_default().suspect_records += 1;
+        }
+        for ((mount, fs_type), group) in by_mount {
+            let module = module_of(table).map_or("legacy", |module| module.name());
+            log.groups.entry(self.key(&log.job, module, mount, fs_type)).or_default().add(&group);
         }
         Ok(())
     }
 
-    fn merge(&self, total: &mut Self::Total, _: &SourceInfo, log: Log) -> Result<()> {
-        for (key, sums) in log.groups {
-            let (logs, totals) = total.entry(key).or_default();
-            *logs += 1;
-            transfers::add(totals, &sums);
+    fn merge(&self, total: &mut Self::Total, _: &SourceInfo, mut log: Log) -> Result<()> {
+        let module_key = self.keys.iter().position(|&key| key == IoKey::Module);
+        // A layer may have lost all its records, and the loss must still show.
+        for (layer, _) in bottom::layers().into_iter().filter(|(layer, _)| log.bottom.incomplete.has(layer)) {
+            let may_lack_them =
+                |key: &[Value]| module_key.is_none_or(|module| key[module] == text(Some(layer)));
+            if !log.groups.keys().any(|key| may_lack_them(key)) {
+                log.groups.insert(self.key(&log.job, layer, None, None), Group::default());
+            }
+            log.groups
+                .iter_mut()
+                .filter(|(key, _)| may_lack_them(key))
+                .for_each(|(_, group)| group.incomplete_logs = 1);
+        }
+        for (key, group) in log.groups {
+            total.entry(key).or_default().add(&Group { logs: 1, ..group });
         }
         groups::check(total.len(), self.most_groups)
     }
@@ -196,14 +233,16 @@ impl Aggregator for Io {
         let sums = TRANSFERS.map(str::to_owned).into_iter().chain(bins().map(|bin| bin.to_lowercase()));
         let sums =
             sums.map(|name| Column::new(name, Kind::Int64, "The sum over the group's records.").summable());
-        let columns =
-            keys.chain([Column::new("logs", Kind::Int64, "The logs with records in the group.")]).chain(sums);
+        let columns = keys
+            .chain([Column::new("logs", Kind::Int64, "The logs with records in the group.")])
+            .chain(sums)
+            .chain([incomplete_logs_column(), suspect_records_column()]);
         let mut result = TableBuilder::new(&Table::summary(
             "darshan_io",
             "One row per group. Each byte is in one row, so they can be summed.",
             columns,
         ));
-        for (key, (logs, sums)) in total {
+        for (key, Group { logs, sums, incomplete_logs, suspect_records }) in total {
             let mut row = result.row();
             for value in key {
                 match value {
@@ -212,7 +251,7 @@ impl Aggregator for Io {
                     Value::Unknown => row.null(),
                 };
             }
-            for value in [logs].into_iter().chain(sums) {
+            for value in [logs].into_iter().chain(sums).chain([incomplete_logs, suspect_records]) {
                 row.put(value);
             }
         }

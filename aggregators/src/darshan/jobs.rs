@@ -1,6 +1,6 @@
 //! A row per log and module, with the columns of PyDarshan's `job_stats`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
@@ -10,6 +10,7 @@ use tracemill_parsers::darshan::{JOBS, MODULES, Module};
 
 use super::performance::rate;
 use super::records::{TOTALLED, module_of};
+use super::shortfall::{Incomplete, suspect_records_column};
 use super::{Filter, Performance, Records};
 use crate::groups::{self, MOST_GROUPS};
 
@@ -41,6 +42,7 @@ static RESULT: LazyLock<Table> = LazyLock::new(|| {
             Column::new("total_bytes", Kind::Int64, "Bytes read and written.").summable(),
             Column::new("total_files", Kind::Int64, "Distinct files."),
             Column::new("partial_flag", Kind::Boolean, "Darshan left records out."),
+            suspect_records_column(),
         ],
     )
 });
@@ -101,8 +103,9 @@ struct Job {
 #[derive(Debug, Default)]
 pub struct Log {
     job: Job,
-    incomplete: BTreeSet<String>,
-    modules: BTreeMap<Module, Performance>,
+    incomplete: Incomplete,
+    /// Each with its suspect records.
+    modules: BTreeMap<Module, (Performance, i64)>,
 }
 
 #[derive(Debug)]
@@ -115,6 +118,7 @@ pub struct Row {
     bytes: i64,
     files: i64,
     is_incomplete: bool,
+    suspect_records: i64,
 }
 
 impl Row {
@@ -129,7 +133,7 @@ impl Aggregator for Jobs {
 
     fn needs(&self) -> Result<Vec<Selection>> {
         let modules = self.filter.among(&TOTALLED)?.into_iter().map(|module| module.table().all());
-        Ok([JOBS.all(), MODULES.all()].into_iter().chain(modules).collect())
+        Ok([JOBS.all(), Incomplete::needs()?].into_iter().chain(modules).collect())
     }
 
     fn fold(&self, log: &mut Log, table: &Table, rows: &RecordBatch) -> Result<()> {
@@ -137,13 +141,12 @@ impl Aggregator for Jobs {
         if let Some(module) = module_of(table) {
             let records = Records::new(module.counters(), rows)?;
             for row in records.rows().filter(|&row| self.filter.has_name(records.file(row)[0])) {
-                log.modules.entry(module).or_insert_with(|| Performance::new(module)).add(&records, row);
+                let (performance, suspect_records) =
+                    log.modules.entry(module).or_insert_with(|| (Performance::new(module), 0));
+                if records.is_suspect(row) { *suspect_records += 1 } else { performance.add(&records, row) }
             }
         } else if *table == *MODULES {
-            let (names, flags) = (columns.text("module")?, columns.bool("incomplete")?);
-            log.incomplete.extend(
-                (0..flags.len()).filter(|&row| flags.value(row)).map(|row| names.value(row).to_owned()),
-            );
+            log.incomplete.add(rows)?;
         } else {
             let integer = |name| columns.i64(name).map(|values| values.iter().next().flatten());
             let moment = |name| {
@@ -168,7 +171,7 @@ impl Aggregator for Jobs {
     }
 
     fn merge(&self, rows: &mut Vec<Row>, source: &SourceInfo, log: Log) -> Result<()> {
-        for (module, performance) in log.modules {
+        for (module, (performance, suspect_records)) in log.modules {
             let [(_, total), ..] = performance.classes();
             rows.push(Row {
                 source_id: source.id,
@@ -178,7 +181,8 @@ impl Aggregator for Jobs {
                 time: performance.time_by_slowest(),
                 bytes: total.bytes,
                 files: total.files,
-                is_incomplete: log.incomplete.contains(module.name()),
+                is_incomplete: log.incomplete.has(module.name()),
+                suspect_records,
             });
         }
         if rows.len() / 2 > self.limit {
@@ -206,7 +210,8 @@ impl Aggregator for Jobs {
                 .put(row.time)
                 .put(row.bytes)
                 .put(row.files)
-                .put(row.is_incomplete);
+                .put(row.is_incomplete)
+                .put(row.suspect_records);
         }
         result.finish()
     }

@@ -1,5 +1,6 @@
 //! Aggregators over the Darshan tables.
 
+pub(crate) mod bottom;
 mod files;
 mod filter;
 mod io;
@@ -8,6 +9,7 @@ mod performance;
 mod records;
 mod reduce;
 mod reduction;
+pub(crate) mod shortfall;
 mod totals;
 pub(crate) mod transfers;
 

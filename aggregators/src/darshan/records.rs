@@ -1,9 +1,11 @@
 //! A batch of a counter module's table, read by counter.
 
-use arrow_array::{Array, Float64Array, Int32Array, Int64Array, RecordBatch, UInt64Array};
+use arrow_array::{Array, BooleanArray, Float64Array, Int32Array, Int64Array, RecordBatch, UInt64Array};
 use tracemill_core::{Columns, Error, Result, Table, Texts};
 use tracemill_parsers::darshan::Module;
 use tracemill_parsers::darshan::counters::{Counter, Storage};
+
+use super::shortfall::SUSPECT;
 
 /// The modules that Darshan's tools total, and that count bytes in the same way.
 pub const TOTALLED: [Module; 5] = [Module::Posix, Module::MpiIo, Module::Stdio, Module::Dfs, Module::Daos];
@@ -77,6 +79,7 @@ pub struct Records<'a> {
     values: Vec<Values<'a>>,
     ids: &'a UInt64Array,
     ranks: &'a Int32Array,
+    suspect: &'a BooleanArray,
     /// The name, mount point and file system type.
     file: [Texts<'a>; 3],
 }
@@ -96,6 +99,7 @@ impl<'a> Records<'a> {
             values: values.collect::<Result<_, Error>>()?,
             ids: columns.u64("record_id")?,
             ranks: columns.i32("rank")?,
+            suspect: columns.bool(SUSPECT)?,
             file: [columns.text("file_name")?, columns.text("mount_point")?, columns.text("fs_type")?],
         })
     }
@@ -113,6 +117,11 @@ impl<'a> Records<'a> {
     /// A record's rank.
     pub fn rank(&self, row: usize) -> i32 {
         self.ranks.value(row)
+    }
+
+    /// Whether a record has negative bytes or times.
+    pub fn is_suspect(&self, row: usize) -> bool {
+        self.suspect.value(row)
     }
 
     /// A record's name, mount point and file system type.

@@ -7,6 +7,7 @@ use tracemill_core::{Aggregator, Column, Error, Kind, Result, Selection, SourceI
 use tracemill_parsers::darshan::Module;
 use tracemill_parsers::darshan::counters::Storage;
 
+use super::shortfall::suspect_records_column;
 use super::{Number, Records, Reduction};
 use crate::groups::{self, MOST_GROUPS};
 
@@ -35,7 +36,10 @@ impl Reduce {
             Column::new("file_name", Kind::Label, "The record's name.").nullable(),
             Column::new("records", Kind::Int64, "The records that were combined.").summable(),
         ];
-        let columns = head.into_iter().chain(module.table().columns().iter().filter(is_counter).cloned());
+        let columns = head
+            .into_iter()
+            .chain(module.table().columns().iter().filter(is_counter).cloned())
+            .chain([suspect_records_column()]);
         let result =
             Table::new("darshan_reduced", "One row per log and file. Do not sum across modules.", columns);
         Ok(Self { module, empty: Reduction::new(module), result })
@@ -47,6 +51,7 @@ struct File {
     id: u64,
     name: Option<String>,
     records: i64,
+    suspect_records: i64,
     reduction: Reduction,
 }
 
@@ -74,12 +79,18 @@ impl Aggregator for Reduce {
                     id: records.id(row),
                     name,
                     records: 0,
+                    suspect_records: 0,
                     reduction: self.empty.clone(),
                 });
                 part.files.len() - 1
             });
-            part.files[position].records += 1;
-            part.files[position].reduction.add(&records, row);
+            let file = &mut part.files[position];
+            if records.is_suspect(row) {
+                file.suspect_records += 1;
+            } else {
+                file.records += 1;
+                file.reduction.add(&records, row);
+            }
         }
         groups::check(part.files.len(), MOST_GROUPS)
     }
@@ -98,6 +109,7 @@ impl Aggregator for Reduce {
                     _ => continue,
                 };
             }
+            row.put(file.suspect_records);
         }
         Ok(())
     }

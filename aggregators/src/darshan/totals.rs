@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
 use tracemill_core::{Aggregator, Column, Columns, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
-use tracemill_parsers::darshan::Module;
+use tracemill_parsers::darshan::{MODULES, Module};
+
+use super::shortfall::{Incomplete, SUSPECT, incomplete_logs_column, suspect_records_column};
 
 static RESULT: LazyLock<Table> = LazyLock::new(|| {
     let count = |name, description| Column::new(name, Kind::Int64, description);
@@ -16,9 +18,10 @@ static RESULT: LazyLock<Table> = LazyLock::new(|| {
             Column::new("module", Kind::Text, "Darshan's name for the module."),
             count("logs", "Logs that have records of it."),
             count("records", "Its records."),
-            count("suspect_records", "Records with negative bytes or times."),
-            count("bytes_read", "Bytes read, leaving out negative counters."),
-            count("bytes_written", "Bytes written, leaving out negative counters."),
+            suspect_records_column(),
+            count("bytes_read", "Bytes read."),
+            count("bytes_written", "Bytes written."),
+            incomplete_logs_column(),
         ],
     )
 });
@@ -34,6 +37,13 @@ pub struct Sums {
     records: i64,
     suspect_records: i64,
     bytes: [i64; 2],
+    incomplete_logs: i64,
+}
+
+#[derive(Debug, Default)]
+pub struct Log {
+    incomplete: Incomplete,
+    modules: BTreeMap<Module, Sums>,
 }
 
 /// The names of a module's counters of bytes read and written, if it has them.
@@ -49,33 +59,36 @@ fn modules() -> impl Iterator<Item = (Module, [&'static str; 2])> {
 }
 
 impl Aggregator for Totals {
-    type Part = BTreeMap<Module, Sums>;
+    type Part = Log;
     type Total = BTreeMap<Module, Sums>;
 
     fn needs(&self) -> Result<Vec<Selection>> {
-        modules().map(|(module, [read, written])| module.table().select([read, written, "suspect"])).collect()
+        let of_modules =
+            modules().map(|(module, [read, written])| module.table().select([read, written, SUSPECT]));
+        of_modules.chain([Incomplete::needs()]).collect()
     }
 
-    fn fold(&self, part: &mut Self::Part, table: &Table, rows: &RecordBatch) -> Result<()> {
+    fn fold(&self, log: &mut Log, table: &Table, rows: &RecordBatch) -> Result<()> {
+        if *table == *MODULES {
+            return log.incomplete.add(rows);
+        }
         let Some(&module) = Module::ALL.iter().find(|module| module.table() == table) else { return Ok(()) };
-        let (columns, sums) = (Columns::new(rows), part.entry(module).or_default());
+        let (columns, sums) = (Columns::new(rows), log.modules.entry(module).or_default());
+        let suspect = columns.bool(SUSPECT)?;
         sums.records += rows.num_rows() as i64;
-        sums.suspect_records += columns.bool("suspect")?.true_count() as i64;
+        sums.suspect_records += suspect.true_count() as i64;
         for (sum, name) in sums.bytes.iter_mut().zip(byte_counters(module).into_iter().flatten()) {
-            *sum = columns
-                .i64(name)?
-                .iter()
-                .flatten()
-                .filter(|&bytes| bytes > 0)
-                .fold(*sum, i64::saturating_add);
+            let sound = columns.i64(name)?.iter().zip(suspect.values()).filter(|(_, is_suspect)| !is_suspect);
+            *sum = sound.filter_map(|(bytes, _)| bytes).fold(*sum, i64::saturating_add);
         }
         Ok(())
     }
 
-    fn merge(&self, total: &mut Self::Total, _: &SourceInfo, part: Self::Part) -> Result<()> {
-        for (module, of_log) in part {
+    fn merge(&self, total: &mut Self::Total, _: &SourceInfo, log: Log) -> Result<()> {
+        for (module, of_log) in log.modules {
             let sums = total.entry(module).or_default();
             sums.logs += 1;
+            sums.incomplete_logs += i64::from(log.incomplete.has(module.name()));
             sums.records += of_log.records;
             sums.suspect_records += of_log.suspect_records;
             sums.bytes =
@@ -86,7 +99,9 @@ impl Aggregator for Totals {
 
     fn finish(&self, total: Self::Total) -> Result<RecordBatch> {
         let mut result = TableBuilder::new(&RESULT);
-        for (module, Sums { logs, records, suspect_records, bytes: [read, written] }) in total {
+        for (module, Sums { logs, records, suspect_records, bytes: [read, written], incomplete_logs }) in
+            total
+        {
             result
                 .row()
                 .put(module.name())
@@ -94,7 +109,8 @@ impl Aggregator for Totals {
                 .put(records)
                 .put(suspect_records)
                 .put(read)
-                .put(written);
+                .put(written)
+                .put(incomplete_logs);
         }
         result.finish()
     }

@@ -13,6 +13,9 @@ pub(crate) fn names(table: &Table) -> [Vec<&str>; 4] {
         ),
         "darshan_legacy" => (&["POSIX_READS", "POSIX_FREADS"], &["POSIX_WRITES", "POSIX_FWRITES"]),
         "darshan_dfs" => (&["READS", "READXS"], &["WRITES", "WRITEXS"]),
+        "darshan_daos" => {
+            (&["OBJ_FETCHES", "ARRAY_READS", "KV_GETS"], &["OBJ_UPDATES", "ARRAY_WRITES", "KV_PUTS"])
+        }
         _ => (&["READS", "FREADS"], &["WRITES", "FWRITES"]),
     };
     [&["BYTES_READ"], &["BYTES_WRITTEN"], reads, writes]
@@ -28,7 +31,7 @@ pub(crate) fn column<'a>(table: &'a Table, counter: &str) -> Option<&'a str> {
         .find(|name| name.split_once('_').is_some_and(|(_, rest)| rest == counter))
 }
 
-/// Sums of columns, row by row. Unmeasured and negative values count as 0.
+/// Sums of columns, row by row. Unmeasured values, and negative counts of operations, count as 0.
 pub(crate) struct Sums<'a>(Vec<Vec<&'a Int64Array>>);
 
 impl<'a> Sums<'a> {

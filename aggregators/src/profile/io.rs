@@ -7,19 +7,18 @@ use arrow_array::types::Int64Type;
 use arrow_array::{Array, RecordBatch};
 use tracemill_core::{Columns, Result, Selection, SourceInfo, Table};
 use tracemill_parsers::darshan::counters::SIZE_BINS;
-use tracemill_parsers::darshan::{DFS, DXT, HEATMAP, JOBS, LEGACY, MODULES, POSIX, STDIO};
+use tracemill_parsers::darshan::{DAOS, DXT, HEATMAP, JOBS, MODULES};
 
 use super::Timeline;
+use crate::darshan::bottom::{self, Bottom};
 use crate::darshan::transfers::{self, Sums};
 
 const LISTED: usize = 12;
 const PICTURED_LOGS: usize = 3;
 const DIRECTIONS: [&str; 2] = ["READ", "WRITE"];
 
-/// The layers that see each byte once. Formats 1 and 2 count streams with POSIX.
-pub(super) fn bottom_layers() -> [(&'static str, &'static Table); 4] {
-    [("POSIX", &POSIX), ("STDIO", &STDIO), ("DFS", &DFS), ("POSIX", &LEGACY)]
-}
+/// A heatmap of DAOS may repeat that of DFS.
+const HEATMAP_LAYERS: [&str; 3] = ["POSIX", "STDIO", "DFS"];
 
 /// The bytes read and written, and then each direction's size bins.
 fn summed(table: &Table) -> Vec<Vec<&str>> {
@@ -40,18 +39,12 @@ fn moments(table: &Table) -> Vec<&str> {
 }
 
 pub(super) fn needs() -> Result<Vec<Selection>> {
-    let of_layer = |(_, table): (_, &Table)| {
-        table.select(
-            [summed(table).concat(), moments(table), vec!["rank", "file_name", "mount_point"]].concat(),
-        )
-    };
-    let others = [
-        Ok(JOBS.all()),
-        MODULES.select(["incomplete"]),
-        Ok(HEATMAP.all()),
-        DXT.select(["module", "rank", "op", "length", "start_s", "end_s"]),
-    ];
-    bottom_layers().into_iter().map(of_layer).chain(others).collect()
+    let of_layers = bottom::needs(|table| {
+        [summed(table).concat(), moments(table), vec!["rank", "file_name", "mount_point"]].concat()
+    })?;
+    let others =
+        [JOBS.all(), HEATMAP.all(), DXT.select(["module", "rank", "op", "length", "start_s", "end_s"])?];
+    Ok(of_layers.into_iter().chain(others).collect())
 }
 
 /// Something that moved bytes.
@@ -86,7 +79,7 @@ pub struct Log {
     pub ranks: u64,
     pub seconds: Option<f64>,
     pub bytes: [i64; 2],
-    pub is_incomplete: bool,
+    pub suspect_records: u64,
     /// The best timeline that the log has, and what it was made from.
     pub timeline: Option<(&'static str, Timeline)>,
 }
@@ -94,6 +87,7 @@ pub struct Log {
 #[derive(Debug, Default)]
 pub struct OpenLog {
     log: Log,
+    bottom: Bottom,
     files: HashMap<String, [i64; 2]>,
     mounts: BTreeMap<String, [i64; 2]>,
     sizes: [i64; 2 * SIZE_BINS.len()],
@@ -126,16 +120,20 @@ impl OpenLog {
             self.log.ranks = columns.i64("nprocs")?.value(0).try_into().unwrap_or(0);
             self.log.seconds = columns.f64("run_time_s")?.iter().next().flatten();
         } else if *table == *MODULES {
-            self.log.is_incomplete |= columns.bool("incomplete")?.true_count() > 0;
+            self.bottom.incomplete.add(rows)?;
         } else if *table == *HEATMAP {
             let (layers, ranks, widths) =
                 (columns.text("module")?, columns.i32("rank")?, columns.f64("bin_width_s")?);
             let lists = [columns.list("read_bytes")?, columns.list("write_bytes")?];
-            for row in
-                each.filter(|&row| bottom_layers().iter().any(|(layer, _)| *layer == layers.value(row)))
-            {
-                for (direction, bins) in lists.map(|list| list.value(row)).iter().enumerate() {
-                    for (bin, &bytes) in bins.as_primitive::<Int64Type>().values().iter().enumerate() {
+            for row in each.filter(|&row| HEATMAP_LAYERS.contains(&layers.value(row))) {
+                let lists = lists.map(|list| list.value(row));
+                let bins = lists.each_ref().map(|bins| bins.as_primitive::<Int64Type>().values());
+                // Not by `suspect`, which older datasets lack.
+                if bins.iter().any(|bins| bins.iter().any(|&bytes| bytes < 0)) {
+                    continue;
+                }
+                for (direction, bins) in bins.into_iter().enumerate() {
+                    for (bin, &bytes) in bins.iter().enumerate() {
                         let times = [bin, bin + 1].map(|edge| edge as f64 * widths.value(row));
                         self.timeline(Origin::Heatmap).add(ranks.value(row), direction, times, bytes as f64);
                     }
@@ -161,7 +159,13 @@ impl OpenLog {
         let (names, mounts, ranks) =
             (columns.text("file_name")?, columns.text("mount_point")?, columns.i32("rank")?);
         let moments = moments(table).into_iter().map(|name| columns.f64(name)).collect::<Result<Vec<_>>>()?;
-        for row in 0..rows.num_rows() {
+        let own = self.bottom.own_rows(table, rows)?;
+        self.log.suspect_records += own.suspect.len() as u64;
+        if *table == *DAOS && !own.sound.is_empty() {
+            // Only the counters have that traffic.
+            self.timelines[..Origin::Counters as usize].fill_with(|| None);
+        }
+        for row in own.sound {
             let mut values = [0; 2 + 2 * SIZE_BINS.len()];
             sums.add_row(row, &mut values);
             let (bytes, sizes) = values.split_at(2);
@@ -194,6 +198,7 @@ impl OpenLog {
 pub struct IoSummary {
     pub logs: u64,
     pub incomplete_logs: u64,
+    pub suspect_records: u64,
     pub bytes: [i64; 2],
     /// The reads, and then the writes, in each of Darshan's ranges of sizes.
     pub sizes: [i64; 2 * SIZE_BINS.len()],
@@ -217,10 +222,11 @@ impl IoSummary {
     pub(super) fn add(
         &mut self,
         source: &SourceInfo,
-        OpenLog { mut log, files, mounts, sizes, timelines }: OpenLog,
+        OpenLog { mut log, bottom, files, mounts, sizes, timelines }: OpenLog,
     ) {
-        (self.logs, self.incomplete_logs) =
-            (self.logs + 1, self.incomplete_logs + u64::from(log.is_incomplete));
+        self.logs += 1;
+        self.incomplete_logs += u64::from(bottom.is_incomplete());
+        self.suspect_records += log.suspect_records;
         transfers::add(&mut self.bytes, &log.bytes);
         transfers::add(&mut self.sizes, &sizes);
         transfers::add(self.users.entry(log.user.clone()).or_default(), &log.bytes);

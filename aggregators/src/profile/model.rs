@@ -123,6 +123,9 @@ pub struct Profile {
     /// The one that was asked for comes first, and otherwise the time.
     #[doc(hidden)]
     pub metrics: Vec<Metric>,
+    /// Why the values are too low, though the source is not damaged.
+    #[doc(hidden)]
+    pub too_low: Option<String>,
     pub(super) names: Dictionary,
     /// The name of every metric of the source, read or not.
     pub(super) offered: Vec<String>,

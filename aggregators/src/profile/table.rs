@@ -9,6 +9,15 @@ use tracemill_core::{Column, Result, Table, TableBuilder};
 use super::Profile;
 use super::stats::interval_factor;
 
+pub(super) fn too_low_column() -> Column {
+    Column::new(
+        "too_low",
+        Label,
+        "Why the source's values are too low, such as records that Darshan left out.",
+    )
+    .nullable()
+}
+
 /// `profile`
 pub static PROFILE: LazyLock<Table> = LazyLock::new(|| {
     let number = |name: &str, description: &str| Column::new(name, Float64, description).nullable();
@@ -51,7 +60,8 @@ pub static PROFILE: LazyLock<Table> = LazyLock::new(|| {
         "One row per source, metric and call path, in pre-order; an absent row means 0. The exclusive values of one metric add \
          up to the run. Do not sum inclusive values over paths, nor anything across metrics.",
         head.into_iter()
-            .chain([("inclusive", "with"), ("exclusive", "without")].into_iter().flat_map(of_side)),
+            .chain([("inclusive", "with"), ("exclusive", "without")].into_iter().flat_map(of_side))
+            .chain([too_low_column()]),
     )
 });
 
@@ -81,6 +91,7 @@ pub fn table(profiles: &[Profile], every_metric: bool) -> Result<RecordBatch> {
                     row.put(stats.stddev.zip(factor).map(|(stddev, factor)| stddev * factor));
                     row.put(stats.imbalance()).put(stats.max_thread);
                 }
+                row.put(profile.too_low.as_deref());
             }
         }
     }

@@ -6,6 +6,7 @@ use arrow_array::RecordBatch;
 use tracemill_core::Kind::{Float64, Label, Text};
 use tracemill_core::{Column, Result, Table, TableBuilder};
 
+use super::table::too_low_column;
 use super::{Profile, Side};
 
 static TOP: LazyLock<Table> = LazyLock::new(|| {
@@ -24,6 +25,7 @@ static TOP: LazyLock<Table> = LazyLock::new(|| {
             Column::new("unit", Label, "Of the values."),
             Column::new("region", Label, "Its name."),
             Column::new("source", Text, "The source's path and member."),
+            too_low_column(),
         ],
     )
 });
@@ -43,6 +45,7 @@ pub fn top(profiles: &[Profile], side: Side, limit: usize) -> Result<RecordBatch
                 .put(calls);
             row.put(sorted.mean).put(sorted.max).put(sorted.imbalance());
             row.put(metric.unit.as_str()).put(profile.name(region)).put(location.as_str());
+            row.put(profile.too_low.as_deref());
         }
     }
     rows.finish()

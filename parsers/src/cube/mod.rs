@@ -18,6 +18,7 @@ mod values;
 
 use tracemill_core::{Claim, Format, Source, Table, Unit};
 
+use crate::foreign;
 pub use tables::{ATTRIBUTES, CALLPATHS, LOCATIONS, METRICS, REGIONS, TOPOLOGY, TUPLES, VALUES};
 
 /// The Cube format, with its options.
@@ -61,7 +62,10 @@ impl Format for Cube {
         if is_archive || grammar::is_cube3(prefix) {
             Some(Claim::Content)
         } else {
-            (name.ends_with(".cubex") || name.ends_with(".cube")).then_some(Claim::Name)
+            // A cut within a cubex's first header leaves the name of a member.
+            let may_be_ours = |text: &[u8]| text[0] == b'<' || !text.iter().any(u8::is_ascii_whitespace);
+            let is_named_so = name.ends_with(".cubex") || name.ends_with(".cube");
+            (is_named_so && !foreign::is_plainly_other(prefix, may_be_ours)).then_some(Claim::Name)
         }
     }
 

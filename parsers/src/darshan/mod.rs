@@ -14,10 +14,12 @@ mod names;
 mod records;
 mod region;
 mod split;
+mod stale;
 mod tables;
 
-use tracemill_core::{Claim, Format, Source, Table, Unit, unit};
+use tracemill_core::{Claim, Format, Source, Table, Unit, unit, without_bom};
 
+use crate::foreign;
 pub use modules::Module;
 pub use tables::{
     APMPI, APMPI_RANKS, APXC, BGQ, DAOS, DFS, DXT, DXT_RECORDS, H5D, H5F, HEATMAP, JOBS, LEGACY, LUSTRE,
@@ -42,8 +44,18 @@ impl Format for Darshan {
         if grammar::signature(prefix).is_ok() || grammar::legacy_format(prefix).is_some() {
             Some(Claim::Content)
         } else {
-            (name.ends_with(".darshan") || name.ends_with(log::UNFINISHED_SUFFIX)).then_some(Claim::Name)
+            let is_named_so = name.ends_with(".darshan") || name.ends_with(log::UNFINISHED_SUFFIX);
+            // A log's version ends with a zero, so only one that is cut within that is all text.
+            let may_be_ours = |text: &[u8]| text.len() <= "3.41".len() && text[0].is_ascii_digit();
+            (is_named_so && !foreign::is_plainly_other(prefix, may_be_ours)).then_some(Claim::Name)
         }
+    }
+
+    fn explain(&self, _: &str, prefix: &[u8]) -> Option<String> {
+        without_bom(prefix).trim_ascii_start().starts_with(b"# darshan log version:").then(|| {
+            "the text that darshan-parser prints, which is not read; give the log that it was made from"
+                .into()
+        })
     }
 
     fn open(&self, source: Source) -> Box<dyn Unit> {

@@ -39,6 +39,10 @@ impl Words<'_> {
         words[indexes].iter().fold(0, |any, &word| any | u64::from_ne_bytes(word)) == 0
     }
 
+    pub(super) fn has_negative(self) -> bool {
+        self.integers().fold(0, |signs, integer| signs | integer) < 0
+    }
+
     pub(super) fn integers(self) -> impl Iterator<Item = i64> {
         self.bytes.chunks_exact(WORD).map(move |bytes| word(bytes, 0, self.order) as i64)
     }

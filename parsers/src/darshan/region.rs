@@ -9,6 +9,7 @@ use super::decode::{self, Decoder};
 use super::log::Log;
 use super::records::{Base, Extent, Slot};
 use super::split::Remainder;
+use super::stale::{Front, Streams};
 
 /// A region that inflates to less than this has its layout checked before it gives any row.
 const CHECKED_BYTES: usize = 1 << 20;
@@ -21,6 +22,7 @@ pub(super) struct Region {
     /// Opened by the first run.
     cursor: Option<Cursor>,
     follows_gap: bool,
+    has_stale_tail: bool,
     /// Whether the layout is still to be checked.
     needs_check: bool,
     /// The second DXT region waits for the first, since it continues the numbering of records.
@@ -36,6 +38,7 @@ impl Region {
             decoder,
             cursor: None,
             follows_gap: false,
+            has_stale_tail: false,
             needs_check: true,
             successor: None,
         }
@@ -66,6 +69,17 @@ impl Region {
         units.collect()
     }
 
+    /// Where streams may end with stale bytes.
+    fn streams(&self) -> Option<Streams<'_>> {
+        (self.log.is_compressed() && self.decoder.may_have_stale_tails())
+            .then(|| Streams { log: &self.log, decoder: &*self.decoder })
+    }
+
+    fn open(&self) -> Cursor {
+        let cursor = self.log.cursor(self.extent);
+        if self.streams().is_some() { cursor.with_stream_starts() } else { cursor }
+    }
+
     /// Returns whether the region has more.
     fn read(&mut self, cursor: &mut Cursor, out: &mut Rows) -> Result<bool, Damage> {
         loop {
@@ -79,7 +93,19 @@ impl Region {
                 }
                 self.follows_gap = false;
             }
-            let used = self.decoder.decode(cursor.window(), &self.log, out)?;
+            let sound = match self.streams().map(|streams| streams.front(cursor)) {
+                None => cursor.window().len(),
+                Some(Front::Records(bytes)) => bytes,
+                Some(Front::Stale(bytes)) => {
+                    if !std::mem::replace(&mut self.has_stale_tail, true) {
+                        let found = "stale bytes at the end of a stream, as Darshan 3.4.4 leaves them; all such are left out";
+                        out.report(self.locate(Damage::malformed("a record", found), cursor));
+                    }
+                    cursor.consume(bytes);
+                    continue;
+                }
+            };
+            let used = self.decoder.decode(&cursor.window()[..sound], &self.log, out)?;
             cursor.consume(used);
             if used > 0 {
                 if out.is_full() {
@@ -104,9 +130,10 @@ impl Region {
     }
 
     /// Records must fill the region. If they do not, the layout is another and every value is wrong,
-    /// unless the remainder visibly starts a record.
-    fn check_layout(&self, cursor: &mut Cursor) -> Result<(), Damage> {
+    /// unless the remainder visibly starts a record or is a stale tail.
+    fn check_layout(&mut self, cursor: &mut Cursor) -> Result<(), Damage> {
         let total = cursor.peek(CHECKED_BYTES).len();
+        self.decoder.adapt(&cursor.window()[..total.min(CHECKED_BYTES)], self.log.order);
         if total >= CHECKED_BYTES || !cursor.is_complete() {
             return Ok(());
         }
@@ -120,7 +147,8 @@ impl Region {
             }
             rest = after;
         }
-        if rest.is_empty() || self.log.starts_named_record(rest) {
+        let has_stale_tails = || self.streams().is_some_and(|streams| streams.start_with_records(cursor));
+        if rest.is_empty() || self.log.starts_named_record(rest) || has_stale_tails() {
             return Ok(());
         }
         Err(Damage::malformed(
@@ -144,7 +172,7 @@ impl Region {
 impl Unit for Region {
     fn run(mut self: Box<Self>, out: &mut Rows) -> Next {
         let needs_check = std::mem::take(&mut self.needs_check);
-        let mut cursor = self.cursor.take().unwrap_or_else(|| self.log.cursor(self.extent));
+        let mut cursor = self.cursor.take().unwrap_or_else(|| self.open());
         let checked = if needs_check { self.check_layout(&mut cursor) } else { Ok(()) };
         match checked.and_then(|()| self.read(&mut cursor, out)) {
             Ok(true) => {

@@ -250,6 +250,12 @@ pub static HEATMAP: LazyLock<Table> = LazyLock::new(|| {
         Column::new("bin_width_s", Float64, "The time that a bin covers."),
         Column::new("write_bytes", Int64List, "Bytes written in each bin, from the start of the job."),
         Column::new("read_bytes", Int64List, "Bytes read in each bin."),
+        Column::new(
+            "suspect",
+            Boolean,
+            "A bin or the width is negative. Leave the row out of sums. Null if release 0.1 converted it.",
+        )
+        .nullable(),
     ];
     Table::new(
         "darshan_heatmap",

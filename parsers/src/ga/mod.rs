@@ -11,6 +11,7 @@ mod vector;
 
 use tracemill_core::{Claim, Format, Source, Table, Unit, unit, without_bom};
 
+use crate::foreign;
 pub use grammar::events;
 pub use records::{Event, op_name};
 use run::open;
@@ -52,7 +53,9 @@ impl Format for Ga {
         if is_ours {
             Some(Claim::Content)
         } else {
-            (name == MERGED_NAME || handle_of(name).is_some()).then_some(Claim::Name)
+            let is_named_so = name == MERGED_NAME || handle_of(name).is_some();
+            (is_named_so && !foreign::is_plainly_other(prefix, |text| text[0].is_ascii_digit()))
+                .then_some(Claim::Name)
         }
     }
 

@@ -129,6 +129,25 @@ pub(super) fn layout_of(text: &[u8]) -> Option<Layout> {
     Layout::ALL.into_iter().find(|&layout| row(text, layout).is_some())
 }
 
+/// Whether the first row is a name and the numbers of a layout, though not as H3LPR prints them.
+pub(super) fn is_reformatted(prefix: &[u8]) -> bool {
+    const FEWEST_NUMBERS: usize = 4;
+    let is_number = |field: &&[u8]| {
+        field.iter().any(u8::is_ascii_digit)
+            && field.iter().all(|byte| byte.is_ascii_digit() || b" \r\"+-.,Ee%".contains(byte))
+    };
+    let is_row = |line: &[u8], separator: &u8| {
+        let fields: Vec<_> =
+            line.split(|byte| byte == separator).filter(|field| !field.trim_ascii().is_empty()).collect();
+        matches!(&fields[..], [name, numbers @ ..] if !is_number(name) && numbers.len() >= FEWEST_NUMBERS && numbers.iter().all(is_number))
+    };
+    // H3LPR writes no header, where other programs' files of this name have one.
+    let first = prefix
+        .split(|&byte| byte == b'\n')
+        .find(|line| line.iter().filter(|byte| b";,\t".contains(byte)).count() >= FEWEST_NUMBERS);
+    first.is_some_and(|line| b";,\t".iter().any(|separator| is_row(line, separator)))
+}
+
 pub(super) fn line(text: &[u8], layout: Layout) -> Result<Line, Damage> {
     let looks_like_a_row =
         || text.ends_with(b";") || text.windows(2).any(|pair| pair[0] == b';' && pair[1].is_ascii_digit());

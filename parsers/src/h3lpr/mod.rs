@@ -20,6 +20,9 @@ pub use tables::{RANK_TIMERS, TIMERS};
 const BYTES_PER_TIMER: usize = 256;
 const TIME_SUFFIX: &str = "_time.csv";
 
+const REFORMATTED_ADVICE: &str = "it looks like H3LPR's CSV after a spreadsheet has changed its separators or numbers; \
+    give the file that H3LPR wrote, whose decimals tell the layouts apart";
+
 /// The H3LPR format.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -49,6 +52,10 @@ impl Format for H3lpr {
                 && (!prefix.contains(&b'\n') || lines().any(|line| grammar::layout_of(line).is_some())))
             .then_some(Claim::Name),
         }
+    }
+
+    fn explain(&self, name: &str, prefix: &[u8]) -> Option<String> {
+        (name.ends_with(TIME_SUFFIX) && grammar::is_reformatted(prefix)).then(|| REFORMATTED_ADVICE.into())
     }
 
     fn has_neighbours(&self, name: &str) -> bool {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use tracemill_core::{Error, Result};
 
-use super::per_rank::HEADER;
+use super::per_rank::COLUMNS;
 
 #[derive(Debug, Default)]
 struct Timer {
@@ -84,7 +84,7 @@ impl Recorder {
                 .join("/")
         };
         let mut write = || -> io::Result<()> {
-            writer.write_record(HEADER.split(','))?;
+            writer.write_record(COLUMNS)?;
             for (path, timer) in &self.timers {
                 writer.write_record([
                     self.rank.to_string(),

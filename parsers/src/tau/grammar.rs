@@ -60,8 +60,11 @@ pub(super) fn timer_line(line: &[u8], has_squares: bool) -> Option<TimerLine<'_>
     const GROUPS_START: &[u8] = b" GROUP=\"";
     let line = line.trim_ascii_end();
     let (line, groups) = match line.strip_suffix(b"\"") {
-        Some(line) => memmem::rfind(line, GROUPS_START)
-            .map(|start| (&line[..start], &line[start + GROUPS_START.len()..]))?,
+        Some(line) => match memmem::rfind(line, GROUPS_START) {
+            Some(start) => (&line[..start], &line[start + GROUPS_START.len()..]),
+            // APEX's converter writes the groups without their label.
+            None => memchr::memrchr(b'"', line).map(|quote| (&line[..quote], &line[quote + 1..]))?,
+        },
         None => (line, &[][..]),
     };
     let (name, numbers) = quoted_name(line)?;

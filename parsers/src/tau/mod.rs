@@ -1,8 +1,10 @@
 //! TAU profiles, in XML (merged files and snapshots) and in text (`profile.*` and `MULTI__*`).
 
 mod blocks;
+mod dumps;
 mod grammar;
 mod ids;
+mod leftovers;
 mod names;
 mod records;
 mod rows;
@@ -13,6 +15,7 @@ mod xml;
 
 use tracemill_core::{Claim, Format, Source, Table, Unit, unit};
 
+use crate::foreign;
 pub use names::function_of;
 pub use tables::{COUNTER_SNAPSHOTS, COUNTERS, DERIVED, METADATA, THREADS, TIMER_SNAPSHOTS, TIMERS};
 
@@ -36,8 +39,24 @@ impl Format for Tau {
         } else if grammar::is_xml(prefix) || grammar::is_text(prefix) {
             Some(Claim::Content)
         } else {
-            (name.ends_with("tauprofile.xml") || run::RunFile::parse(name).is_some()).then_some(Claim::Name)
+            let is_named_so = name.ends_with("tauprofile.xml") || run::RunFile::parse(name).is_some();
+            let may_be_ours = |text: &[u8]| text[0] == b'<' || text[0].is_ascii_digit();
+            (is_named_so && !foreign::is_plainly_other(prefix, may_be_ours)).then_some(Claim::Name)
         }
+    }
+
+    fn explain(&self, name: &str, _: &[u8]) -> Option<String> {
+        let (stem, suffix) = name.rsplit_once('.')?;
+        let advice = match suffix {
+            "ppk" => {
+                "a profile that ParaProf has packed; `paraprof --dump` unpacks it into `profile.*` files"
+            }
+            "trc" | "edf" if stem.starts_with("tau") || stem.starts_with("events.") => {
+                "part of a TAU trace, and only TAU's profiles are read; make one with `trace2profile`, or run with TAU_PROFILE=1"
+            }
+            _ => return None,
+        };
+        Some(advice.into())
     }
 
     fn in_run(&self, name: &str) -> bool {

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use tracemill_core::Dictionary;
 
 const ARROW: &str = " => ";
+const CALL_SITE: &str = "[CALLSITE] ";
 
 /// What a timer's row measures. Only the flat ones add up to the run.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,13 +19,15 @@ pub(super) enum Kind {
     SamplePath,
     Parameter,
     ParameterPath,
+    CallSite,
+    CallSitePath,
     /// Of a counter.
     Context,
 }
 
 impl Kind {
     /// In the order of the variants.
-    pub(super) const NAMES: [&str; 11] = [
+    pub(super) const NAMES: [&str; 13] = [
         "flat",
         "callpath",
         "phase",
@@ -35,6 +38,8 @@ impl Kind {
         "sample_path",
         "parameter",
         "parameter_path",
+        "callsite",
+        "callsite_path",
         "context",
     ];
 }
@@ -146,13 +151,19 @@ impl Names {
         let (frame, kind) = match (marked, frame.split_once(" [ <"), parent) {
             (Some((frame, _)), _, Some(_)) => (frame, Kind::SamplePath),
             (Some(marked), _, None) => marked,
+            (None, _, None) if frame.starts_with(CALL_SITE) => (frame, Kind::CallSite),
+            (None, _, Some(_)) if name.contains(CALL_SITE) => (frame, Kind::CallSitePath),
             (None, Some((frame, _)), Some(_)) => (frame, Kind::ParameterPath),
             (None, Some((frame, _)), None) => (frame, Kind::Parameter),
             (None, None, Some(_)) => (frame, Kind::CallPath),
             (None, None, None) if groups.contains(&"TAU_PARAM") => (frame, Kind::Parameter),
             (None, None, None) => (frame, Kind::Flat),
         };
-        let (function, file, line) = locate(without_markers(frame));
+        let (mut function, file, line) = locate(without_markers(frame));
+        // Here the function comes first, and the place is that of the call.
+        if let Some(called) = frame.strip_prefix(CALL_SITE) {
+            function = locate(called.split_once(" [@] ").map_or(called, |(called, _site)| called)).0;
+        }
         Name {
             name: self.texts.intern(name),
             function: self.texts.intern(function),
@@ -199,6 +210,8 @@ mod tests {
             ("g [{b.c} {3,0}]   [ <size> = <100> ] ", "parameter|g|b.c|3|"),
             ("[UNWIND] a.c.12 [@] f [{a.c} {30}]", "unwind|f|a.c|30|"),
             ("t => [CONTEXT] t => [SAMPLE] f [{} {0}]", "sample_path|f|||t => [CONTEXT] t"),
+            ("[CALLSITE] MPI_Send() [@] [main] [{ring.c} {42}]", "callsite|MPI_Send()|ring.c|42|"),
+            ("main => [CALLSITE] f [@] [main] [{a.c} {2}]", "callsite_path|f|a.c|2|main"),
             ("h() [THROTTLED]", "flat|h()|||"),
         ] {
             let mut names = Names::default();

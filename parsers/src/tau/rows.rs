@@ -73,6 +73,11 @@ impl Timers {
         2 + 2 * self.metrics.len()
     }
 
+    /// Each metric that is not `seen` yet, with its place in a row. TAU stores one twice if `TAU_METRICS` names it twice.
+    fn new_metrics<'a>(&'a self, seen: &mut HashSet<&'a str>) -> impl Iterator<Item = (usize, &'a Metric)> {
+        self.metrics.iter().enumerate().filter(move |(_, metric)| seen.insert(&metric.name))
+    }
+
     #[inline]
     fn column(&self, index: usize) -> impl Iterator<Item = f64> {
         self.values.chunks_exact(self.stride()).map(move |values| values[index])
@@ -191,6 +196,7 @@ pub(super) fn append_snapshot(
         }
     };
     let kinds = &*KINDS;
+    let mut seen_metrics = HashSet::default();
     for timers in &snapshot.timers {
         let resolved: Vec<_> = timers.names.iter().map(|&id| vocabulary.resolve(id)).collect();
         let names = || resolved.iter().copied();
@@ -204,7 +210,7 @@ pub(super) fn append_snapshot(
                 && name.parent.is_some_and(|parent| phases.contains(texts.text(parent)));
             kinds.entry(if is_in_phase { Kind::Phase } else { name.kind } as u32)
         };
-        for (index, metric) in timers.metrics.iter().enumerate() {
+        for (index, metric) in timers.new_metrics(&mut seen_metrics) {
             let mut rows = out.append(timer_table, resolved.len());
             head(&mut rows);
             rows.each(names().map(|name| name.entry(|name| Some(name.name))))
@@ -252,8 +258,9 @@ pub(super) fn append_derived(
             row.put(value);
         }
     };
+    let mut seen_metrics = HashSet::default();
     for timers in &snapshot.timers {
-        for (index, metric) in timers.metrics.iter().enumerate() {
+        for (index, metric) in timers.new_metrics(&mut seen_metrics) {
             for (&id, values) in timers.names.iter().zip(timers.values.chunks_exact(timers.stride())) {
                 append(
                     id,

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tracemill_core::{Cause, Damage, Next, Rows, Source, SourceFile, Unit, unit};
 
+use super::leftovers::{self, Files};
 use super::records::ThreadId;
 use super::xml::Keep;
-use super::{blocks, grammar, text};
+use super::{blocks, dumps, grammar, text};
 use crate::ranks;
 
 const METRIC_FOLDER: &str = "MULTI__";
@@ -30,30 +31,37 @@ enum Set<'a> {
     PerMetric,
     Profiles,
     Snapshots,
-    /// Copies from the middle of a run, by their prefix.
-    Dumps(std::cmp::Reverse<&'a str>),
+    /// Copies from the middle of a run: of all timers or of some, and with a time in their names or without.
+    Dumps {
+        is_selective: bool,
+        is_undated: bool,
+        series: &'a str,
+    },
 }
 
 pub(super) struct RunFile<'a> {
     set: Set<'a>,
     folder: &'a str,
     thread: ThreadId,
+    dumped: Option<dumps::Moment>,
 }
 
 impl<'a> RunFile<'a> {
     pub(super) fn parse(name: &'a str) -> Option<Self> {
         let (folder, name) = name.split_once('/').unwrap_or(("", name));
         let (prefix, thread) = split_thread(name)?;
+        let (series, dumped) =
+            dumps::split_time(prefix).map_or((prefix, None), |(series, time)| (series, Some(time)));
         let set = match prefix {
             "profile" if folder.is_empty() => Set::Profiles,
             "profile" => Set::PerMetric,
             "snapshot" => Set::Snapshots,
             _ if prefix.starts_with("dump") || prefix.starts_with("sel_dump") => {
-                Set::Dumps(std::cmp::Reverse(prefix))
+                Set::Dumps { is_selective: prefix.starts_with("sel_"), is_undated: dumped.is_none(), series }
             }
             _ => return None,
         };
-        Some(Self { set, folder, thread })
+        Some(Self { set, folder, thread, dumped })
     }
 }
 
@@ -92,18 +100,29 @@ fn open_file(source: &Source, out: &mut Rows) -> Next {
     Ok(text::units(source, [(thread, vec![file.clone()])]))
 }
 
-fn open_folder(source: &Source, out: &mut Rows) -> Vec<Box<dyn Unit>> {
-    let mut sets: BTreeMap<Set<'_>, BTreeMap<(ThreadId, &str), &SourceFile>> = BTreeMap::new();
-    for (RunFile { set, folder, thread }, file) in
-        source.files().iter().filter_map(|file| Some((RunFile::parse(file.name())?, file)))
-    {
-        if sets.entry(set).or_default().insert((thread, folder), file).is_some() {
+/// The files of each set. Of a thread's dumps that is the latest.
+fn sets<'a>(source: &'a Source, out: &mut Rows) -> BTreeMap<Set<'a>, Files<'a>> {
+    let mut files: Vec<_> =
+        source.files().iter().filter_map(|file| Some((RunFile::parse(file.name())?, file))).collect();
+    files.sort_by_key(|(name, _)| name.dumped);
+    let mut sets: BTreeMap<_, Files<'_>> = BTreeMap::new();
+    for (RunFile { set, folder, thread, dumped }, file) in files {
+        if sets.entry(set).or_default().insert((thread, folder), file).is_some() && dumped.is_none() {
             out.warn(
                 Damage::malformed("one file per thread", "two, of which one is read").in_part(file.name()),
             );
         }
     }
-    let Some((set, files)) = sets.pop_first() else { return Vec::new() };
+    leftovers::drop_earlier_folders(sets.values_mut(), out);
+    sets.retain(|_, files| !files.is_empty());
+    sets
+}
+
+fn open_folder(source: &Source, out: &mut Rows) -> Vec<Box<dyn Unit>> {
+    let mut sets = sets(source, out);
+    let Some((set, mut files)) = sets.pop_first() else { return Vec::new() };
+    let earlier = leftovers::drop_earlier_threads(&mut files, out);
+    sets.values_mut().for_each(|files| files.retain(|(thread, _), _| !earlier.contains(thread)));
     let folders: BTreeSet<_> = files.keys().map(|&(_, folder)| folder).collect();
     let mut threads: BTreeMap<ThreadId, Vec<SourceFile>> = BTreeMap::new();
     files.iter().for_each(|(&(thread, _), &file)| threads.entry(thread).or_default().push(file.clone()));

@@ -75,7 +75,7 @@ fn timer() -> impl Iterator<Item = Column> {
             "kind",
             Label,
             "`flat`, or a share of a flat row: `callpath`, `phase` (anywhere inside the phase in `parent`), `parameter`, \
-             `parameter_path`, `sample`, `sample_context`, `sample_path`, `unwind` or `summary`.",
+             `parameter_path`, `callsite`, `callsite_path`, `sample`, `sample_context`, `sample_path`, `unwind` or `summary`.",
         ).public(),
         Column::new("groups", Label, "Its groups, joined by a vertical bar.").nullable(),
     ];

@@ -1,9 +1,10 @@
 //! The output of `darshan-dxt-parser`.
 
-use std::collections::{HashMap, VecDeque};
-use std::io::Write;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::io::{self, BufWriter, Seek, Write};
 
 use arrow_array::{Array, RecordBatch};
+use tempfile::SpooledTempFile;
 use tracemill_core::{Columns, Error, Result, Selection, SourceInfo, Table};
 use tracemill_parsers::darshan::{DXT, DXT_RECORDS, LUSTRE, Module};
 
@@ -13,12 +14,15 @@ use super::preamble::Preamble;
 use crate::per_source::{PerSource, SourceWriter};
 use crate::printable;
 
+/// The lines of a longer record wait in a temporary file.
+const HELD_BYTES: usize = 16 << 20;
+
 /// The DXT module that a row of `darshan_dxt_records` comes from.
 pub(super) fn module_of(record: &Row) -> Result<Module> {
     Ok(if record.text("module")? == Some(Module::Posix.name()) { Module::DxtPosix } else { Module::DxtMpiIo })
 }
 
-pub(super) fn has_threads(module: Module, preamble: &Preamble) -> bool {
+fn declares_threads(module: Module, preamble: &Preamble) -> bool {
     preamble
         .listed(module)
         .is_some_and(|listed| listed.version >= if module == Module::DxtPosix { 2 } else { 3 })
@@ -36,6 +40,16 @@ struct Log {
     record: Option<i64>,
     /// The writes and reads of that record so far.
     segments: [u64; 2],
+    /// That record, until its first segment shows whether it has threads.
+    unprinted: Option<Row>,
+    held: Option<Held>,
+}
+
+/// A record with threads. Its head counts them, so its lines wait for its end.
+struct Held {
+    record: Row,
+    threads: HashSet<u64>,
+    lines: BufWriter<SpooledTempFile>,
 }
 
 /// A sink that prints each log's traces as `darshan-dxt-parser` does.
@@ -58,28 +72,52 @@ pub struct Dxt<W> {
 impl<W: Write> Dxt<W> {
     /// Prints the preamble if it is due, and the heads of the records up to this one.
     fn advance_to(&mut self, ordinal: i64, source: &SourceInfo) -> Result<()> {
-        let mut text = String::new();
         if !std::mem::replace(&mut self.log.has_begun, true) {
-            text = self
-                .log
-                .preamble
-                .text(source.format_version.as_deref().unwrap_or_default())
-                .unwrap_or_default();
+            let text = self.log.preamble.text(source.format_version.as_deref().unwrap_or_default());
+            self.print(&text.unwrap_or_default())?;
         }
         while self.log.record.is_none_or(|record| record < ordinal) {
+            self.end_record()?;
             let Some(record) = self.log.waiting.pop_front() else { break };
             let module = module_of(&record)?;
             if self.log.module.replace(module) != Some(module) {
-                self.out.write_all(std::mem::take(&mut text).as_bytes()).map_err(Error::Output)?;
-                text = self.log.preamble.banner(module, self.show_incomplete)?;
+                self.print(&self.log.preamble.banner(module, self.show_incomplete)?)?;
             }
             (self.log.record, self.log.segments) = (record.optional("record")?, [0; 2]);
-            text += &self.head(module, &record)?;
+            self.log.unprinted = Some(record);
         }
+        Ok(())
+    }
+
+    fn print(&mut self, text: &str) -> Result<()> {
         self.out.write_all(text.as_bytes()).map_err(Error::Output)
     }
 
-    fn head(&self, module: Module, record: &Row) -> Result<String> {
+    fn begin_record(&mut self, has_threads: bool) -> Result<()> {
+        match self.log.unprinted.take() {
+            Some(record) if has_threads || declares_threads(module_of(&record)?, &self.log.preamble) => {
+                let lines = BufWriter::new(SpooledTempFile::new(HELD_BYTES));
+                self.log.held = Some(Held { record, threads: HashSet::new(), lines });
+                Ok(())
+            }
+            Some(record) => self.print(&self.head(&record, None)?),
+            None => Ok(()),
+        }
+    }
+
+    fn end_record(&mut self) -> Result<()> {
+        self.begin_record(false)?;
+        let Some(Held { record, threads, lines }) = self.log.held.take() else { return Ok(()) };
+        self.print(&self.head(&record, Some(threads.len()))?)?;
+        let copy = || {
+            let mut lines = lines.into_inner().map_err(io::IntoInnerError::into_error)?;
+            lines.rewind().and_then(|()| io::copy(&mut lines, &mut self.out))
+        };
+        copy().map(drop).map_err(Error::Output)
+    }
+
+    fn head(&self, record: &Row, threads: Option<usize>) -> Result<String> {
+        let module = module_of(record)?;
         let ([name, mount, fs_type], id, host) = (
             record.file()?.map(printable),
             record.id("record_id")?,
@@ -89,6 +127,7 @@ impl<W: Write> Dxt<W> {
             "\n# DXT, file_id: {id}, file_name: {name}\n# DXT, rank: {}, hostname: {host}\n",
             record.rank("rank")?
         );
+        text.extend(threads.map(|threads| format!("# DXT, number of threads: {threads}\n")));
         text += &format!(
             "# DXT, write_count: {}, read_count: {}\n",
             record.integer("write_count")?,
@@ -108,10 +147,10 @@ impl<W: Write> Dxt<W> {
                 "#\t[Component {number}] stripe_ext: {start} - {end}, stripe_size: {size}, stripe_count: {count}, OSTs:{targets}\n"
             );
         }
-        let threads = if has_threads(module, &self.log.preamble) { "   Pthread-ID" } else { "" };
         Ok(format!(
-            "{text}# Module    Rank  Wt/Rd  Segment          Offset       Length    Start(s)      End(s){threads}{}\n",
-            layout.map_or("", |_| "   [OST]")
+            "{text}# Module    Rank  Wt/Rd  Segment          Offset       Length    Start(s)      End(s){}{}\n",
+            layout.map_or("", |_| "   [OST]"),
+            threads.map_or("", |_| "   Pthread-ID"),
         ))
     }
 
@@ -125,7 +164,16 @@ impl<W: Write> Dxt<W> {
         for (row, (offset, length)) in offsets.iter().zip(lengths).enumerate() {
             if self.log.record != Some(records.value(row)) {
                 self.advance_to(records.value(row), source)?;
+                self.begin_record(threads.is_valid(row))?;
             }
+            let thread = threads.is_valid(row).then(|| threads.value(row));
+            let (out, has_threads): (&mut dyn Write, _) = match &mut self.log.held {
+                Some(held) => {
+                    held.threads.extend(thread);
+                    (&mut held.lines, true)
+                }
+                None => (&mut self.out, false),
+            };
             let (is_posix, op, offset, length) = (
                 self.log.module == Some(Module::DxtPosix),
                 ops.value(row),
@@ -138,23 +186,25 @@ impl<W: Write> Dxt<W> {
             );
             let mut line = || {
                 write!(
-                    self.out,
+                    out,
                     "{name:>8}{:8}{op:>7}{index:9}{offset:16}{length:16}{:12.4}{:12.4}",
                     ranks.value(row),
                     starts.value(row),
                     ends.value(row)
                 )?;
-                match threads.is_valid(row) {
-                    true => write!(self.out, "   {}", threads.value(row))?,
-                    false if is_posix => write!(self.out, "   ")?,
-                    false => {}
+                if is_posix {
+                    write!(out, "   ")?;
                 }
                 let components =
                     self.log.layouts.get(&ids.value(row)).filter(|_| is_posix).into_iter().flatten();
                 components
                     .flat_map(|component| component.touched(offset, offset.saturating_add(length)))
-                    .try_for_each(|id| write!(self.out, " [{id}]"))?;
-                writeln!(self.out)
+                    .try_for_each(|id| write!(out, " [{id}]"))?;
+                match thread {
+                    Some(thread) => writeln!(out, "   {thread}"),
+                    None if has_threads => writeln!(out, "   N/A"),
+                    None => writeln!(out),
+                }
             };
             line().map_err(Error::Output)?;
             *index += 1;

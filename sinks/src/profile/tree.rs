@@ -81,6 +81,7 @@ impl Tree {
             (None, None) => "sum of all threads".to_owned(),
         };
         writeln!(out, "{}", printable(&format!("{}: {}, {basis}", profile.source.location(), metric.name)))?;
+        profile.too_low.iter().try_for_each(|reason| writeln!(out, "too low: {reason}"))?;
         writeln!(out, "  share   inclusive   exclusive     calls  max/mean")?;
         let (mut pending, mut guides) = (self.branches(metric, &profile.roots, 0, true), Vec::new());
         while let Some(Branch { content, depth, is_last, is_hot }) = pending.pop() {

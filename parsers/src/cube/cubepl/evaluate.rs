@@ -1,6 +1,6 @@
 //! Evaluates CubePL: initialisation once per cube, and an expression for all locations at once.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -229,6 +229,8 @@ struct Scope<'a> {
     side: Side,
     operands: &'a dyn Operands,
     locals: HashMap<(&'a str, i64), Value>,
+    /// `None` during initialisation.
+    totals: Option<&'a Totals<'a>>,
     steps: Cell<u64>,
     /// A condition or an index differed between locations, so each must be evaluated alone.
     has_diverged: Cell<bool>,
@@ -237,7 +239,17 @@ struct Scope<'a> {
 impl<'a> Scope<'a> {
     fn new(globals: &'a Globals, anchor: &'a Anchor) -> Self {
         let (locals, steps, has_diverged) = Default::default();
-        Self { globals, anchor, cnode: 0, side: Side::Exclusive, operands: &(), locals, steps, has_diverged }
+        Self {
+            globals,
+            anchor,
+            cnode: 0,
+            side: Side::Exclusive,
+            operands: &(),
+            totals: None,
+            locals,
+            steps,
+            has_diverged,
+        }
     }
 
     /// Runs a formula's statements up to a `return`.
@@ -276,6 +288,10 @@ impl<'a> Scope<'a> {
                 [] => Value::Number(0.0),
                 row => Value::Row(row.to_vec()),
             },
+            Term::FixedMetric(operand, side) => Value::Number(
+                self.totals.map_or(0.0, |totals| totals.of(*operand, side.unwrap_or(self.side))),
+            ),
+            Term::ChangeCase(change, term) => Value::Text(change(&self.value(term).text()).into()),
             Term::Negate(term) => self.value(term).map(|value| -value),
             Term::Function(function, term) => self.value(term).map(function),
             Term::Matches(term, pattern) => {
@@ -323,6 +339,19 @@ impl<'a> Scope<'a> {
     }
 }
 
+/// The operands' sums over all locations, each worked out once however many locations ask.
+struct Totals<'a> {
+    operands: &'a dyn Operands,
+    known: RefCell<HashMap<(usize, Side), f64>>,
+}
+
+impl Totals<'_> {
+    fn of(&self, operand: usize, side: Side) -> f64 {
+        let sum = || self.operands.row(operand, side).iter().fold(0.0, |sum, value| sum + value);
+        *self.known.borrow_mut().entry((operand, side)).or_insert_with(sum)
+    }
+}
+
 /// One location's values.
 struct AtLocation<'a>(&'a dyn Operands, usize);
 
@@ -342,8 +371,10 @@ impl Expression {
         side: Side,
         operands: &dyn Operands,
     ) -> Vec<f64> {
+        let totals = Totals { operands, known: RefCell::default() };
         let run = |operands: &dyn Operands| {
-            let mut scope = Scope { cnode, side, operands, ..Scope::new(globals, anchor) };
+            let mut scope =
+                Scope { cnode, side, operands, totals: Some(&totals), ..Scope::new(globals, anchor) };
             (scope.run(&self.body).unwrap_or(Value::Number(0.0)), scope.has_diverged.get())
         };
         match run(operands) {
@@ -380,11 +411,14 @@ mod tests {
             ("1 or 0 and 0", 0.0),
             ("not 1 < 0 xor 0", 1.0),
             ("0 / 0 + max(sqrt(9), 2) // a comment", 3.0),
+            ("log(-1) + sqrt(-1) + log(exp(2))", 2.0),
+            (r#"(lowercase("MPI_Send") eq "mpi_send") + (uppercase("a") =~ /^A$/)"#, 2.0),
             (r#"("MPI_Send" =~ /^MPI_(Send|Recv)$/) + ("a" eq "b")"#, 1.0),
         ] {
             assert_eq!(evaluate("{}", expression).unwrap(), expected, "{expression}");
         }
         assert!(evaluate("{}", "1 / 0").unwrap().is_nan());
+        assert!(evaluate("{}", "log(0)").unwrap().is_nan());
     }
 
     #[test]
@@ -412,6 +446,9 @@ mod tests {
         )
         .unwrap();
         assert_eq!(formula.evaluate(&Globals::new(&anchor), &anchor, 0, Side::Exclusive, &Time), [7.0, -5.0]);
+        let total =
+            Expression::parse("{ if (metric::time() > 2) { return metric::fixed::time(i); }; }").unwrap();
+        assert_eq!(total.evaluate(&Globals::new(&anchor), &anchor, 0, Side::Exclusive, &Time), [0.0, 6.0]);
     }
 
     #[test]

@@ -95,13 +95,32 @@ fn variable(input: &str) -> IResult<&str, Variable> {
 fn function(name: &str) -> Option<fn(f64) -> f64> {
     Some(match name {
         "abs" => f64::abs,
-        "sqrt" => f64::sqrt,
+        // CubeLib gives 0 where these have no real value, and NaN for the logarithm of 0.
+        "sqrt" => |value| if value < 0.0 { 0.0 } else { value.sqrt() },
+        "log" => |value| match value {
+            0.0 => f64::NAN,
+            ..0.0 => 0.0,
+            _ => value.ln(),
+        },
         "exp" => f64::exp,
-        "log" => f64::ln,
         "floor" => f64::floor,
         "ceil" => f64::ceil,
         _ => return None,
     })
+}
+
+fn change_of_case(name: &str) -> Option<fn(&str) -> String> {
+    match name {
+        "lowercase" => Some(str::to_ascii_lowercase),
+        "uppercase" => Some(str::to_ascii_uppercase),
+        _ => None,
+    }
+}
+
+/// `*`, like nothing, is the side that is being computed.
+fn side(input: &str) -> IResult<&str, Option<Side>> {
+    let (exclusive, inclusive) = (value(Side::Exclusive, token("e")), value(Side::Inclusive, token("i")));
+    alt((alt((exclusive, inclusive)).map(Some), value(None, opt(token("*"))))).parse(input)
 }
 
 #[derive(Default)]
@@ -185,13 +204,14 @@ impl Grammar {
     fn primary<'a>(&self, input: &'a str) -> IResult<&'a str, Term> {
         self.size.set(self.size.get() + 1);
         let term = |input| self.term(input);
-        let side = opt(alt((value(Side::Exclusive, token("e")), value(Side::Inclusive, token("i")))));
         let metric =
-            preceded(token("metric::"), cut((metric_name, in_brackets(side)))).map(|(name, side)| {
-                let mut metrics = self.metrics.borrow_mut();
-                metrics.push(name.to_owned());
-                Term::Metric(metrics.len() - 1, side)
-            });
+            preceded(token("metric::"), cut((opt(token("fixed::")), metric_name, in_brackets(side))));
+        let metric = metric.map(|(fixed, name, side)| {
+            let mut metrics = self.metrics.borrow_mut();
+            metrics.push(name.to_owned());
+            let term = if fixed.is_some() { Term::FixedMetric } else { Term::Metric };
+            term(metrics.len() - 1, side)
+        });
         let extreme = alt((value(Operator::Min, token("min")), value(Operator::Max, token("max"))));
         alt((
             in_brackets(term),
@@ -201,6 +221,8 @@ impl Grammar {
             metric,
             (extreme, in_brackets((term, token(","), term)))
                 .map(|(operator, (a, _, b))| Term::Chain(a.into(), vec![(operator, b)])),
+            (map_opt(word, change_of_case), in_brackets(term))
+                .map(|(change, term)| Term::ChangeCase(change, term.into())),
             (map_opt(word, function), in_brackets(term))
                 .map(|(function, term)| Term::Function(function, term.into())),
             preceded(space, map_opt(recognize_float, |text: &str| text.parse().ok())).map(Term::Number),

@@ -3,7 +3,7 @@
 use regex::Regex;
 
 /// The two values that a metric has at a call path.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::cube) enum Side {
     Inclusive,
     Exclusive,
@@ -55,6 +55,9 @@ pub(super) enum Term {
     Variable(Variable, Box<Term>),
     /// A position in [`Expression::metrics`], and the side if one is forced.
     Metric(usize, Option<Side>),
+    /// The same, summed over all locations.
+    FixedMetric(usize, Option<Side>),
+    ChangeCase(fn(&str) -> String, Box<Term>),
     Negate(Box<Term>),
     Function(fn(f64) -> f64, Box<Term>),
     Matches(Box<Term>, Regex),

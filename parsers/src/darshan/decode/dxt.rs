@@ -14,10 +14,28 @@ use crate::darshan::{DXT, DXT_RECORDS, Module, grammar};
 /// Every column is gathered from a block of this many segments while it is in the processor's cache.
 const BLOCK_SEGMENTS: usize = 1024;
 
+/// An offset, a length and two times.
+const USUAL_BYTES: usize = 4 * WORD;
+const NOTE_BYTES: usize = 64;
+const THREAD_LABEL: &[u8] = b"pthread_id=";
+
+/// What ends a segment.
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Nothing,
+    Thread,
+    /// A text that names the thread. A development branch wrote it under the released version numbers.
+    Note,
+}
+
+fn noted_thread(note: &[u8]) -> Option<u64> {
+    str::from_utf8(grammar::until_nul(note).strip_prefix(THREAD_LABEL)?).ok()?.trim().parse().ok()
+}
+
 pub(super) struct Dxt {
     layer: &'static str,
     has_offsets: bool,
-    has_threads: bool,
+    ending: Ending,
     records: Arc<AtomicI64>,
     current: Current,
 }
@@ -38,11 +56,16 @@ impl Dxt {
             Module::DxtPosix => (Module::Posix.name(), true, version >= 2),
             _ => (Module::MpiIo.name(), version >= 2, version >= 3),
         };
-        Self { layer, has_offsets, has_threads, records, current: Current::default() }
+        let ending = if has_threads { Ending::Thread } else { Ending::Nothing };
+        Self { layer, has_offsets, ending, records, current: Current::default() }
     }
 
     fn segment_bytes(&self) -> usize {
-        if self.has_threads { 5 * WORD } else { 4 * WORD }
+        match self.ending {
+            Ending::Nothing => USUAL_BYTES,
+            Ending::Thread => USUAL_BYTES + WORD,
+            Ending::Note => USUAL_BYTES + NOTE_BYTES,
+        }
     }
 
     fn decode_head(&mut self, bytes: &[u8], log: &Log, out: &mut Rows) -> Result<usize, Damage> {
@@ -79,10 +102,12 @@ impl Dxt {
             rows.null()
         };
         rows.each(integers(1)).each(field(2).map(f64::from_bits)).each(field(3).map(f64::from_bits));
-        if self.has_threads {
-            rows.each(field(4))
-        } else {
-            rows.null()
+        match self.ending {
+            Ending::Nothing => rows.null(),
+            Ending::Thread => rows.each(field(4)),
+            Ending::Note => rows.each(
+                bytes[..count * size].chunks_exact(size).map(|segment| noted_thread(&segment[USUAL_BYTES..])),
+            ),
         };
         count * size
     }
@@ -100,6 +125,22 @@ impl Decoder for Dxt {
     fn skip_record<'a>(&self, bytes: &'a [u8], order: Endianness) -> Option<&'a [u8]> {
         let (segments, head) = grammar::dxt_head(bytes, order).ok()?;
         segments.get((head.writes + head.reads) as usize * self.segment_bytes()..)
+    }
+
+    fn adapt(&mut self, mut start: &[u8], order: Endianness) {
+        while let Ok((segments, head)) = grammar::dxt_head(start, order) {
+            if head.writes + head.reads > 0 {
+                // Neither a further segment nor a further record is all zeros.
+                let is_note = |note: &[u8]| note.starts_with(THREAD_LABEL) || note == [0; NOTE_BYTES];
+                if self.ending == Ending::Nothing
+                    && segments.get(USUAL_BYTES..USUAL_BYTES + NOTE_BYTES).is_some_and(is_note)
+                {
+                    self.ending = Ending::Note;
+                }
+                return;
+            }
+            start = segments;
+        }
     }
 
     fn abandon_record(&mut self) -> bool {

@@ -20,7 +20,10 @@ impl Decoder for Heatmaps {
                 .put(layer)
                 .put(heatmap.bin_width)
                 .lists([heatmap.written.integers()])
-                .lists([heatmap.read.integers()]);
+                .lists([heatmap.read.integers()])
+                .put(
+                    heatmap.written.has_negative() || heatmap.read.has_negative() || heatmap.bin_width < 0.0,
+                );
             Ok(())
         })
     }

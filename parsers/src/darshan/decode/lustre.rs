@@ -128,6 +128,10 @@ impl Decoder for Lustre {
         Ok(used)
     }
 
+    fn may_have_stale_tails(&self) -> bool {
+        !self.is_composite
+    }
+
     fn for_piece(&self) -> Option<Box<dyn Decoder>> {
         Some(Box::new(Self { ..*self }))
     }

@@ -30,6 +30,14 @@ pub(super) trait Decoder: Send {
     /// What follows the first record, if `bytes` holds a whole one.
     fn skip_record<'a>(&self, bytes: &'a [u8], order: Endianness) -> Option<&'a [u8]>;
 
+    /// Chooses between layouts that share a version number, by the start of the region.
+    fn adapt(&mut self, _start: &[u8], _order: Endianness) {}
+
+    /// Whether the runtime may have left stale bytes at the end of a rank's stream.
+    fn may_have_stale_tails(&self) -> bool {
+        false
+    }
+
     /// A decoder for a later part of the region, if records do not depend on earlier ones.
     fn for_piece(&self) -> Option<Box<dyn Decoder>> {
         None

@@ -40,6 +40,7 @@ pub(super) fn section(io: &IoSummary) -> Result<Value> {
     Ok(context! {
         logs => io.logs,
         incomplete => io.incomplete_logs,
+        suspect => io.suspect_records,
         bytes => io.bytes.map(bytes),
         sizes => io.sizes.iter().any(|&count| count > 0).then(|| charts::sizes(&io.sizes)).transpose()?,
         files => ranking(&io.files),

@@ -1,0 +1,67 @@
+//! The records that see each byte once: those of the lowest layer that it passed.
+
+use std::collections::HashSet;
+
+use arrow_array::RecordBatch;
+use tracemill_core::{Columns, Result, Selection, Table};
+use tracemill_parsers::darshan::{DAOS, DFS, LEGACY, POSIX, STDIO};
+
+use super::shortfall::{Incomplete, SUSPECT};
+
+/// Each with its name. Formats 1 and 2 count streams with POSIX.
+pub(crate) fn layers() -> [(&'static str, &'static Table); 5] {
+    [("POSIX", &POSIX), ("STDIO", &STDIO), ("DFS", &DFS), ("DAOS", &DAOS), ("POSIX", &LEGACY)]
+}
+
+/// The columns that `wanted` names of each layer, and those that [`Bottom`] needs.
+pub(crate) fn needs(wanted: impl Fn(&'static Table) -> Vec<&'static str>) -> Result<Vec<Selection>> {
+    let select = |(_, table): (_, &'static Table)| {
+        let of_objects = ["record_id", "container"].into_iter().filter(|_| *table == *DFS || *table == *DAOS);
+        let selection = table.select(wanted(table).into_iter().chain([SUSPECT]).chain(of_objects))?;
+        // Few sites have DAOS, so a dataset that keeps only some tables rarely has it.
+        Ok(if *table == *DAOS { selection.where_stored() } else { selection })
+    };
+    layers().into_iter().map(select).chain([Incomplete::needs()]).collect()
+}
+
+/// Follows one log's layers, in the order of their tables.
+#[derive(Debug, Default)]
+pub(crate) struct Bottom {
+    pub(crate) incomplete: Incomplete,
+    /// A file of DFS is a DAOS object with the same id. Its folders are further objects of its container.
+    dfs_files: HashSet<u64>,
+    dfs_containers: HashSet<String>,
+}
+
+/// The rows of a batch that no other layer repeats.
+#[derive(Default)]
+pub(crate) struct OwnRows {
+    pub(crate) sound: Vec<usize>,
+    pub(crate) suspect: Vec<usize>,
+}
+
+impl Bottom {
+    pub(crate) fn own_rows(&mut self, table: &Table, rows: &RecordBatch) -> Result<OwnRows> {
+        let (columns, mut own) = (Columns::new(rows), Vec::from_iter(0..rows.num_rows()));
+        if *table == *DFS || *table == *DAOS {
+            let (ids, containers) = (columns.u64("record_id")?, columns.text("container")?);
+            if *table == *DFS {
+                self.dfs_files.extend(ids.values());
+                self.dfs_containers.extend(own.iter().map(|&row| containers.value(row).to_owned()));
+            } else {
+                own.retain(|&row| {
+                    !self.dfs_files.contains(&ids.value(row))
+                        && !self.dfs_containers.contains(containers.value(row))
+                });
+            }
+        }
+        let flags = columns.bool(SUSPECT)?;
+        let suspect = own.extract_if(.., |row| flags.value(*row)).collect();
+        Ok(OwnRows { sound: own, suspect })
+    }
+
+    /// Whether Darshan left out records that would have counted.
+    pub(crate) fn is_incomplete(&self) -> bool {
+        layers().iter().any(|(layer, _)| self.incomplete.has(layer))
+    }
+}
