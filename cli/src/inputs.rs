@@ -49,6 +49,12 @@ impl Inputs {
         self.name.is_none() && self.paths.iter().any(|path| path == Path::new(STANDARD_INPUT))
     }
 
+    /// The files and folders on the command line. `/dev/stdin` stands for standard input.
+    pub(crate) fn named_paths(&self) -> impl Iterator<Item = &Path> {
+        let paths = self.paths.iter().chain(&self.files_from);
+        paths.map(|path| if path == Path::new(STANDARD_INPUT) { Path::new("/dev/stdin") } else { path })
+    }
+
     pub(crate) fn scan(&self) -> Result<Scan> {
         let is_standard_input = |path: &PathBuf| path == Path::new(STANDARD_INPUT);
         ensure!(

@@ -1,6 +1,8 @@
 //! The `tracemill` command, as a function that a program with formats of its own can call.
 
 mod commands;
+mod destination;
+mod guard;
 mod inputs;
 mod options;
 mod output;
@@ -73,7 +75,7 @@ pub fn run_with_arguments(
     extend: impl Fn(Scan) -> Scan,
 ) -> u8 {
     let Arguments { command, options } = Arguments::parse_from(arguments);
-    match command.run(&Session { options, extend: &extend }) {
+    match command.run(&Session::new(options, &extend)) {
         Ok(Outcome { report, .. }) if report.has_damage() => DAMAGED_SOURCES,
         Ok(Outcome { has_passed: false, .. }) => CHECK_FAILED,
         Ok(_) => DONE,

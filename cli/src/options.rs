@@ -34,7 +34,7 @@ pub(crate) struct Options {
 
     /// Where large compressed or piped inputs are spooled [default: the system's]
     #[arg(long, global = true, value_name = "DIR")]
-    temp_dir: Option<PathBuf>,
+    pub(crate) temp_dir: Option<PathBuf>,
 
     /// Read only this format, and take named files to be of it
     #[arg(long, global = true, value_name = "NAME")]

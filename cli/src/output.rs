@@ -1,7 +1,6 @@
 //! The arguments of a command that prints a table.
 
-use std::io::{BufWriter, IsTerminal, Stdout, Write};
-use std::path::Path;
+use std::io::{BufWriter, IsTerminal, Stdout};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -10,7 +9,6 @@ use tracemill::arrow_array::RecordBatch;
 use tracemill::arrow_array::cast::AsArray;
 use tracemill::arrow_array::types::Float64Type;
 use tracemill::{Printer, Style};
-use tracemill_sinks::replace_with;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -37,14 +35,6 @@ pub(crate) struct Output {
 
 pub(crate) fn stdout() -> BufWriter<Stdout> {
     BufWriter::with_capacity(BUFFER_BYTES, std::io::stdout())
-}
-
-/// Has `write` fill the file, which is replaced only once that has succeeded, or else standard output.
-pub(crate) fn write_to<T>(path: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
-    match path {
-        Some(path) => replace_with(path, |out| write(out)),
-        None => write(&mut stdout()),
-    }
 }
 
 pub(crate) fn wants_colour(choice: ColorChoice) -> bool {

@@ -1,11 +1,13 @@
 //! What goes to standard error: the progress bar, problems as they are met, and the closing summary.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
-use tracemill::{Progress, Report, Severity, SourceInfo};
+use tracemill::{Progress, Report, Severity, SourceInfo, Status};
 use walkdir::WalkDir;
 
 use crate::options::Options;
@@ -24,33 +26,45 @@ pub(crate) struct Reporter {
     lines: usize,
     /// Whether to name the first source that no `--param` matches.
     expects_params: bool,
+    /// What the skipped files have been said to be. Thousands may be of one kind.
+    explained: HashSet<String>,
+    /// The first of them with its path, for a scan that finds nothing else.
+    first_explanation: Arc<OnceLock<String>>,
 }
 
 fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner())
 }
 
+fn bar_for(paths: Vec<PathBuf>) -> ProgressBar {
+    let bar =
+        ProgressBar::no_length().with_style(style(WHILE_COUNTING)).with_finish(ProgressFinish::AndClear);
+    // The time left needs a total, and the scan should not wait for a second walk to find it.
+    let counted = bar.downgrade();
+    std::thread::spawn(move || {
+        let files =
+            paths.iter().flat_map(WalkDir::new).filter_map(|entry| entry.ok()?.path().metadata().ok());
+        let total: u64 = files.filter(|metadata| metadata.is_file()).map(|metadata| metadata.len()).sum();
+        if let Some(bar) = counted.upgrade().filter(|_| total > 0) {
+            bar.set_length(total);
+            bar.set_style(style(WITH_TOTAL));
+        }
+    });
+    bar
+}
+
 impl Reporter {
-    pub(crate) fn new(paths: Vec<PathBuf>, prints: Prints, options: &Options) -> Self {
+    pub(crate) fn new(
+        paths: Vec<PathBuf>,
+        prints: Prints,
+        options: &Options,
+        first_explanation: Arc<OnceLock<String>>,
+    ) -> Self {
         let (quiet, expects_params) = (options.quiet, !options.quiet && !options.param.is_empty());
         let would_mix = prints == Prints::AsItGoes && std::io::stdout().is_terminal();
-        if quiet || would_mix || !std::io::stderr().is_terminal() {
-            return Self { bar: ProgressBar::hidden(), quiet, lines: 0, expects_params };
-        }
-        let bar =
-            ProgressBar::no_length().with_style(style(WHILE_COUNTING)).with_finish(ProgressFinish::AndClear);
-        // The time left needs a total, and the scan should not wait for a second walk to find it.
-        let counted = bar.downgrade();
-        std::thread::spawn(move || {
-            let files =
-                paths.iter().flat_map(WalkDir::new).filter_map(|entry| entry.ok()?.path().metadata().ok());
-            let total: u64 = files.filter(|metadata| metadata.is_file()).map(|metadata| metadata.len()).sum();
-            if let Some(bar) = counted.upgrade().filter(|_| total > 0) {
-                bar.set_length(total);
-                bar.set_style(style(WITH_TOTAL));
-            }
-        });
-        Self { bar, quiet, lines: 0, expects_params }
+        let is_shown = !quiet && !would_mix && std::io::stderr().is_terminal();
+        let bar = if is_shown { bar_for(paths) } else { ProgressBar::hidden() };
+        Self { bar, quiet, lines: 0, expects_params, explained: HashSet::new(), first_explanation }
     }
 
     pub(crate) fn update(&mut self, progress: &Progress<'_>) {
@@ -73,6 +87,12 @@ impl Reporter {
             self.bar.suspend(|| {
                 say(&format!("warning: {location}: no --param matches this path; others are not named"))
             });
+        }
+        if let (Status::Skipped, [remark]) = (source.status, &source.diagnostics[..]) {
+            self.first_explanation.get_or_init(|| format!("{}: {remark}", source.location()));
+            if self.lines > MOST_LINES || !self.explained.insert(remark.message.clone()) {
+                return;
+            }
         }
         let errors = source.diagnostics.iter().filter(|problem| problem.severity == Severity::Error);
         let warnings =
@@ -105,6 +125,7 @@ pub(crate) fn summary(report: &Report, elapsed: Duration) -> String {
         (report.skipped, "skipped"),
         (report.unchanged, "unchanged"),
         (report.deferred, "deferred"),
+        (report.reached_again, "reached again"),
     ];
     let counts = counts
         .iter()

@@ -1,9 +1,16 @@
 //! How commands run their scans.
 
-use anyhow::Result;
-use tracemill::arrow_array::RecordBatch;
-use tracemill::{Aggregator, Input, Report, Scan, Sink};
+use std::cell::OnceCell;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
+use anyhow::{Result, bail};
+use tracemill::arrow_array::RecordBatch;
+use tracemill::{Aggregator, Error, Input, Report, Scan, Shard, Sink};
+
+use crate::destination::Destination;
+use crate::guard::{self, Guard, Product};
 use crate::inputs::Inputs;
 use crate::options::Options;
 use crate::output::Output;
@@ -19,13 +26,51 @@ pub(crate) enum Prints {
 /// What every command runs with.
 pub(crate) struct Session<'a> {
     pub(crate) options: Options,
-    pub(crate) extend: &'a dyn Fn(Scan) -> Scan,
+    extend: &'a dyn Fn(Scan) -> Scan,
+    guard: OnceCell<Arc<Guard>>,
 }
 
-impl Session<'_> {
+/// What `-o` has named, open for writing.
+pub(crate) struct Opened<'a> {
+    pub(crate) out: &'a mut dyn Write,
+    /// For what a command gathers before it writes.
+    pub(crate) temp_dir: PathBuf,
+    pub(crate) is_standard_output: bool,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(options: Options, extend: &'a dyn Fn(Scan) -> Scan) -> Self {
+        Self { options, extend, guard: OnceCell::new() }
+    }
+
+    /// Has `write` make `product` of the inputs, at `path` or else on standard output.
+    pub(crate) fn output<T>(
+        &self,
+        path: Option<&Path>,
+        inputs: &Inputs,
+        product: Product,
+        write: impl FnOnce(Opened<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let destination = Destination::of(path)?;
+        if let Some((path, file)) = destination.existing_file()
+            && let Some(guard) = guard::check(path, file, inputs, product, self.extend)?
+        {
+            self.guard.get_or_init(|| Arc::new(guard));
+        }
+        let temp_dir = self.options.temp_dir.clone().unwrap_or_else(|| destination.temp_dir());
+        destination.write(|out| {
+            write(Opened { out, temp_dir, is_standard_output: destination.is_standard_output() })
+        })
+    }
+
     /// A scan of nothing, which knows every format and table.
     pub(crate) fn catalog(&self) -> Result<Scan> {
         self.options.apply((self.extend)(Scan::new(Vec::<Input>::new())))
+    }
+
+    /// A further scan of an input whose damage has been reported.
+    pub(crate) fn scan_silently(&self, input: &Path) -> Result<Scan> {
+        self.options.apply((self.extend)(Scan::new([input])))
     }
 
     /// Gives `job` a scan that shows its progress and reports damage as it is met.
@@ -36,8 +81,19 @@ impl Session<'_> {
         job: impl FnOnce(Scan) -> tracemill::Result<T>,
     ) -> Result<T> {
         let scan = self.options.apply((self.extend)(inputs.scan()?))?;
-        let mut reporter = Reporter::new(inputs.measurable(), prints, &self.options);
-        Ok(job(scan.on_progress(move |progress| reporter.update(progress)))?)
+        let (guard, explanation) = (self.guard.get().cloned(), Arc::<OnceLock<String>>::default());
+        let mut reporter = Reporter::new(inputs.measurable(), prints, &self.options, explanation.clone());
+        let outcome = job(scan.on_progress(move |progress| {
+            reporter.update(progress);
+            if let Some(guard) = &guard {
+                progress.spans.iter().for_each(|span| guard.note(span.source()));
+            }
+        }));
+        self.guard.get().map_or(Ok(()), |guard| guard.verdict())?;
+        match (outcome, explanation.get()) {
+            (Err(Error::NoSource), Some(explanation)) => bail!("no source found: {explanation}"),
+            (outcome, _) => Ok(outcome?),
+        }
     }
 
     /// Feeds the sources of one format to `sink`.
@@ -74,8 +130,9 @@ impl Session<'_> {
         output.print(&rows).map(|()| report)
     }
 
-    pub(crate) fn summarise(&self, report: &Report, started: std::time::Instant) {
-        self.remark(&crate::progress::summary(report, started.elapsed()));
+    pub(crate) fn summarise(&self, report: &Report, shard: Option<Shard>, started: std::time::Instant) {
+        let share = shard.map(|shard| format!("shard {shard}: ")).unwrap_or_default();
+        self.remark(&(share + &crate::progress::summary(report, started.elapsed())));
     }
 
     /// Tells the user something that `--quiet` leaves out.

@@ -29,6 +29,3 @@ pub mod tau;
 mod per_source;
 #[cfg(any(feature = "cube", feature = "darshan", feature = "ga", feature = "h3lpr"))]
 mod printf;
-mod replace;
-
-pub use replace::replace_with;

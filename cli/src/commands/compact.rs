@@ -6,7 +6,7 @@ use tracemill::Dataset;
 
 use crate::Session;
 
-/// Join a dataset's small segments, and bring its old schemas up to date
+/// Join a dataset's small segments, and bring its old files up to date
 #[derive(Args)]
 #[command(after_help = "Example: tracemill compact lake")]
 pub(crate) struct Compact {

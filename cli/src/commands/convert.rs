@@ -8,6 +8,7 @@ use clap::{Args, ValueEnum};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tracemill::{Dataset, Error, Identity, Report, Shard};
 
+use crate::destination::check_folder;
 use crate::inputs::Inputs;
 use crate::session::Prints;
 use crate::{Session, say};
@@ -77,6 +78,7 @@ fn stop_flag() -> Result<Arc<AtomicBool>> {
 
 impl Convert {
     fn dataset(&self, session: &Session<'_>) -> Result<Dataset> {
+        check_folder(&self.output)?;
         let mut dataset =
             Dataset::open(&self.output)?.partition_by(&self.partition_by).identity(match self.identity {
                 IdentityName::Path => Identity::Path,
@@ -128,7 +130,7 @@ impl Convert {
                 report.repeated
             ));
         }
-        session.summarise(&report, started);
+        session.summarise(&report, self.shard, started);
         Ok(report)
     }
 }

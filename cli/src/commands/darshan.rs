@@ -1,6 +1,7 @@
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand, ValueEnum};
 use tracemill::darshan::{FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, Module, Reduce};
@@ -8,9 +9,10 @@ use tracemill::{Report, Style};
 use tracemill_sinks::darshan::{self, DxtText, LogLines, ParserText, Rewrite, Sections};
 
 use crate::Session;
+use crate::guard::Product;
 use crate::inputs::Inputs;
 use crate::output::{Output, stdout};
-use crate::session::Prints;
+use crate::session::{Opened, Prints};
 
 const FORMAT: &str = "darshan";
 
@@ -137,7 +139,7 @@ pub(crate) enum Darshan {
     Rewrite {
         /// The log to read
         input: PathBuf,
-        /// The log to write
+        /// The log to write; `-` is standard output
         #[arg(required_unless_present = "output", conflicts_with = "output")]
         destination: Option<PathBuf>,
         /// The same, as an option
@@ -221,12 +223,17 @@ impl Darshan {
                 darshan::diff(&ours, &theirs, stdout())?;
                 Ok(if of_first.has_damage() { of_first } else { of_second })
             }
-            Self::Rewrite { input, destination, output, choice } => session.write(
-                FORMAT,
-                &input.into(),
-                Prints::AtTheEnd,
-                Rewrite::new(destination.or(output).unwrap_or_default(), choice.filter()?),
-            ),
+            Self::Rewrite { input, destination, output, choice } => {
+                let (inputs, filter) = (input.into(), choice.filter()?);
+                let rewrite = |Opened { out, temp_dir, is_standard_output }: Opened<'_>| {
+                    ensure!(
+                        !(is_standard_output && std::io::stdout().is_terminal()),
+                        "a log is binary; redirect it to a file or a pipe"
+                    );
+                    session.write(FORMAT, &inputs, Prints::AtTheEnd, Rewrite::new(out, temp_dir, filter))
+                };
+                session.output(destination.or(output).as_deref(), &inputs, Product::RewrittenLog, rewrite)
+            }
             Self::Reduce { module, inputs, output } => {
                 session.print(FORMAT, &inputs, Reduce::new(module)?, &output)
             }

@@ -1,4 +1,3 @@
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -8,9 +7,9 @@ use tracemill::profile::{ChromeTrace, write_extrap, write_folded};
 
 use super::profile::MetricChoice;
 use crate::Session;
+use crate::guard::Product;
 use crate::inputs::Inputs;
-use crate::output::write_to;
-use crate::session::Prints;
+use crate::session::{Opened, Prints};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Target {
@@ -52,7 +51,9 @@ impl Export {
             "a trace has events, and no --metric"
         );
         ensure!(self.repeat.is_none() || matches!(self.to, Target::Extrap), "--repeat is for Extra-P alone");
-        write_to(self.output.as_deref(), |out: &mut dyn Write| {
+        let product =
+            if matches!(self.to, Target::Folded) { Product::FoldedStacks } else { Product::Document };
+        session.output(self.output.as_deref(), &self.inputs, product, |Opened { out, .. }| {
             if let Target::Chrome = self.to {
                 return session
                     .scan(&self.inputs, Prints::AsItGoes, |scan| scan.write(ChromeTrace::new(out)));

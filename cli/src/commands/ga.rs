@@ -1,3 +1,4 @@
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -7,9 +8,10 @@ use tracemill::ga::Stats;
 use tracemill_sinks::ga::Adjust;
 
 use crate::Session;
+use crate::guard::Product;
 use crate::inputs::Inputs;
-use crate::output::{Output, stdout};
-use crate::session::Prints;
+use crate::output::Output;
+use crate::session::{Opened, Prints};
 
 const FORMAT: &str = "ga";
 
@@ -25,7 +27,7 @@ pub(crate) enum Ga {
         /// The folder of the process files, or a dataset of that run
         #[arg(value_name = "DIR", default_value = ".")]
         input: PathBuf,
-        /// The file to write
+        /// The file to write; with `-` it goes to standard output, and the statistics to standard error
         #[arg(long, short, value_name = "FILE", default_value = "adjust.ed")]
         output: PathBuf,
     },
@@ -43,7 +45,17 @@ impl Ga {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
         match self {
             Self::Adjust { handle, input, output } => {
-                session.write(FORMAT, &input.into(), Prints::AtTheEnd, Adjust::new(handle, output, stdout()))
+                // The statistics wait, so that a reader who leaves early does not cost the file.
+                let (inputs, mut statistics) = (input.into(), Vec::new());
+                let adjust = |Opened { out, temp_dir, is_standard_output }: Opened<'_>| {
+                    let sink = Adjust::new(handle, out, temp_dir, &mut statistics);
+                    Ok((session.write(FORMAT, &inputs, Prints::AtTheEnd, sink)?, is_standard_output))
+                };
+                let (report, is_standard_output) =
+                    session.output(Some(&output), &inputs, Product::MergedGa, adjust)?;
+                let out: &mut dyn Write =
+                    if is_standard_output { &mut std::io::stderr() } else { &mut std::io::stdout() };
+                Ok(out.write_all(&statistics).map(|()| report)?)
             }
             Self::Stats { inputs, output } => session.print(FORMAT, &inputs, Stats::default(), &output),
         }

@@ -10,8 +10,9 @@ use tracemill::plugin::Format;
 use tracemill_sinks::h3lpr::{Tree, write_csv};
 
 use crate::Session;
+use crate::guard::Product;
 use crate::inputs::Inputs;
-use crate::output::{stdout, wants_colour, write_to};
+use crate::output::{stdout, wants_colour};
 use crate::session::Prints;
 
 /// What H3LPR does when it reports
@@ -51,9 +52,10 @@ impl H3lpr {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
         match self {
             Self::Reduce { inputs, output } => {
-                let (summary, report) = reduce(session, &inputs)?;
-                write_to(output.as_deref(), |out| Ok(write_csv(&summary, out)?))?;
-                Ok(report)
+                session.output(output.as_deref(), &inputs, Product::H3lprCsv, |opened| {
+                    let (summary, report) = reduce(session, &inputs)?;
+                    Ok(write_csv(&summary, opened.out).map(|()| report)?)
+                })
             }
             Self::Print { input, ranks, color } => {
                 let name = input

@@ -37,7 +37,7 @@ impl Info {
             writeln!(std::io::stdout())?;
             self.output.print(&report.rows_per_table()?)?;
         }
-        session.summarise(&report, started);
+        session.summarise(&report, None, started);
         Ok(report)
     }
 }

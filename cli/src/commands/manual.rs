@@ -8,6 +8,7 @@ use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
 use crate::Arguments;
+use crate::destination::check_folder;
 
 /// Print the script that completes tracemill's arguments in a shell
 #[derive(Args)]
@@ -39,6 +40,7 @@ pub(crate) struct Man {
 
 impl Man {
     pub(super) fn run(self) -> Result<()> {
+        check_folder(&self.output)?;
         std::fs::create_dir_all(&self.output)
             .and_then(|()| clap_mangen::generate_to(Arguments::command(), &self.output))
             .with_context(|| self.output.display().to_string())

@@ -52,6 +52,14 @@ impl MetricChoice {
                 first.source.location()
             ));
         }
+        let mut too_low = profiles.iter().filter_map(|profile| Some((profile, profile.too_low.as_ref()?)));
+        if let Some((first, reason)) = too_low.next() {
+            session.remark(&format!(
+                "warning: sources whose values are too low: {}, such as {} ({reason})",
+                1 + too_low.count(),
+                first.source.location()
+            ));
+        }
         Ok((profiles, report))
     }
 }

@@ -7,9 +7,9 @@ use tracemill::profile::{Page, Side};
 use super::profile::MetricChoice;
 use super::scaling::Axis;
 use crate::Session;
+use crate::guard::Product;
 use crate::inputs::Inputs;
-use crate::output::write_to;
-use crate::session::Prints;
+use crate::session::{Opened, Prints};
 
 /// Write one HTML page with hot spots, flame graphs, scaling and I/O, which works offline
 #[derive(Args)]
@@ -18,7 +18,7 @@ pub(crate) struct Report {
     #[command(flatten)]
     inputs: Inputs,
 
-    /// The page to write
+    /// The page to write; `-` is standard output
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
 
@@ -35,7 +35,7 @@ pub(crate) struct Report {
 
 impl Report {
     pub(super) fn run(self, session: &Session<'_>) -> Result<tracemill::Report> {
-        write_to(Some(&self.output), |out| {
+        session.output(Some(&self.output), &self.inputs, Product::Document, |Opened { out, .. }| {
             let page = session.scan(&self.inputs, Prints::AtTheEnd, |scan| {
                 Page::read(scan, self.choice.metric.as_deref())
             })?;

@@ -7,9 +7,10 @@ use tracemill::tau::EffectiveMetadata;
 use tracemill_sinks::tau::Merge;
 
 use crate::Session;
+use crate::guard::Product;
 use crate::inputs::Inputs;
 use crate::output::Output;
-use crate::session::Prints;
+use crate::session::{Opened, Prints};
 
 const FORMAT: &str = "tau";
 
@@ -21,7 +22,7 @@ pub(crate) enum Tau {
     Merge {
         #[command(flatten)]
         inputs: Inputs,
-        /// The file to write
+        /// The file to write; `-` is standard output
         #[arg(long, short, value_name = "FILE")]
         output: PathBuf,
     },
@@ -41,9 +42,14 @@ pub(crate) enum Tau {
 impl Tau {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
         match self {
-            Self::Merge { inputs, output } => {
-                session.write(FORMAT, &inputs, Prints::AtTheEnd, Merge::new(output))
-            }
+            Self::Merge { inputs, output } => session.output(
+                Some(&output),
+                &inputs,
+                Product::MergedTau,
+                |Opened { out, temp_dir, .. }| {
+                    session.write(FORMAT, &inputs, Prints::AtTheEnd, Merge::new(out, temp_dir))
+                },
+            ),
             Self::Metadata { inputs, keys, output } => {
                 let all = EffectiveMetadata::default();
                 session.print(FORMAT, &inputs, if keys.is_empty() { all } else { all.keys(keys) }, &output)

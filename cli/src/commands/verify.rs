@@ -8,7 +8,7 @@ use tracemill_sinks::printable;
 
 use crate::{Outcome, Session};
 
-/// Check a dataset's files against its manifests, and that no source is there twice
+/// Check a dataset's files against its manifests, that no source is there twice, and that all shards finished
 #[derive(Args)]
 #[command(
     after_help = "Prints each fault, and exits with 1 if there is any.\n\nExample: tracemill verify lake"

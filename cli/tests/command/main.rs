@@ -1,9 +1,14 @@
 //! The command, run as users run it.
 
 mod basics;
+mod cases;
 mod crashes;
 mod docs;
+mod inputs;
 mod limits;
+mod outputs;
+mod shards;
+mod study;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -36,6 +41,29 @@ fn run(arguments: &[&str], code: i32) -> (String, String) {
     finish(&mut tracemill(arguments), code)
 }
 
+/// What a command that ends with `code` prints as CSV: these columns of each row, joined by spaces.
+#[track_caller]
+fn rows(arguments: &[&str], columns: &str, code: i32) -> Vec<String> {
+    let (text, _) = run(&[arguments, &["--as", "csv", "--raw-csv"]].concat(), code);
+    let pick = |row: csv::Result<std::collections::HashMap<String, String>>| {
+        let row = row.unwrap();
+        columns.split(' ').map(|column| row[column].as_str()).collect::<Vec<_>>().join(" ")
+    };
+    csv::Reader::from_reader(text.as_bytes()).deserialize().map(pick).collect()
+}
+
+/// A line of `bash` in `folder`, with the command on its path and `$SAMPLES` set.
+fn shell(folder: &Scratch, line: &str) -> Command {
+    let programs = Path::new(env!("CARGO_BIN_EXE_tracemill")).parent().unwrap();
+    let mut command = Command::new("bash");
+    command
+        .args(["-eo", "pipefail", "-c", line])
+        .current_dir(&folder.0)
+        .env("SAMPLES", root().join("samples"));
+    command.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
+    command
+}
+
 /// The command under a shell's `ulimit`, such as `-f 8`.
 fn limited(limits: &[&str], arguments: &[&str]) -> Command {
     let setup: String = limits.iter().map(|limit| format!("ulimit {limit}; ")).collect();
@@ -56,6 +84,21 @@ impl Scratch {
 
     fn at(&self, name: &str) -> String {
         self.0.path().join(name).to_str().unwrap().to_owned()
+    }
+
+    /// Runs a [`shell`] line here, and returns standard output and standard error.
+    #[track_caller]
+    fn sh(&self, line: &str, code: i32) -> (String, String) {
+        finish(&mut shell(self, line), code)
+    }
+
+    /// Copies a file, or the files of a folder, from the checkout.
+    fn copy(&self, from: &str, name: &str) -> String {
+        for file in tracemill_benches::files_under(&root().join(from)) {
+            let below = file.strip_prefix(root().join(from)).unwrap().to_str().unwrap();
+            self.put(format!("{name}/{below}").trim_end_matches('/'), fs::read(&file).unwrap());
+        }
+        self.at(name)
     }
 
     fn put(&self, name: &str, content: impl AsRef<[u8]>) -> String {

@@ -11,7 +11,7 @@ mod rewrite;
 pub use diff::{LogLines, diff};
 pub use dxt::DxtText;
 pub use parse::{ParserText, Sections};
-pub use rewrite::Rewrite;
+pub use rewrite::{Rewrite, is_rewritten};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;

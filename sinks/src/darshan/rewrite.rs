@@ -18,9 +18,11 @@ use super::lustre::Component;
 use super::preamble::Preamble;
 use super::{Row, dxt, module_of};
 use crate::per_source::{PerSource, SourceWriter};
-use crate::replace::{folder_of, replace_file};
 
-const HEADER_BYTES: u64 = 1328;
+const HEADER_BYTES: usize = 1328;
+/// In the padding after the header's compression code, where the runtime leaves zeros.
+const MARK: [u8; 8] = *b"\0\0\0\0tmil";
+const MARK_OFFSET: usize = 16;
 const SLOTS: usize = 64;
 const METADATA_BYTES: usize = 1024;
 /// Darshan's tools refuse a longer job region.
@@ -58,20 +60,30 @@ type Region = BufWriter<ZlibEncoder<File>>;
 
 /// A sink that writes one log of format 3 as 3.41, little-endian and with zlib. Modules keep their versions,
 /// so that no counter is lost or invented.
-pub type Rewrite = PerSource<Rewriter>;
+pub type Rewrite<W> = PerSource<Rewriter<W>>;
 
-impl Rewrite {
-    /// Writes the modules and names that `filter` takes to `path`. Records that are not about a file,
-    /// such as heatmaps, go by their module alone.
-    pub fn new(path: impl Into<PathBuf>, filter: Filter) -> Self {
-        Self::wrap(Rewriter { path: path.into(), filter, ..Rewriter::default() })
+impl<W: Write> Rewrite<W> {
+    /// Writes the modules and names that `filter` takes to `out`, and keeps them in `temp_dir` until then.
+    /// Records that are not about a file, such as heatmaps, go by their module alone.
+    pub fn new(out: W, temp_dir: impl Into<PathBuf>, filter: Filter) -> Self {
+        Self::wrap(Rewriter { out, log: Log { temp_dir: temp_dir.into(), filter, ..Log::default() } })
     }
 }
 
-#[derive(Default)]
+/// Whether a log that starts so was written by a [`Rewrite`].
+pub fn is_rewritten(start: &[u8]) -> bool {
+    start.get(MARK_OFFSET..).is_some_and(|rest| rest.starts_with(&MARK))
+}
+
 #[allow(missing_debug_implementations)]
-pub struct Rewriter {
-    path: PathBuf,
+pub struct Rewriter<W> {
+    out: W,
+    log: Log,
+}
+
+#[derive(Default)]
+struct Log {
+    temp_dir: PathBuf,
     filter: Filter,
     preamble: Preamble,
     names: Bytes,
@@ -82,12 +94,18 @@ pub struct Rewriter {
     /// The bytes of the APMPI or APXC header that was last written.
     header: Vec<u8>,
     waiting: VecDeque<Row>,
+    /// By DXT module: whether its segments name their threads.
+    has_threads: BTreeMap<Module, bool>,
     /// The DXT record whose segments are being gathered, its writes and reads so far, and their bytes.
     trace: Option<(Row, [i64; 2], Bytes)>,
 }
 
-impl Rewriter {
+impl Log {
     fn version(&self, module: Module) -> u32 {
+        // A development branch has threads under a version that has no place for them.
+        if self.has_threads.get(&module) == Some(&true) {
+            return module.newest_version();
+        }
         self.preamble.listed(module).map_or(module.newest_version(), |listed| listed.version as u32)
     }
 
@@ -96,13 +114,13 @@ impl Rewriter {
             let region = match self.regions.entry(module) {
                 std::collections::btree_map::Entry::Occupied(region) => region.into_mut(),
                 absent => absent.or_insert(BufWriter::new(ZlibEncoder::new(
-                    tempfile::tempfile_in(folder_of(&self.path))?,
+                    tempfile::tempfile_in(&self.temp_dir)?,
                     Compression::default(),
                 ))),
             };
             region.write_all(&record.0)
         };
-        write().map_err(Error::at(&self.path))
+        write().map_err(Error::at(&self.temp_dir))
     }
 
     fn name(&mut self, id: u64, name: Option<&str>) {
@@ -276,12 +294,16 @@ impl Rewriter {
             if row == 0 || records.value(row) != records.value(row - 1) {
                 self.advance_to(records.value(row))?;
             }
-            if let Some((_, counts, bytes)) = &mut self.trace {
+            if let Some((record, counts, bytes)) = &mut self.trace {
+                // A module's first segment decides its layout.
+                let has_threads =
+                    *self.has_threads.entry(dxt::module_of(record)?).or_insert(threads.is_valid(row));
                 counts[usize::from(ops.value(row) == "read")] += 1;
                 bytes
                     .words([offset, length].map(|value| value.unwrap_or(-1)))
                     .floats([starts.value(row), ends.value(row)]);
-                bytes.words(threads.is_valid(row).then(|| threads.value(row).cast_signed()));
+                let thread = if threads.is_valid(row) { threads.value(row).cast_signed() } else { 0 };
+                bytes.words(has_threads.then_some(thread));
             }
         }
         Ok(())
@@ -316,18 +338,8 @@ fn deflate(bytes: &Bytes) -> io::Result<Vec<u8>> {
     encoder.finish()
 }
 
-impl SourceWriter for Rewriter {
-    const FORMAT: &str = "Darshan";
-    const TAKES_ONE: bool = true;
-
-    fn needs(&self) -> Vec<Selection> {
-        let modules = lines::needs().filter(|selection| {
-            module_of(selection.table()).is_some_and(|module| self.filter.has_module(module))
-        });
-        Preamble::needs().chain(modules).chain([DXT_RECORDS.all(), DXT.all(), LEGACY.all()]).collect()
-    }
-
-    fn rows(&mut self, _: &SourceInfo, table: &Table, rows: &RecordBatch) -> Result<()> {
+impl Log {
+    fn add(&mut self, table: &Table, rows: &RecordBatch) -> Result<()> {
         match module_of(table) {
             Some(Module::Lustre) => Row::all(rows).try_for_each(|row| {
                 if Component::starts_record(&row)? {
@@ -356,49 +368,64 @@ impl SourceWriter for Rewriter {
         }
     }
 
-    fn end(&mut self, source: &SourceInfo) -> Result<()> {
-        if source.format_version.as_deref().is_some_and(|version| !version.starts_with('3')) {
-            return Err(Error::Invalid(
-                "a log of format 1 or 2 has other counters, and cannot be written as format 3".into(),
-            ));
+    /// Each region's place is known only once all are complete, and the header comes first.
+    fn write_to(&mut self, job: &Bytes, out: &mut impl Write) -> io::Result<()> {
+        let (job, names) = (deflate(job)?, deflate(&self.names)?);
+        let (mut extents, mut versions, mut stored) = ([[0; 2]; SLOTS], [0; SLOTS], Vec::new());
+        let names_offset = (HEADER_BYTES + job.len()) as i64;
+        let mut offset = names_offset + names.len() as i64;
+        for (module, region) in std::mem::take(&mut self.regions) {
+            let mut file = region.into_inner()?.finish()?;
+            let len = file.stream_position()?.cast_signed();
+            extents[module as usize] = [offset, len];
+            versions[module as usize] = self.version(module);
+            offset += len;
+            file.rewind()?;
+            stored.push(file);
         }
-        self.end_layout()?;
-        self.advance_to(i64::MAX)
-    }
-
-    fn finish(&mut self) -> Result<()> {
-        let (job, regions) = (self.job()?, std::mem::take(&mut self.regions));
         let is_incomplete = |module: &&Module| {
             self.filter.has_module(**module)
                 && self.preamble.listed(**module).is_some_and(|listed| listed.is_incomplete)
         };
         let flags =
             Module::ALL.iter().filter(is_incomplete).fold(0, |flags, &module| flags | 1 << module as usize);
-        replace_file(&self.path, |out| {
-            let (job, names) = (deflate(&job)?, deflate(&self.names)?);
-            out.write_all(&[&[0; HEADER_BYTES as usize], &job[..], &names].concat())?;
-            let (mut extents, mut versions) = ([[0; 2]; SLOTS], [0; SLOTS]);
-            for (module, region) in regions {
-                let mut stored = region.into_inner()?.finish()?;
-                stored.rewind()?;
-                extents[module as usize] =
-                    [out.stream_position()? as i64, io::copy(&mut stored, out)? as i64];
-                versions[module as usize] = self.version(module);
-            }
-            let mut header = Bytes::default();
-            header.padded("3.41", 8).words([
-                LOG_MAGIC as i64,
-                0,
-                flags,
-                (HEADER_BYTES as usize + job.len()) as i64,
-                names.len() as i64,
-            ]);
-            header
-                .words(extents.into_iter().flatten())
-                .0
-                .extend(versions.into_iter().flat_map(u32::to_le_bytes));
-            out.rewind()?;
-            out.write_all(&header.0)
-        })
+        let mut header = Bytes::default();
+        header.padded("3.41", 8).words([LOG_MAGIC as i64, i64::from_le_bytes(MARK), flags]);
+        header.words([names_offset, names.len() as i64]).words(extents.into_iter().flatten());
+        header.0.extend(versions.into_iter().flat_map(u32::to_le_bytes));
+        [header.0, job, names].iter().try_for_each(|bytes| out.write_all(bytes))?;
+        stored.iter_mut().try_for_each(|file| io::copy(file, out).map(drop))?;
+        out.flush()
+    }
+}
+
+impl<W: Write> SourceWriter for Rewriter<W> {
+    const FORMAT: &str = "Darshan";
+    const TAKES_ONE: bool = true;
+
+    fn needs(&self) -> Vec<Selection> {
+        let modules = lines::needs().filter(|selection| {
+            module_of(selection.table()).is_some_and(|module| self.log.filter.has_module(module))
+        });
+        Preamble::needs().chain(modules).chain([DXT_RECORDS.all(), DXT.all(), LEGACY.all()]).collect()
+    }
+
+    fn rows(&mut self, _: &SourceInfo, table: &Table, rows: &RecordBatch) -> Result<()> {
+        self.log.add(table, rows)
+    }
+
+    fn end(&mut self, source: &SourceInfo) -> Result<()> {
+        if source.format_version.as_deref().is_some_and(|version| !version.starts_with('3')) {
+            return Err(Error::Invalid(
+                "a log of format 1 or 2 has other counters, and cannot be written as format 3".into(),
+            ));
+        }
+        self.log.end_layout()?;
+        self.log.advance_to(i64::MAX)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let job = self.log.job()?;
+        self.log.write_to(&job, &mut self.out).map_err(Error::Output)
     }
 }

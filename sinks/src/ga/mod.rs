@@ -2,7 +2,7 @@
 
 mod sorter;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -10,11 +10,10 @@ use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use tracemill_core::{Columns, Error, Result, Selection, SourceInfo, Table};
-use tracemill_parsers::ga::{ARRAYS, EVENTS};
+use tracemill_parsers::ga::{ARRAYS, EVENTS, PROCESSES};
 
 use crate::per_source::{PerSource, SourceWriter};
 use crate::printf::general;
-use crate::replace::{folder_of, replace_file};
 use sorter::{Event, Sorter};
 
 /// The file has each handle plus this.
@@ -24,22 +23,23 @@ const RUN_EVENTS: usize = 1 << 20;
 
 /// A sink that prints `adjust`'s statistics of one run and writes its `adjust.ed`. As there, each
 /// process's first access is left out.
-pub type Adjust<W> = PerSource<Adjuster<W>>;
+pub type Adjust<F, W> = PerSource<Adjuster<F, W>>;
 
-impl<W: Write> Adjust<W> {
-    /// Merges the events of the array `handle` into the file at `path`, and prints to `out`.
-    pub fn new(handle: i32, path: impl Into<PathBuf>, out: W) -> Self {
+impl<F: Write, W: Write> Adjust<F, W> {
+    /// Merges the events of the array `handle` into `file`, sorting them in `temp_dir`, and prints to `out`.
+    pub fn new(handle: i32, file: F, temp_dir: impl Into<PathBuf>, out: W) -> Self {
         let (sorter, cells, shape) = Default::default();
         Self::wrap(Adjuster {
             handle,
-            path: path.into(),
+            file,
+            temp_dir: temp_dir.into(),
             out,
             sorter,
             cells,
             shape,
             extents: [0; 2],
             latest_end: 0,
-            processes: 0,
+            processes: BTreeSet::new(),
             run_events: RUN_EVENTS,
         })
     }
@@ -53,9 +53,10 @@ impl<W: Write> Adjust<W> {
 
 /// The state of an [`Adjust`].
 #[derive(Debug)]
-pub struct Adjuster<W> {
+pub struct Adjuster<F, W> {
     handle: i32,
-    path: PathBuf,
+    file: F,
+    temp_dir: PathBuf,
     out: W,
     sorter: Sorter,
     run_events: usize,
@@ -66,10 +67,11 @@ pub struct Adjuster<W> {
     /// The highest indexes seen, which stand in without that file.
     extents: [i64; 2],
     latest_end: i64,
-    processes: u64,
+    /// Those that have a file.
+    processes: BTreeSet<i32>,
 }
 
-impl<W: Write> Adjuster<W> {
+impl<F: Write, W: Write> Adjuster<F, W> {
     fn events(&mut self, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
         let narrow = ["process", "handle", "ilo", "ihi", "jlo", "jhi", "op"]
@@ -93,7 +95,7 @@ impl<W: Write> Adjuster<W> {
                 );
                 self.sorter.count += 2;
                 if self.sorter.unsorted.len() >= self.run_events {
-                    self.sorter.spill(folder_of(&self.path)).map_err(Error::at(&self.path))?;
+                    self.sorter.spill(&self.temp_dir).map_err(Error::at(&self.temp_dir))?;
                 }
             }
         }
@@ -108,10 +110,10 @@ impl<W: Write> Adjuster<W> {
         writeln!(
             self.out,
             "Processing tracefiles for {} processes\n\t\t\tActivity Statistics",
-            self.processes
+            self.processes.len()
         )?;
         let (mut all_inside, mut all_outside) = (0_i64, 0_i64);
-        for process in 0..i32::try_from(self.processes).unwrap_or(i32::MAX) {
+        for &process in &self.processes {
             writeln!(self.out, "Process {process:3}:\n~~~~~~~~~~~")?;
             let cells = || self.cells.range([process, i32::MIN, i32::MIN]..=[process, i32::MAX, i32::MAX]);
             for (title, part) in [(" EventCode ", 2), ("   Array   ", 1)] {
@@ -143,12 +145,12 @@ impl<W: Write> Adjuster<W> {
     }
 }
 
-impl<W: Write> SourceWriter for Adjuster<W> {
+impl<F: Write, W: Write> SourceWriter for Adjuster<F, W> {
     const FORMAT: &str = "Global Arrays";
     const TAKES_ONE: bool = true;
 
     fn needs(&self) -> Vec<Selection> {
-        vec![ARRAYS.all(), EVENTS.all()]
+        vec![ARRAYS.all(), PROCESSES.all().where_stored(), EVENTS.all()]
     }
 
     fn rows(&mut self, _: &SourceInfo, table: &Table, rows: &RecordBatch) -> Result<()> {
@@ -156,7 +158,10 @@ impl<W: Write> SourceWriter for Adjuster<W> {
             return self.events(rows);
         }
         let columns = Columns::new(rows);
-        if let Some(row) = columns.i32("handle")?.iter().position(|handle| handle == Some(self.handle)) {
+        if *table == *PROCESSES {
+            self.processes.extend(columns.i32("process")?.values());
+        } else if let Some(row) = columns.i32("handle")?.iter().position(|handle| handle == Some(self.handle))
+        {
             let layout = columns
                 .list("layout")?
                 .value(row)
@@ -176,10 +181,7 @@ impl<W: Write> SourceWriter for Adjuster<W> {
                 "this trace is merged already; give the folder of its process files".into(),
             ));
         }
-        self.processes = source
-            .ranks
-            .or(self.cells.keys().last().map(|&[process, ..]| process.max(0) as u64 + 1))
-            .unwrap_or(0);
+        self.processes.extend(self.cells.keys().map(|&[process, ..]| process));
         Ok(())
     }
 
@@ -196,14 +198,16 @@ impl<W: Write> SourceWriter for Adjuster<W> {
         let ([d0, d1], layout) =
             self.shape.take().unwrap_or((self.extents, vec![1, 1, self.extents[0], self.extents[1]]));
         let (count, handle) = (sorter.count, i64::from(self.handle) + HANDLE_OFFSET);
-        replace_file(&self.path, |out| {
+        let out = &mut self.file;
+        let write = || {
             writeln!(out, "{d0} {d1} {count}  ")?;
             layout.iter().take(2).try_for_each(|cuts| write!(out, "{cuts} ")).and_then(|()| writeln!(out))?;
             layout.iter().skip(2).try_for_each(|boundary| writeln!(out, "{boundary}"))?;
             sorter.drain(|Event { time, fields: [process, ilo, ihi, jlo, jhi, op, flag] }| {
                 writeln!(out, "{process} {handle} {ilo} {ihi} {jlo} {jhi} {op} {flag} {time}")
-            })
-        })?;
-        self.print_statistics(count / 2).map_err(Error::Output)
+            })?;
+            out.flush()
+        };
+        write().and_then(|()| self.print_statistics(count / 2)).map_err(Error::Output)
     }
 }

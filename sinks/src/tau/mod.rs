@@ -16,7 +16,6 @@ use tracemill_core::{Columns, Dictionary, Error, Result, Selection, SourceInfo, 
 use tracemill_parsers::tau::{COUNTER_SNAPSHOTS, COUNTERS, METADATA, THREADS, TIMER_SNAPSHOTS, TIMERS};
 
 use crate::per_source::{PerSource, SourceWriter};
-use crate::replace::{folder_of, replace_file};
 use derived::{Across, Derived};
 use markup::{element, escape, write_line};
 use spool::Spool;
@@ -43,15 +42,19 @@ struct Thread {
 
 /// A sink that merges one run into a unified file with the seven derived blocks, which ParaProf opens.
 ///
-/// Rows wait in a temporary file beside the output. Memory holds the names, and where each thread's rows are.
-pub type Merge = PerSource<Merger>;
+/// Rows wait in a temporary file. Memory holds the names, and where each thread's rows are.
+pub type Merge<W> = PerSource<Merger<W>>;
 
-impl Merge {
-    /// Writes to `path`.
-    pub fn new(path: impl Into<PathBuf>) -> Self {
+/// How the file starts. TAU's own has an empty line here.
+pub const MERGED_START: &str = "<profile_xml>\n<definitions thread=\"*\">\n";
+
+impl<W: Write> Merge<W> {
+    /// Writes to `out`, and keeps its rows in `temp_dir` until then.
+    pub fn new(out: W, temp_dir: impl Into<PathBuf>) -> Self {
         let (spool, threads, metrics, timers, counters, definitions) = Default::default();
         Self::wrap(Merger {
-            path: path.into(),
+            out: Some(out),
+            temp_dir: temp_dir.into(),
             started: Instant::now(),
             spool,
             threads,
@@ -65,8 +68,10 @@ impl Merge {
 
 /// The state of a [`Merge`].
 #[derive(Debug)]
-pub struct Merger {
-    path: PathBuf,
+pub struct Merger<W> {
+    /// Taken at the end.
+    out: Option<W>,
+    temp_dir: PathBuf,
     started: Instant,
     spool: Spool,
     threads: BTreeMap<[i32; 3], Thread>,
@@ -102,7 +107,7 @@ fn label(columns: Columns<'_>, row: usize) -> Result<String> {
         + &element("timestamp", moment(columns, "timestamp", row)?))
 }
 
-impl Merger {
+impl<W> Merger<W> {
     fn take_values(&mut self, table: &Table, columns: Columns<'_>, threads: &[[i32; 3]]) -> Result<()> {
         let (is_timer, is_earlier) = (
             *table == *TIMERS || *table == *TIMER_SNAPSHOTS,
@@ -180,11 +185,7 @@ impl Merger {
     }
 
     fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        write!(
-            out,
-            "<profile_xml>\n<definitions thread=\"*\">\n{}</definitions>\n</profile_xml>\n",
-            self.definitions.concat().concat()
-        )?;
+        write!(out, "{MERGED_START}{}</definitions>\n</profile_xml>\n", self.definitions.concat().concat())?;
         let metrics: String = (0..self.definitions[0].len()).map(|id| format!("{id} ")).collect();
         let sections = |prefix: &str| {
             [
@@ -263,7 +264,7 @@ impl Merger {
     }
 }
 
-impl SourceWriter for Merger {
+impl<W: Write> SourceWriter for Merger<W> {
     const FORMAT: &str = "TAU";
     const TAKES_ONE: bool = true;
 
@@ -303,7 +304,7 @@ impl SourceWriter for Merger {
         } else {
             self.take_values(table, columns, &threads)?;
         }
-        self.spool.flush(folder_of(&self.path)).map_err(Error::at(&self.path))
+        self.spool.flush(&self.temp_dir).map_err(Error::at(&self.temp_dir))
     }
 
     fn end(&mut self, source: &SourceInfo) -> Result<()> {
@@ -316,6 +317,9 @@ impl SourceWriter for Merger {
     }
 
     fn finish(&mut self) -> Result<()> {
-        replace_file(&self.path, |out| self.write(out))
+        self.out
+            .take()
+            .map_or(Ok(()), |mut out| self.write(&mut out).and_then(|()| out.flush()))
+            .map_err(Error::Output)
     }
 }

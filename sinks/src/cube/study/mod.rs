@@ -1,24 +1,27 @@
 //! A comparison of routines over a series of rank counts: three CSVs that accumulate, and tables of them.
 
 mod plan;
+mod points;
 mod sheet;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use arrow_array::RecordBatch;
+use arrow_array::{Array, RecordBatch};
 use tracemill_core::{Columns, Error, Result};
 use tracemill_parsers::cube::run_out::{Backend, backends};
 
+use crate::printable;
 use crate::printf::general;
 use plan::Scheme;
 pub use plan::StudyPlan;
+pub use points::Point;
 use sheet::Sheet;
 
 const OTHER: &str = "other";
-const LOG: &str = "run.out";
-const PROFILE: &str = "scorep_profile/profile.cubex";
+/// What `--extended` adds to the summary.
+const EXTRA_COLUMNS: [&str; 4] = [OTHER, "steady", "rank_mean", "rank_max"];
 
 fn plain_number(value: f64) -> String {
     if value.fract() == 0.0 { format!("{value:.0}") } else { general(value, false) }
@@ -35,50 +38,20 @@ pub struct Study {
 }
 
 impl Study {
-    /// The folders of `results` that each hold one rank count, with that count: itself, or those named `<N>ranks`.
-    /// With each come the paths of its benchmark log and its profile.
-    pub fn points(results: &Path) -> Result<Vec<(String, [PathBuf; 2])>> {
-        let mut folders = vec![results.canonicalize().map_err(Error::at(results))?];
-        if ![LOG, PROFILE].iter().any(|file| results.join(file).exists()) {
-            folders = results
-                .read_dir()
-                .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
-                .map_err(Error::at(results))?;
-            folders.retain(|folder| folder.is_dir() && folder.to_string_lossy().ends_with("ranks"));
-            folders.sort();
-        }
-        let digits = |folder: &Path| {
-            folder
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .replace(|c: char| !c.is_ascii_digit(), "")
-        };
-        let points =
-            folders.iter().map(|folder| (digits(folder), [LOG, PROFILE].map(|file| folder.join(file))));
-        let points: Vec<_> = points.filter(|(ranks, _)| !ranks.is_empty()).collect();
-        if points.is_empty() {
-            Err(Error::Invalid(format!(
-                "{} neither is nor holds a folder named like `8ranks`",
-                results.display()
-            )))
-        } else {
-            Ok(points)
-        }
-    }
-
     /// Reads the CSVs that are in `folder`. With `is_extended`, the summary also has the `other` bucket, the
     /// time without setup, and the mean and maximum per rank.
     pub fn open(folder: &Path, plan: StudyPlan, is_extended: bool) -> Result<Self> {
-        std::fs::create_dir_all(folder).map_err(Error::at(folder))?;
         let sheet = |name, header: &str| {
             Sheet::open(folder.join(name), header.split(',').map(str::to_owned).collect())
         };
-        let sums: String = plan.columns.iter().map(|column| format!(",{}_s", column.name)).collect();
-        let extra = if is_extended { ",other_s,steady_s,rank_mean_s,rank_max_s" } else { "" };
+        let sums = plan.columns.iter().map(|column| column.name.as_str());
+        let times: String = sums
+            .chain(EXTRA_COLUMNS.into_iter().filter(|_| is_extended))
+            .map(|name| format!(",{name}_s"))
+            .collect();
         Ok(Self {
             runs: sheet("runout.csv", "ranks,backend,total_s,avg_s,setup_s")?,
-            summary: sheet("scorep_summary.csv", &format!("ranks,scheme,incl_s{sums}{extra}"))?,
+            summary: sheet("scorep_summary.csv", &format!("ranks,scheme,incl_s{times}"))?,
             components: sheet("scorep_components.csv", "ranks,scheme,bucket,component,time_s")?,
             plan,
             is_extended,
@@ -86,10 +59,16 @@ impl Study {
     }
 
     /// Takes the benchmark's log of one rank count.
-    pub fn add_log(&mut self, ranks: &str, path: &Path) -> Result<()> {
+    pub fn add_log(&mut self, ranks: u64, path: &Path) -> Result<()> {
+        let ranks = &ranks.to_string();
         let text = std::fs::read(path).map_err(Error::at(path))?;
         let backends =
             backends(&text).map_err(|damage| Error::Invalid(format!("{}: {damage}", path.display())))?;
+        if backends.is_empty() {
+            let cause =
+                if text.contains(&0) { "it is not UTF-8 text" } else { "no line has `comm backend :`" };
+            return Err(Error::Invalid(format!("{}: {cause}", path.display())));
+        }
         self.runs.forget(ranks);
         for Backend { name, times, .. } in backends {
             self.runs.rows.push(
@@ -102,9 +81,11 @@ impl Study {
         Ok(())
     }
 
-    /// Takes what [`StudyPlan::aggregator`] made of the profile of one rank count.
-    pub fn add_profile(&mut self, ranks: &str, rows: &RecordBatch) -> Result<()> {
-        let columns = Columns::new(rows);
+    /// Takes what [`StudyPlan::aggregator`] made of the profile of one rank count. Returns the routines
+    /// of the plan that it never calls.
+    pub fn add_profile(&mut self, ranks: u64, rows: &RecordBatch) -> Result<Vec<String>> {
+        let (ranks, mut absent) = (&*ranks.to_string(), Vec::new());
+        let (columns, recursion) = (Columns::new(rows), Columns::new(rows).f64("recursion")?);
         let (routines, roles, regions, values) =
             (columns.text("routine")?, columns.text("role")?, columns.text("region")?, columns.f64("value")?);
         let (recursive, rank_means, rank_maxima) =
@@ -122,26 +103,28 @@ impl Study {
                             .zip([values, rank_means, rank_maxima])
                             .for_each(|(sum, values)| *sum += values.value(row));
                     }
-                    // A call of the routine itself has a block of its own, whose children are counted there.
-                    "child" if region != routine => {
-                        *buckets.entry(self.plan.bucket(region)).or_insert(0.0) += values.value(row);
+                    "child" => {
+                        // Calls of the routine itself have blocks of their own, whose children are counted there.
+                        let repeated = recursion.is_valid(row).then(|| recursion.value(row));
+                        if repeated == Some(values.value(row)) {
+                            continue;
+                        }
+                        let seconds = values.value(row) - repeated.unwrap_or(0.0);
+                        *buckets.entry(self.plan.bucket(region)).or_insert(0.0) += seconds;
                         let component = region.rsplit("::").next().unwrap_or(region);
                         self.components.rows.push(
-                            [
-                                ranks,
-                                name,
-                                self.plan.bucket(region),
-                                component,
-                                &plain_number(values.value(row)),
-                            ]
-                            .map(str::to_owned)
-                            .into(),
+                            [ranks, name, self.plan.bucket(region), component, &plain_number(seconds)]
+                                .map(str::to_owned)
+                                .into(),
                         );
                     }
                     _ => {}
                 }
             }
-            let Some([inclusive, rank_mean, rank_max]) = whole else { continue };
+            let Some([inclusive, rank_mean, rank_max]) = whole else {
+                absent.push(routine.clone());
+                continue;
+            };
             let bucket = |name: &str| buckets.get(name).copied().unwrap_or(0.0);
             let sums = self
                 .plan
@@ -164,7 +147,14 @@ impl Study {
                     .collect(),
             );
         }
-        Ok(())
+        Ok(absent)
+    }
+
+    /// The backends that the plan names and no log has.
+    pub fn absent_backends(&self) -> BTreeSet<&str> {
+        let is_absent = |name: &&String| self.runs.rows.iter().all(|row| row.get(1) != Some(name));
+        let named = self.plan.backends.iter().chain(&self.plan.baseline);
+        named.filter(|_| !self.runs.rows.is_empty()).filter(is_absent).map(String::as_str).collect()
     }
 
     /// After how many iterations a backend has made up for its setup against the baseline.
@@ -180,12 +170,26 @@ impl Study {
         })
     }
 
-    /// Saves the three CSVs, and prints their tables.
-    pub fn finish(self, mut out: impl Write) -> Result<()> {
-        let sheets = [&self.runs, &self.summary, &self.components];
-        sheets.iter().try_for_each(|sheet| sheet.save())?;
+    fn sheets(&self) -> [&Sheet; 3] {
+        [&self.runs, &self.summary, &self.components]
+    }
+
+    /// The three CSVs as they now are, each with its path.
+    pub fn files(&self) -> Result<Vec<(&Path, Vec<u8>)>> {
+        self.sheets()
+            .into_iter()
+            .map(|sheet| Ok((&*sheet.path, sheet.text().map_err(Error::Output)?)))
+            .collect()
+    }
+
+    /// Prints the tables of the CSVs.
+    pub fn print(&self, mut out: impl Write) -> Result<()> {
         let mut print = || {
-            writeln!(out, "Wrote: {}", sheets.map(|sheet| sheet.path.display().to_string()).join("  "))?;
+            writeln!(
+                out,
+                "Wrote: {}",
+                self.sheets().map(|sheet| printable(&sheet.path.to_string_lossy()).into_owned()).join("  ")
+            )?;
             let (backends, schemes) =
                 (|| self.plan.backends.iter(), || self.plan.schemes.iter().map(|scheme| &scheme.name));
             for (title, column) in
@@ -213,22 +217,24 @@ impl Study {
                     )?;
                 }
             }
-            let extra = ["other", "steady", "rank_mean", "rank_max"].into_iter().filter(|_| self.is_extended);
+            let extra = EXTRA_COLUMNS.into_iter().filter(|_| self.is_extended);
             for name in self.plan.tables.iter().map(String::as_str).chain(extra) {
                 let cell = |ranks: &str, key: &str| {
                     self.summary.cell(ranks, key, &format!("{name}_s")).map(str::to_owned)
                 };
-                self.summary.print_pivot(
-                    &format!("profile: {name} seconds per scheme"),
-                    schemes(),
-                    cell,
-                    &mut out,
-                )?;
+                let title = match name {
+                    "rank_mean" => "profile: incl seconds per scheme, on the average rank".to_owned(),
+                    "rank_max" => {
+                        "profile: incl seconds per scheme, on the slowest rank of each call path".to_owned()
+                    }
+                    _ => format!("profile: {name} seconds per scheme, summed over all ranks"),
+                };
+                self.summary.print_pivot(&title, schemes(), cell, &mut out)?;
             }
             writeln!(
                 out,
                 "\nEach routine's children, with their buckets, are in {}",
-                self.components.path.display()
+                printable(&self.components.path.to_string_lossy())
             )?;
             out.flush()
         };

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tracemill_aggregators::cube::Routines;
 use tracemill_core::{Error, Result};
 
-use super::OTHER;
+use super::{EXTRA_COLUMNS, OTHER};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,6 +61,11 @@ impl StudyPlan {
                 .iter()
                 .map(|bucket| Sum { name: bucket.name.clone(), buckets: vec![bucket.name.clone()] })
                 .collect();
+        }
+        let columns =
+            || plan.columns.iter().map(|column| column.name.as_str()).chain(["incl"]).chain(EXTRA_COLUMNS);
+        if let Some(unknown) = plan.tables.iter().find(|&name| !columns().any(|known| known == name)) {
+            return Err(Error::unknown("column", unknown, columns()));
         }
         let known = || plan.buckets.iter().map(|bucket| bucket.name.as_str()).chain([OTHER]);
         match plan
