@@ -15,7 +15,7 @@ def samples():
 
 @pytest.fixture(scope="session")
 def tools():
-    """Where `.ci/install` puts the programs that need a place of their own."""
+    """Where the scripts in `.ci` put the programs that need a place of their own."""
     return ROOT / "target/tools"
 
 

@@ -8,7 +8,6 @@ import duckdb
 import pandas as pd
 import polars as pl
 import pytest
-from pyspark.sql import SparkSession
 
 BYTES_BY_USER_AND_MONTH = """
 select j.user, j.month, sum(p.POSIX_BYTES_WRITTEN)
@@ -22,6 +21,8 @@ def json_lines(text):
 
 @pytest.fixture(scope="module")
 def spark():
+    from pyspark.sql import SparkSession  # Only the nightly checks install it.
+
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
@@ -30,7 +31,20 @@ def spark():
             yield session
 
 
-def test_every_reader_sees_every_table_whole(tracemill, samples, spark, tmp_path):
+@pytest.fixture(params=["DuckDB", "Polars", "pandas", pytest.param("Spark", marks=pytest.mark.nightly)])
+def read_table(request):
+    def with_spark(folder):
+        return request.getfixturevalue("spark").read.parquet(str(folder)).toArrow().to_pandas()
+
+    return {
+        "DuckDB": lambda folder: duckdb.read_parquet(f"{folder}/*.parquet").df(),
+        "Polars": lambda folder: pl.read_parquet(folder).to_pandas(),
+        "pandas": pd.read_parquet,
+        "Spark": with_spark,
+    }[request.param]
+
+
+def test_every_reader_sees_every_table_whole(tracemill, samples, read_table, tmp_path):
     lake = tmp_path / "lake"
     tracemill("convert", samples, "-o", lake)
     tables = [folder.name for folder in lake.glob("[a-z]*")]
@@ -41,16 +55,9 @@ def test_every_reader_sees_every_table_whole(tracemill, samples, spark, tmp_path
         ids = [name for name in columns if name in ("source_id", "record_id")]
         printed = json_lines(tracemill("cat", table, lake, "--as", "jsonl", "--columns", ",".join(ids)))
         expected = sorted(tuple(map(int, row.values())) for row in printed)
-        frames = {
-            "DuckDB": duckdb.read_parquet(f"{lake}/{table}/*.parquet").df(),
-            "Polars": pl.read_parquet(lake / table).to_pandas(),
-            "pandas": pd.read_parquet(lake / table),
-            "Spark": spark.read.parquet(str(lake / table)).toArrow().to_pandas(),
-        }
-        for reader, frame in frames.items():
-            assert list(frame.columns) == columns, (reader, table)
-            found = sorted(zip(*(map(int, frame[name].tolist()) for name in ids), strict=True))
-            assert found == expected, (reader, table)
+        frame = read_table(lake / table)
+        assert list(frame.columns) == columns, table
+        assert sorted(zip(*(map(int, frame[name].tolist()) for name in ids), strict=True)) == expected, table
 
 
 def with_duckdb(lake, _):
@@ -73,14 +80,15 @@ def with_pandas(lake, _):
     return [(user, month, total) for (user, month), total in sums.items()]
 
 
-def with_spark(lake, spark):
+def with_spark(lake, request):
+    spark = request.getfixturevalue("spark")
     for table in TABLES:
         spark.read.parquet(str(lake / table)).createOrReplaceTempView(table)
     return spark.sql(BYTES_BY_USER_AND_MONTH).collect()
 
 
-@pytest.mark.parametrize("reader", [with_duckdb, with_polars, with_pandas, with_spark])
-def test_readers_agree_with_pydarshan_on_a_partitioned_dataset(tracemill, archive, spark, tmp_path, reader):
+@pytest.mark.parametrize("reader", [with_duckdb, with_polars, with_pandas, pytest.param(with_spark, marks=pytest.mark.nightly)])
+def test_readers_agree_with_pydarshan_on_a_partitioned_dataset(tracemill, archive, request, tmp_path, reader):
     lake, expected = tmp_path / "lake", Counter()
     for log in archive.rglob("*.darshan"):
         month = -1 if log.parent.name == "stray" else int(log.parent.parent.name)
@@ -96,7 +104,7 @@ def test_readers_agree_with_pydarshan_on_a_partitioned_dataset(tracemill, archiv
         "owner,year,month",
     )
     tracemill("convert", archive, "-o", lake, *options)
-    found = {(user, int(month)): total for user, month, total in reader(lake, spark)}
+    found = {(user, int(month)): total for user, month, total in reader(lake, request)}
     assert found == expected
 
 
@@ -118,21 +126,26 @@ def test_pydarshan_reads_the_same_records_from_a_rewritten_log(tracemill, sample
         assert contents(tmp_path / log.name) == contents(log)
 
 
-def test_columns_of_many_pages_read_alike(tracemill, spark, tmp_path):
+@pytest.fixture
+def many_pages(tracemill, tmp_path):
+    """A table whose columns have many pages, and its rows."""
     events = [(index % 977, index // 1000 % 25, index * 7919 % 5003) for index in range(100_000)]
     lines = (
         f"0 -1000 {low} {low} 1 1 {op} {index} {index + us}\n" for index, (low, op, us) in enumerate(events)
     )
     (tmp_path / "000").write_text("".join(lines))
     tracemill("convert", tmp_path / "000", "-o", tmp_path / "lake")
-    folder, columns = tmp_path / "lake/ga_events", ["ilo", "op", "duration_us"]
-    for frame in (
-        duckdb.read_parquet(f"{folder}/*.parquet").df(),
-        pl.read_parquet(folder).to_pandas(),
-        pd.read_parquet(folder),
-        spark.read.parquet(str(folder)).toArrow().to_pandas(),
-    ):
-        assert list(frame[columns].itertuples(index=False, name=None)) == events
-        assert frame["op_name"].isna().tolist() == [not 1 <= op <= 18 for _, op, _ in events]
-    # Spark skips pages by their index.
+    return tmp_path / "lake/ga_events", events
+
+
+def test_columns_of_many_pages_read_alike(many_pages, read_table):
+    folder, events = many_pages
+    frame = read_table(folder)
+    assert list(frame[["ilo", "op", "duration_us"]].itertuples(index=False, name=None)) == events
+    assert frame["op_name"].isna().tolist() == [not 1 <= op <= 18 for _, op, _ in events]
+
+
+@pytest.mark.nightly
+def test_spark_skips_pages_by_their_index(many_pages, spark):
+    folder, _ = many_pages
     assert spark.read.parquet(str(folder)).where("seq between 70000 and 70009").count() == 10

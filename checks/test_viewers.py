@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 pytestmark = pytest.mark.nightly
 
@@ -13,8 +14,6 @@ HOSTILE = "</script><img src=x onerror=alert(1)>'{{ 1 }}"
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
-
     with sync_playwright() as playwright:
         program = shutil.which("chromium")
         yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])

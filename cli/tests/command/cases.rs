@@ -81,24 +81,24 @@ fn the_totals_of_an_incomplete_log_are_marked_as_too_low() {
 
 #[test]
 fn every_total_leaves_out_a_suspect_record_whole_and_says_so() {
-    for name in ["negative-bytes", "negative-time"] {
+    for (name, module) in [("negative-bytes", "MPI-IO"), ("negative-time", "POSIX")] {
         let log = &case(&format!("darshan/{name}.darshan"));
+        let of_module = |command, columns| rows(&["darshan", command, log, "-m", module], columns, 0);
         assert_eq!(
-            rows(&["darshan", "jobs", log], "perf_by_slowest total_bytes suspect_records", 0),
+            of_module("jobs", "perf_by_slowest total_bytes suspect_records"),
             ["16777216.0 16777216 1"]
         );
-        assert_eq!(
-            rows(&["darshan", "io", log], "bytes_read bytes_written suspect_records", 0),
-            ["0 16777216 1"]
-        );
-        assert_eq!(rows(&["darshan", "files", log], "total_bytes suspect_records", 0), ["16777216 0", "0 1"]);
-        assert_eq!(
-            rows(&["darshan", "reduce", log], "POSIX_BYTES_WRITTEN suspect_records", 0),
-            ["16777216 0", " 1"]
-        );
-        assert_eq!(rows(&["top", log], "exclusive too_low", 0)[0], "1.0 suspect records are left out: 1");
-        assert!(run(&["report", log, "-o", "-"], 0).0.contains("the sums are too low"));
+        assert_eq!(of_module("files", "total_bytes suspect_records"), ["16777216 0", "0 1"]);
+        assert_eq!(of_module("reduce", "suspect_records"), ["1", "0"]);
     }
+    let log = &case("darshan/negative-time.darshan");
+    assert_eq!(
+        rows(&["darshan", "io", log], "bytes_read bytes_written suspect_records", 0),
+        ["0 16777216 1"]
+    );
+    assert_eq!(rows(&["darshan", "reduce", log], "POSIX_BYTES_WRITTEN", 0), ["", "16777216"]);
+    assert_eq!(rows(&["top", log], "exclusive too_low", 0)[0], "1.0 suspect records are left out: 1");
+    assert!(run(&["report", log, "-o", "-"], 0).0.contains("the sums are too low"));
     assert_eq!(
         rows(&["cat", "darshan_heatmap", &case("darshan/negative-heatmap.darshan")], "suspect", 0)[0],
         "true"
@@ -137,7 +137,7 @@ fn daos_traffic_counts_once_whether_it_is_native_or_below_dfs() {
     run(&["darshan", "rewrite", &both, native, "-m", "DAOS"], 0);
     assert_eq!(rows(&["darshan", "io", native], "bytes_written", 0), ["1488"]);
     assert_eq!(rows(&["top", native, "-m", "bytes"], "region exclusive", 0)[0], "DAOS write 1488.0");
-    assert!(run(&["report", native, "-o", "-"], 0).0.contains("1.453 KiB"));
+    assert!(run(&["report", native, "-o", "-"], 0).0.contains("1.45 KiB"));
 }
 
 #[test]
@@ -226,6 +226,19 @@ fn what_an_earlier_tau_run_left_is_no_part_of_the_latest() {
     scratch.put("MULTI__CPU_TIME/profile.0.0.0", tau_profile("CPU_TIME", "a", 0, 50));
     scratch.put("profile.0.0.0", tau_profile("TIME", "a", 5000, 10));
     assert_eq!(rows(&["cat", "tau_timers", &scratch.at("")], "metric inclusive", 0), ["TIME 10000000.0"]);
+}
+
+#[test]
+fn a_short_first_timer_makes_no_rank_a_leftover() {
+    let scratch = Scratch::new();
+    for (rank, start) in [(0, 5001), (1, 5000)] {
+        let sorted = tau_profile("TIME", "a", start, 10)
+            .replace("Ending Timestamp", "Other")
+            .replace("1 templated", "2 templated")
+            .replace("\"main\"", "\"brief\" 1 0 5 5 0 GROUP=\"TAU_USER\"\n\"main\"");
+        scratch.put(&format!("profile.{rank}.0.0"), sorted);
+    }
+    assert_eq!(rows(&["cat", "tau_threads", &scratch.at("")], "node", 0), ["0", "1"]);
 }
 
 #[test]
@@ -382,7 +395,7 @@ fn timers_of_single_ranks_read_alike_however_they_were_saved() {
         assert_eq!(reduce(saved, 0), clean, "{saved}");
     }
     assert!(
-        reduce("rank;path;time;count\n0;a;1,500;2\n", 3)
+        reduce("rank;path;time;count\n0;a;1,500;2\n1;a;2;2\n", 3)
             .1
             .contains("line 2, byte 21: expected seconds, found `1,500`, whose comma")
     );

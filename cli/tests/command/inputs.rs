@@ -65,11 +65,11 @@ fn a_raw_file_wins_over_its_older_self_in_a_dataset() {
     let (profile, lake) = (&scratch.put("run_time.csv", timer_row("main", 1, 1.0)), &scratch.at("lake"));
     run(&["convert", profile, "-o", lake], 0);
     scratch.put("run_time.csv", timer_row("main", 1, 20.0));
-    assert_eq!(rows(&["top", lake, profile], "inclusive", 0), ["20.0"]);
+    assert_eq!(rows(&["top", lake, profile], "mean", 0), ["20.0"]);
 
     // Two datasets hold two runs that had one path.
     run(&["convert", profile, "-o", &scratch.at("later")], 0);
-    assert_eq!(rows(&["top", lake, &scratch.at("later")], "inclusive", 0), ["1.0", "20.0"]);
+    assert_eq!(rows(&["top", lake, &scratch.at("later")], "mean", 0), ["1.0", "20.0"]);
 }
 
 #[test]

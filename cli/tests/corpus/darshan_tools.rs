@@ -134,11 +134,12 @@ fn jobs_and_files(corpus: &Corpus) {
 fn io(corpus: &Corpus) {
     let folder = corpus.input("darshan/pydarshan");
     let sum = |rows: Vec<Row>, column: &str| -> i64 {
-        rows.iter().map(|row| row[column].parse().unwrap_or(0_i64).max(0)).sum()
+        let sound = rows.iter().filter(|row| row.get("suspect").is_none_or(|suspect| suspect == "false"));
+        sound.map(|row| row[column].parse().unwrap_or(0_i64)).sum()
     };
     let stored = ["posix", "stdio", "dfs"].map(|module| {
         let column = format!("{}_BYTES_WRITTEN", module.to_uppercase());
-        sum(table(&format!("cat darshan_{module} --columns rank,{column}"), &folder), &column)
+        sum(table(&format!("cat darshan_{module} --columns suspect,{column}"), &folder), &column)
     });
     assert_eq!(
         sum(table("darshan io --by uid,month,mount", &folder), "bytes_written"),

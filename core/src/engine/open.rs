@@ -18,6 +18,9 @@ use crate::{Cause, Claim, Damage, Format, Source, SourceInfo, Unit, unit};
 /// The start of the `._*` files in which macOS keeps another file's attributes.
 const APPLE_DOUBLE_MAGIC: &[u8] = &[0x00, 0x05, 0x16, 0x07];
 
+/// Of a file that is not recognised.
+const SHOWN_BYTES: usize = 32;
+
 const UTF16_ADVICE: &str = "the text is in UTF-16; save it as UTF-8";
 
 /// Something that may be a source.
@@ -265,14 +268,18 @@ fn unrecognised(context: &Context, info: SourceInfo, mut layers: Layers, name: &
     let is_empty_tar = is_named_like_archive(name) && layers.is_all_zeros();
     let explanation = context.explain(&info, name, layers.prefix());
     let reason = match layers.prefix() {
-        [] => "the file is empty",
-        text if is_utf16(text) => UTF16_ADVICE,
-        _ => "the content is of no known format",
+        [] => "the file is empty".to_owned(),
+        text if is_utf16(text) => UTF16_ADVICE.to_owned(),
+        content => {
+            let line = content.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
+            let start = line[..line.len().min(SHOWN_BYTES)].escape_ascii();
+            format!("the content is of no known format; found `{start}`")
+        }
     };
     match layers.into_damage() {
         Some(damage) => Ready::failed(info, damage),
         None if (named || is_named_like_archive(name)) && !is_empty_tar => {
-            let reason = explanation.unwrap_or_else(|| reason.to_owned());
+            let reason = explanation.unwrap_or(reason);
             Ready::failed(info, Damage::from(Cause::Unrecognized(reason)).at(0))
         }
         None => Ready::skipped(info, explanation),

@@ -124,8 +124,8 @@ impl Walk {
             Some(Resolved::Named(path, target)) => self.meet_input(path, target, false, context),
             Some(Resolved::Listed(path, target)) => {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
-                let in_run =
-                    context.formats.iter().any(|format| is_in_run(&**format, &name, target.is_folder));
+                let mut formats = context.formats.iter().chain(&context.other_formats);
+                let in_run = formats.any(|format| is_in_run(&**format, &name, target.is_folder));
                 self.meet_input(path, target, in_run, context);
             }
             None => match self.postponed.pop_front() {

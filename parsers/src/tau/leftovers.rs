@@ -19,7 +19,7 @@ const USUAL_CLOCK_ERROR: i64 = 300 * SECOND;
 const WORST_CLOCK_ERROR: i64 = 3600 * SECOND;
 /// The ranks of one run last about as long as each other.
 const LIKE_DURATIONS: std::ops::RangeInclusive<f64> = 0.8..=1.25;
-/// The metadata and the first timer lie within this.
+/// The metadata and the first timers lie within this.
 const HEAD_BYTES: usize = 64 << 10;
 
 /// By thread and folder.
@@ -47,12 +47,20 @@ fn values<'a>(head: &'a [u8], key: &str) -> Vec<&'a [u8]> {
     memmem::find_iter(head, opening.as_bytes()).filter_map(value).collect()
 }
 
-/// The first timer of a text file is the thread's root.
+/// How long the thread's root timer ran. TAU writes it first, but ParaProf sorts the timers by name.
 fn root_microseconds(head: &[u8]) -> Option<i64> {
     let mut lines = head.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-    let (_, (_, metric)) = grammar::first_line(tracemill_core::without_bom(lines.next()?)).ok()?;
-    let [.., inclusive] = grammar::timer_line(lines.nth(1)?, false)?.values;
-    (Metric::new(metric, b"").unit == "us").then_some(inclusive as i64)
+    let (_, (count, metric)) = grammar::first_line(tracemill_core::without_bom(lines.next()?)).ok()?;
+    let timers = lines.skip(1).map_while(|line| grammar::timer_line(line, false));
+    let times: Vec<_> = timers
+        .map(|timer| {
+            let [.., inclusive] = timer.values;
+            inclusive as i64
+        })
+        .collect();
+    let longest = *times.iter().max()?;
+    let has_root = times[0] == longest || times.len() as u64 >= count;
+    (has_root && Metric::new(metric, b"").unit == "us").then_some(longest)
 }
 
 impl Lifetime {
@@ -66,7 +74,7 @@ impl Lifetime {
             numbers.filter(|&time: &i64| time > 0)
         };
         let start = times("Starting Timestamp").min();
-        let by_root = || Some(start?.saturating_add(root_microseconds(&head)?));
+        let by_root = || times("Timestamp").chain([start?.saturating_add(root_microseconds(&head)?)]).max();
         let host = values(&head, "Hostname").first().map(|host| host.to_vec());
         Self { start, end: times("Ending Timestamp").max().or_else(by_root), host }
     }

@@ -148,7 +148,8 @@ impl<W: Write> Dxt<W> {
             );
         }
         Ok(format!(
-            "{text}# Module    Rank  Wt/Rd  Segment          Offset       Length    Start(s)      End(s){}{}\n",
+            "{text}# Module    Rank  Wt/Rd  Segment          Offset{}       Length    Start(s)      End(s){}{}\n",
+            threads.map_or("", |_| "   "),
             layout.map_or("", |_| "   [OST]"),
             threads.map_or("", |_| "   Pthread-ID"),
         ))
@@ -192,12 +193,13 @@ impl<W: Write> Dxt<W> {
                     starts.value(row),
                     ends.value(row)
                 )?;
-                if is_posix {
+                let layout = self.log.layouts.get(&ids.value(row)).filter(|_| is_posix);
+                if layout.is_some() || is_posix && !has_threads {
                     write!(out, "   ")?;
                 }
-                let components =
-                    self.log.layouts.get(&ids.value(row)).filter(|_| is_posix).into_iter().flatten();
-                components
+                layout
+                    .into_iter()
+                    .flatten()
                     .flat_map(|component| component.touched(offset, offset.saturating_add(length)))
                     .try_for_each(|id| write!(out, " [{id}]"))?;
                 match thread {

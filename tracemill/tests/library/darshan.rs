@@ -187,7 +187,7 @@ fn one_dxt_record_streams_in_bounded_batches() {
 }
 
 #[test]
-fn totals_leave_out_negative_bytes_and_flag_their_records() {
+fn totals_leave_out_a_record_with_negative_bytes_and_count_it() {
     let mut negative = counter_record(5, POSIX_BYTES);
     negative[BYTES_READ..][..8].copy_from_slice(&(-7_i64).to_le_bytes());
     let bytes = log(6, &[(POSIX, [posix_streams(0..5).concat(), deflate(&negative)].concat())]);
@@ -195,7 +195,7 @@ fn totals_leave_out_negative_bytes_and_flag_their_records() {
     let (totals, report) = scan.aggregate(darshan::Totals::default()).unwrap();
     let values = ["logs", "records", "suspect_records", "bytes_read", "bytes_written"]
         .map(|name| Columns::new(&totals).i64(name).unwrap().value(0));
-    assert_eq!((values, totals.num_rows(), report.ok), ([2, 12, 2, 20, 30], 1, 2));
+    assert_eq!((values, totals.num_rows(), report.ok), ([2, 12, 2, 20, 20], 1, 2));
 }
 
 #[test]

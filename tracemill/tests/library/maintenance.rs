@@ -59,7 +59,7 @@ impl Format for Growing {
 }
 
 #[test]
-fn old_schemas_are_read_with_nulls_and_compaction_lets_a_newer_release_append() {
+fn old_schemas_are_read_with_nulls_and_upgraded_by_a_conversion_or_a_compaction() {
     let archive = Archive::new();
     let release = |columns| archive.scan().with_format(Growing::release(columns));
     let stored = || {
@@ -69,9 +69,10 @@ fn old_schemas_are_read_with_nulls_and_compaction_lets_a_newer_release_append() 
     archive.put("first", b"grow");
     release(1).write(archive.dataset()).unwrap();
     assert_eq!(stored(), [""]);
+    let copy = archive.0.path().join("copy");
+    copy_tree(&archive.lake(), &copy);
+    assert_eq!(Dataset::open(&copy).unwrap().compact(release(2)).unwrap().upgraded_tables, ["growing"]);
     archive.put("second", b"grow");
-    assert_refused(release(2).write(archive.dataset()), "tracemill compact");
-    assert_eq!(archive.dataset().compact(release(2)).unwrap().upgraded_tables, ["growing"]);
     release(2).write(archive.dataset()).unwrap();
     assert_eq!(stored(), ["", "2"]);
     assert_refused(release(1).write(archive.dataset()), "other columns");
