@@ -38,7 +38,7 @@ def with_sql(count: Callable[[str], int], column: str) -> Reading:
 def with_duckdb(folder: str, column: str) -> Reading:
     database = duckdb.connect()
     database.execute(f"create view files as from '{folder}/*.parquet'")
-    database.execute("from files").fetchall()
+    database.execute("create table held as from files")
     return with_sql(lambda rows: database.execute(f"select count(*) from {rows}").fetchall()[0][0], column)
 
 
@@ -71,7 +71,12 @@ def with_pyarrow(folder: str, column: str) -> Reading:
     return len(held), passing
 
 
-READERS = {"DuckDB": with_duckdb, "DataFusion": with_datafusion, "Polars": with_polars, "pyarrow": with_pyarrow}
+READERS = {
+    "DuckDB": with_duckdb,
+    "DataFusion": with_datafusion,
+    "Polars": with_polars,
+    "pyarrow": with_pyarrow,
+}
 
 for folder, column in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
     for reader, read in READERS.items():

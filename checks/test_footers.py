@@ -32,7 +32,7 @@ def test_every_table_opens(tracemill, samples, check, tmp_path):
 
     def filtered_column(table):
         columns = map(json.loads, tracemill("tables", table, "--as", "jsonl").splitlines())
-        return next((column["column"] for column in columns if column["type"] == "Float64"), "source_id")
+        return next((column["column"] for column in columns if column["type"] == "float64"), "source_id")
 
     columns = {folder.name: filtered_column(folder.name) for folder in tmp_path.glob("[a-z]*")}
     assert columns["cube_values"] != "source_id"

@@ -87,7 +87,9 @@ def with_spark(lake, request):
     return spark.sql(BYTES_BY_USER_AND_MONTH).collect()
 
 
-@pytest.mark.parametrize("reader", [with_duckdb, with_polars, with_pandas, pytest.param(with_spark, marks=pytest.mark.nightly)])
+@pytest.mark.parametrize(
+    "reader", [with_duckdb, with_polars, with_pandas, pytest.param(with_spark, marks=pytest.mark.nightly)]
+)
 def test_readers_agree_with_pydarshan_on_a_partitioned_dataset(tracemill, archive, request, tmp_path, reader):
     lake, expected = tmp_path / "lake", Counter()
     for log in archive.rglob("*.darshan"):

@@ -90,10 +90,8 @@ struct File<W: Write + Send> {
 }
 
 impl<W: Write + Send> File<W> {
-    fn close(mut self) -> Result<(W, u64)> {
-        self.writer.inner_mut().hold_back();
-        let out = self.writer.into_inner().map_err(from_parquet)?;
-        Ok((out.finish(self.encoders.columns.len()).map_err(Error::Output)?, self.rows))
+    fn close(self) -> Result<(W, u64)> {
+        Ok((footer::finish(self.writer)?, self.rows))
     }
 }
 
@@ -116,7 +114,7 @@ impl<W: Write + Send> ParquetFiles<W> {
             let options = ArrowWriterOptions::new()
                 .with_properties(properties(&schema)?)
                 .with_skip_arrow_metadata(true);
-            ArrowWriter::try_new_with_options(FooterWriter::new(out), schema, options)?
+            ArrowWriter::try_new_with_options(FooterWriter::Passing(out), schema, options)?
                 .into_serialized_writer()
         };
         let (writer, factory) = start().map_err(from_parquet)?;
