@@ -54,7 +54,7 @@ fn is_folded_stack(line: &[u8]) -> bool {
     })
 }
 
-/// Finds the first source of a known format, and builds no rows.
+/// Finds the first source of a known format or within an archive, and builds no rows.
 #[derive(Default)]
 struct FirstSource(Option<SourceInfo>);
 
@@ -64,8 +64,8 @@ impl Sink for FirstSource {
     }
 
     fn write(&mut self, chunk: &Chunk) -> tracemill::Result<ControlFlow<()>> {
-        self.0 =
-            chunk.spans().iter().map(|span| span.source()).find(|source| source.format.is_some()).cloned();
+        let mut sources = chunk.spans().iter().map(|span| span.source());
+        self.0 = sources.find(|source| source.format.is_some() || source.member.is_some()).cloned();
         Ok(if self.0.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     }
 
@@ -134,7 +134,7 @@ pub(crate) fn check(
         Some(found) if product.is(&found, &start) => {
             return Ok(Some(Guard { path: path.to_owned(), file, was_read: AtomicBool::new(false) }));
         }
-        Some(found) => format!("{} data", found.format.unwrap_or_default()),
+        Some(found) => format!("{} data", found.format.as_deref().unwrap_or("archived")),
         None if belongs_to_a_format || is_otf2(&start) => "part of a trace or a profile".to_owned(),
         None => return Ok(None),
     };

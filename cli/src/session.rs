@@ -3,11 +3,12 @@
 use std::cell::OnceCell;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use tracemill::arrow_array::RecordBatch;
-use tracemill::{Aggregator, Error, Input, Report, Scan, Shard, Sink};
+use tracemill::{Aggregator, Error, Input, Report, Scan, Shard, Sink, Span, Status};
 
 use crate::destination::Destination;
 use crate::guard::{self, Guard, Product};
@@ -28,6 +29,7 @@ pub(crate) struct Session<'a> {
     pub(crate) options: Options,
     extend: &'a dyn Fn(Scan) -> Scan,
     guard: OnceCell<Arc<Guard>>,
+    has_read_any: Arc<AtomicBool>,
 }
 
 /// What `-o` has named, open for writing.
@@ -40,7 +42,7 @@ pub(crate) struct Opened<'a> {
 
 impl<'a> Session<'a> {
     pub(crate) fn new(options: Options, extend: &'a dyn Fn(Scan) -> Scan) -> Self {
-        Self { options, extend, guard: OnceCell::new() }
+        Self { options, extend, guard: OnceCell::new(), has_read_any: Arc::default() }
     }
 
     /// Has `write` make `product` of the inputs, at `path` or else on standard output.
@@ -59,7 +61,16 @@ impl<'a> Session<'a> {
         }
         let temp_dir = self.options.temp_dir.clone().unwrap_or_else(|| destination.temp_dir());
         destination.write(|out| {
-            write(Opened { out, temp_dir, is_standard_output: destination.is_standard_output() })
+            let outcome =
+                write(Opened { out, temp_dir, is_standard_output: destination.is_standard_output() })?;
+            if let Destination::File { path, existing: Some(_) } = &destination {
+                ensure!(
+                    self.has_read_any.load(Ordering::Relaxed),
+                    "no source could be read, so {} is left as it was",
+                    path.display()
+                );
+            }
+            Ok(outcome)
         })
     }
 
@@ -83,7 +94,12 @@ impl<'a> Session<'a> {
         let scan = self.options.apply((self.extend)(inputs.scan()?))?;
         let (guard, explanation) = (self.guard.get().cloned(), Arc::<OnceLock<String>>::default());
         let mut reporter = Reporter::new(inputs.measurable(), prints, &self.options, explanation.clone());
+        let has_read_any = self.has_read_any.clone();
         let outcome = job(scan.on_progress(move |progress| {
+            let is_read = |span: &Span| {
+                span.has_ended() && matches!(span.source().status, Status::Ok | Status::Partial)
+            };
+            has_read_any.fetch_or(progress.spans.iter().any(is_read), Ordering::Relaxed);
             reporter.update(progress);
             if let Some(guard) = &guard {
                 progress.spans.iter().for_each(|span| guard.note(span.source()));

@@ -47,7 +47,7 @@ pub use error::{Error, Result};
 pub use format::{Claim, Format, Next, Unit, unit};
 pub use info::{DIAGNOSTICS, SOURCES, SourceInfo, Status};
 pub use input::{Input, refuse_url};
-pub use io::{Codec, Cursor, Data, Line, Lines, Mapping, without_bom};
+pub use io::{Codec, Cursor, Data, Line, Lines, Mapping, check_line_ends, without_bom};
 pub use known::{Known, Verdict};
 pub use limits::{Limit, Limits};
 pub use params::PARAMS;

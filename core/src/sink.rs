@@ -87,6 +87,7 @@ pub struct Run {
     params: Params,
     shard: Option<Shard>,
     scope: String,
+    is_filtered: bool,
     pub(crate) root: Option<PathBuf>,
     pub(crate) listing: Arc<AtomicU64>,
 }
@@ -107,6 +108,7 @@ impl Run {
             params,
             shard,
             scope,
+            is_filtered: !settings.filter.is_empty() || settings.only_format.is_some(),
             root: None,
             listing: Arc::default(),
         }
@@ -134,6 +136,12 @@ impl Run {
     #[doc(hidden)]
     pub fn scope(&self) -> &str {
         &self.scope
+    }
+
+    /// Whether globs or a choice of format leave out some of the inputs.
+    #[doc(hidden)]
+    pub fn is_filtered(&self) -> bool {
+        self.is_filtered
     }
 
     /// The formats that the scan reads.

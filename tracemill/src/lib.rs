@@ -81,8 +81,8 @@ pub mod testing;
 pub mod plugin {
     pub use tracemill_core::{
         Append, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Encoding, Entry, Format, Job, Lease,
-        Limits, Line, Lines, Next, Privacy, Queue, Role, Rows, Run, Source, SourceFile, Unit, Value, unit,
-        without_bom,
+        Limits, Line, Lines, Next, Privacy, Queue, Role, Rows, Run, Source, SourceFile, Unit, Value,
+        check_line_ends, unit, without_bom,
     };
     #[doc(hidden)]
     pub use tracemill_core::{DATASET_MARKER, refuse_url};

@@ -128,10 +128,9 @@ impl StudyArguments {
         let plan = StudyPlan::parse(text.as_deref().unwrap_or(StudyPlan::DEFAULT))?;
         let mut study = Study::open(&self.output, plan.clone(), self.extended)?;
         for Point { ranks, log, profile, .. } in Point::all_in(&self.results)? {
-            [&log, &profile]
-                .into_iter()
-                .filter(|file| !file.exists())
-                .for_each(|file| say(&format!("warning: {} is missing", file.display())));
+            [&log, &profile].into_iter().filter(|file| !file.exists()).for_each(|file| {
+                say(&format!("warning: {} is missing; any earlier rows from it stay", file.display()))
+            });
             if let Some(Err(error)) = log.exists().then(|| study.add_log(ranks, &log)) {
                 say(&format!("failed: {error}"));
                 outcome.failed += 1;

@@ -229,6 +229,18 @@ fn what_an_earlier_tau_run_left_is_no_part_of_the_latest() {
 }
 
 #[test]
+fn undated_threads_go_with_the_earlier_ranks_if_they_outlast_their_process() {
+    for (seconds, threads) in [(50, &["0"][..]), (9, &["0", "1"])] {
+        let (scratch, undated) =
+            (Scratch::new(), tau_profile("TIME", "a", 0, seconds).replace("Timestamp", "Other"));
+        scratch.put("profile.0.0.0", tau_profile("TIME", "a", 5000, 10));
+        scratch.put("profile.1.0.0", tau_profile("TIME", "a", 0, 50));
+        ["profile.0.0.1", "profile.1.0.1"].iter().for_each(|name| _ = scratch.put(name, &undated));
+        assert_eq!(rows(&["cat", "tau_threads", &scratch.at("")], "thread", 0), threads);
+    }
+}
+
+#[test]
 fn a_short_first_timer_makes_no_rank_a_leftover() {
     let scratch = Scratch::new();
     for (rank, start) in [(0, 5001), (1, 5000)] {
@@ -399,4 +411,39 @@ fn timers_of_single_ranks_read_alike_however_they_were_saved() {
             .1
             .contains("line 2, byte 21: expected seconds, found `1,500`, whose comma")
     );
+}
+
+#[test]
+fn a_spreadsheet_s_empty_rows_and_total_are_no_timers() {
+    let scratch = Scratch::new();
+    let timers =
+        |text: &str| rows(&["cat", "h3lpr_timers", &scratch.put("a_time.csv", text)], "path self_s", 0);
+    let clean = "a;1;3.000000;100.000000;3.000000;1\nb;2;1.000000;33.333333;0.500000;2\n";
+    assert_eq!(timers(clean), ["a 2.0", "a/b 1.0"]);
+    assert_eq!(timers(&format!("{clean};;;;;\nTotal;3;4.000000;133.333333;3.500000;3\n")), timers(clean));
+    assert_eq!(timers(&format!("{clean}total;1;4.000000;133.333333;4.000000;1\n")).len(), 3);
+}
+
+#[test]
+fn lines_that_end_with_a_carriage_return_alone_are_named_as_the_cause() {
+    for sample in ["tau/text/profile.0.0.0", "ga/sparse/001", "ga/merged/adjust.ed", "h3lpr/nested_time.csv"]
+    {
+        let (scratch, text) =
+            (Scratch::new(), fs::read_to_string(root().join("samples").join(sample)).unwrap());
+        let file = scratch.put(sample, text.replace('\n', "\r"));
+        let (_, err) = run(&["info", &file], 3);
+        assert!(err.contains("a carriage return alone"), "{sample}: {err}");
+    }
+    let (_, err) = Scratch::new().sh(r"printf 'a\rb\r' | tracemill info --files-from -", 2);
+    assert!(err.contains("a carriage return alone"), "{err}");
+}
+
+#[test]
+fn a_zip_that_hides_a_member_behind_another_of_its_name_is_damaged() {
+    let (scratch, log) = (Scratch::new(), fs::read(root().join(LOG)).unwrap());
+    let mut zip = tracemill_benches::zip(&[("a.darshan", &log), ("b.darshan", &log)], true);
+    while let Some(at) = zip.windows(9).position(|name| name == b"b.darshan") {
+        zip[at] = b'a';
+    }
+    assert!(run(&["info", &scratch.put("logs.zip", zip)], 3).1.contains("only the last member of each"));
 }

@@ -27,7 +27,7 @@ fn raw_data_is_not_written_over() {
     scratch.put("list", "p.cubex\n");
     scratch.sh("ln -s p.cubex link; tar -czf old.tgz a.darshan; head -c 900 a.darshan >cut.darshan", 0);
     scratch.sh(
-        "tracemill convert a.darshan -o lake; mkdir merged; tracemill tau merge tau/text -o merged/own.xml",
+        "tracemill convert a.darshan -o lake; tar -cf lake.tar lake; mkdir merged; tracemill tau merge tau/text -o merged/own.xml",
         0,
     );
     let before = contents(&scratch);
@@ -40,6 +40,7 @@ fn raw_data_is_not_written_over() {
         "report -o [ab].darshan",
         "report a.darshan -o cut.darshan",
         "report a.darshan -o old.tgz",
+        "report a.darshan -o lake.tar",
         "report a.darshan -o traces.otf2",
         "report flups -o flups/poisson_parent.csv",
         "report lake -o lake/sources/*.parquet",
@@ -147,4 +148,24 @@ fn a_url_is_no_path() {
     }
     assert!(scratch.sh("tracemill convert $SAMPLES/cube -o -", 2).1.contains("writes a folder"));
     assert_eq!(scratch.0.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn an_earlier_output_stays_when_no_source_can_be_read() {
+    let scratch = Scratch::new();
+    scratch.put("cut.darshan", &fs::read(root().join(LOG)).unwrap()[..100]);
+    let earlier = scratch.put("out", "earlier");
+    for command in ["export --to folded", "report"] {
+        let (_, err) = scratch.sh(&format!("tracemill {command} cut.darshan -o out"), 2);
+        assert!(err.contains("out is left as it was"), "{err}");
+        assert_eq!(fs::read_to_string(&earlier).unwrap(), "earlier");
+    }
+}
+
+#[test]
+fn a_rewritten_log_says_that_its_original_was_cut() {
+    let (scratch, log) = (Scratch::new(), fs::read(root().join(LOG)).unwrap());
+    let (cut, again) = (scratch.put("cut.darshan", &log[..log.len() - 10]), scratch.at("again.darshan"));
+    run(&["darshan", "rewrite", &cut, &again], 3);
+    assert_eq!(rows(&["darshan", "io", &again], "incomplete_logs", 0), ["1"]);
 }

@@ -36,6 +36,7 @@ fn only_a_run_over_the_same_inputs_or_more_makes_up_for_missing_shards() {
     convert(&scratch, "logs/monday", "0");
     convert(&scratch, "logs/tuesday", "0 1 2 3");
     scratch.sh("tracemill convert logs/tuesday -o lake; tracemill compact lake", 0);
+    scratch.sh("tracemill convert logs -o lake --include '*1001*'", 0);
     scratch.sh("tracemill verify lake", 1);
     scratch.sh("tracemill convert logs -o lake; tracemill verify lake", 0);
 }

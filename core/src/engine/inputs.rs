@@ -168,6 +168,7 @@ fn next_path(lines: &mut impl BufRead, number: u64) -> io::Result<Option<PathBuf
             "line {number} is no path; expected UTF-8 text with one path per line"
         )));
     }
+    crate::check_line_ends(&line).map_err(io::Error::other)?;
     let line = without_bom(line.strip_suffix(b"\n").unwrap_or(&line));
     Ok(Some(OsStr::from_bytes(line.strip_suffix(b"\r").unwrap_or(line)).into()))
 }

@@ -12,7 +12,9 @@ use super::archive::{Archive, Outcome};
 use super::detect::{Content, Detected};
 use crate::filter::Reach;
 use crate::folder::{Folder, Member, stored_names};
-use crate::io::{Layers, is_named_like_archive, strip_compression_suffix};
+use crate::io::{
+    BARE_RETURN_ADVICE, Layers, check_line_ends, is_named_like_archive, strip_compression_suffix,
+};
 use crate::{Cause, Claim, Damage, Format, Source, SourceInfo, Unit, unit};
 
 /// The start of the `._*` files in which macOS keeps another file's attributes.
@@ -270,6 +272,7 @@ fn unrecognised(context: &Context, info: SourceInfo, mut layers: Layers, name: &
     let reason = match layers.prefix() {
         [] => "the file is empty".to_owned(),
         text if is_utf16(text) => UTF16_ADVICE.to_owned(),
+        text if !text.contains(&0) && check_line_ends(text).is_err() => BARE_RETURN_ADVICE.to_owned(),
         content => {
             let line = content.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
             let start = line[..line.len().min(SHOWN_BYTES)].escape_ascii();

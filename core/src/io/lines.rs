@@ -1,13 +1,23 @@
 //! Text, a line at a time, however it was saved.
 
 use super::{Cursor, Data};
-use crate::Damage;
+use crate::{Cause, Damage};
 
+pub(crate) const BARE_RETURN_ADVICE: &str =
+    "its lines end with a carriage return alone; save it with LF or CRLF";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// `bytes` without a leading UTF-8 byte-order mark.
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
+}
+
+/// Refuses a "line" that is really several, each ended by a CR alone, as some Mac programs save them.
+pub fn check_line_ends(line: &[u8]) -> Result<(), Damage> {
+    if line.trim_ascii_end().contains(&b'\r') && !line.contains(&b'\n') {
+        return Err(Cause::Unsupported(BARE_RETURN_ADVICE.into()).into());
+    }
+    Ok(())
 }
 
 /// A line without its LF or CRLF.
@@ -49,6 +59,9 @@ impl Lines {
         self.latest_bytes = newline.map_or(window.len(), |newline| newline + 1);
         self.number += 1;
         let text = &window[..newline.unwrap_or(window.len())];
+        if self.number == 1 && newline.is_none() {
+            check_line_ends(text).map_err(|damage| self.locate(damage))?;
+        }
         let text = if self.number == 1 { without_bom(text) } else { text };
         Ok(Some(Line { text: text.strip_suffix(b"\r").unwrap_or(text), is_terminated: newline.is_some() }))
     }

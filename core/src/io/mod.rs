@@ -21,6 +21,7 @@ pub use data::Data;
 pub(crate) use data::{Ending, is_read_at_once};
 pub use decoder::Codec;
 pub(crate) use layers::{COMPRESSION_SUFFIXES, Layers, strip_compression_suffix};
-pub use lines::{Line, Lines, without_bom};
+pub(crate) use lines::BARE_RETURN_ADVICE;
+pub use lines::{Line, Lines, check_line_ends, without_bom};
 pub use map::Mapping;
 pub(crate) use spool::{IN_MEMORY_BYTES, Spool};

@@ -167,8 +167,9 @@ impl Zip {
         let members = match read_directory(&data) {
             Ok(directory) => {
                 if directory.has_duplicate_names() {
-                    let remark = "some names are in it more than once, and the last of each is read";
-                    problems.push_back(Step::Warning(Cause::Ambiguous(remark.into()).into()));
+                    let remark =
+                        "some names are in it more than once, and only the last member of each is read";
+                    problems.push_back(Step::Error(Cause::Ambiguous(remark.into()).into()));
                 }
                 let mut by_name: Vec<_> = directory.file_names_raw().zip(0..).collect();
                 by_name.sort_unstable();

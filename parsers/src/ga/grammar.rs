@@ -38,6 +38,9 @@ pub(super) fn mark(input: &[u8]) -> Parsed<'_, Mark> {
 
 /// Says what is wrong with a line that is no event.
 pub(super) fn explain(mut line: &[u8]) -> Damage {
+    if let Err(damage) = tracemill_core::check_line_ends(line) {
+        return damage;
+    }
     for (index, field) in FIELDS.into_iter().enumerate() {
         let parsed = if index < WIDE_FIELDS_FROM {
             integer::<i32>(line).map(|(rest, _)| rest)

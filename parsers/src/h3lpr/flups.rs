@@ -15,7 +15,7 @@ fn read_tree(file: &SourceFile, out: &mut Rows) -> Result<Vec<(usize, Vec<u8>)>,
     // The children that have been announced and have yet to come, last first.
     let mut due = vec![(0, b"root".to_vec())];
     while let Some(line) = lines.next_line()? {
-        if line.text.trim_ascii().is_empty() {
+        if grammar::is_blank(line.text) {
             continue;
         }
         bytes += line.text.len() * BYTES_PER_TIMER;
@@ -24,7 +24,8 @@ fn read_tree(file: &SourceFile, out: &mut Rows) -> Result<Vec<(usize, Vec<u8>)>,
         let parsed = grammar::tree_line(line.text)
             .and_then(|(level, mut names)| Some(((level, names.next()?.to_vec()), names)));
         let Some((timer, children)) = parsed.filter(|(timer, _)| expected.as_ref() == Some(timer)) else {
-            let damage = Damage::unexpected("the level and name of the next timer", line.text);
+            let damage =
+                Damage::unexpected("the next timer's `level;name;children`, as flups writes it", line.text);
             return Err(lines.locate(damage));
         };
         let first = due.len();

@@ -125,6 +125,11 @@ fn row(text: &[u8], layout: Layout) -> Option<(&[u8], Fields)> {
     Some((name, fields))
 }
 
+/// A spreadsheet writes an empty row as its separators.
+pub(super) fn is_blank(text: &[u8]) -> bool {
+    text.iter().all(|byte| *byte == b';' || byte.is_ascii_whitespace())
+}
+
 pub(super) fn layout_of(text: &[u8]) -> Option<Layout> {
     Layout::ALL.into_iter().find(|&layout| row(text, layout).is_some())
 }

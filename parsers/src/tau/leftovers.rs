@@ -30,6 +30,8 @@ pub(super) type Files<'a> = BTreeMap<(ThreadId, &'a str), &'a SourceFile>;
 struct Lifetime {
     start: Option<i64>,
     end: Option<i64>,
+    /// Known even where its start is not.
+    root: Option<i64>,
     host: Option<Vec<u8>>,
 }
 
@@ -74,13 +76,20 @@ impl Lifetime {
             numbers.filter(|&time: &i64| time > 0)
         };
         let start = times("Starting Timestamp").min();
-        let by_root = || times("Timestamp").chain([start?.saturating_add(root_microseconds(&head)?)]).max();
+        let root = root_microseconds(&head);
+        let by_root = || times("Timestamp").chain([start?.saturating_add(root?)]).max();
         let host = values(&head, "Hostname").first().map(|host| host.to_vec());
-        Self { start, end: times("Ending Timestamp").max().or_else(by_root), host }
+        Self { start, end: times("Ending Timestamp").max().or_else(by_root), root, host }
     }
 
     fn duration(&self) -> Option<f64> {
         Some(self.end?.saturating_sub(self.start?) as f64)
+    }
+
+    /// For a thread that does not say when it ran. None of this run lasts much longer than its process.
+    fn outlasts(&self, main: &Self) -> bool {
+        let lengths = self.root.filter(|_| self.start.is_none()).zip(main.duration());
+        lengths.is_some_and(|(own, of_main)| own as f64 > of_main * LIKE_DURATIONS.end())
     }
 
     fn age_beside(&self, current: &Self, is_same_clock: bool) -> Age {
@@ -107,9 +116,8 @@ impl Lifetime {
 }
 
 fn warn(first: &SourceFile, count: usize, out: &mut Rows) {
-    let remark = format!(
-        "it ended before this run began, so an earlier run left it here; such files are read only when named: {count}"
-    );
+    let remark =
+        format!("it ended before this run began, so an earlier run left it here; files left out: {count}");
     out.warn(Damage::from(Cause::Ambiguous(remark)).in_part(first.name()));
 }
 
@@ -167,11 +175,16 @@ pub(super) fn drop_earlier_threads(files: &mut Files<'_>, out: &mut Rows) -> BTr
             }
         }
     }
+    // A GPU stream's clock can be far off, so its length alone is no proof.
+    let of_earlier_ranks: BTreeSet<_> = earlier.iter().map(|(id, _)| id.thread).collect();
     for threads in &ranks {
         let [(_, main), others @ ..] = &threads[..] else { continue };
         let main = std::cell::LazyCell::new(|| Lifetime::of(main));
-        let is_earlier =
-            |(_, file): &&(_, &SourceFile)| Lifetime::of(file).age_beside(&main, true) == Age::EarlierRun;
+        let is_earlier = |(id, file): &&(ThreadId, &SourceFile)| {
+            let own = Lifetime::of(file);
+            own.age_beside(&main, true) == Age::EarlierRun
+                || of_earlier_ranks.contains(&id.thread) && own.outlasts(&main)
+        };
         earlier.extend(others.iter().rev().take_while(is_earlier));
     }
     let (dropped, before): (BTreeSet<_>, _) =

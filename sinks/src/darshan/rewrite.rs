@@ -9,7 +9,7 @@ use arrow_array::{Array, RecordBatch};
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use tracemill_aggregators::darshan::{Filter, Number, Records};
-use tracemill_core::{Columns, Error, Result, Selection, SourceInfo, Table};
+use tracemill_core::{Columns, Error, Result, Selection, SourceInfo, Status, Table};
 use tracemill_parsers::darshan::counters::{APMPI_MAGIC, APXC_MAGIC, LOG_MAGIC, MPI_OPERATIONS};
 use tracemill_parsers::darshan::{DXT, DXT_RECORDS, LEGACY, Module};
 
@@ -86,6 +86,8 @@ struct Log {
     temp_dir: PathBuf,
     filter: Filter,
     preamble: Preamble,
+    /// Any module may then lack records, which the new log must not hide.
+    is_damaged: bool,
     names: Bytes,
     named: HashSet<u64>,
     regions: BTreeMap<Module, Region>,
@@ -385,7 +387,10 @@ impl Log {
         }
         let is_incomplete = |module: &&Module| {
             self.filter.has_module(**module)
-                && self.preamble.listed(**module).is_some_and(|listed| listed.is_incomplete)
+                && self
+                    .preamble
+                    .listed(**module)
+                    .is_some_and(|listed| listed.is_incomplete || self.is_damaged)
         };
         let flags =
             Module::ALL.iter().filter(is_incomplete).fold(0, |flags, &module| flags | 1 << module as usize);
@@ -420,6 +425,7 @@ impl<W: Write> SourceWriter for Rewriter<W> {
                 "a log of format 1 or 2 has other counters, and cannot be written as format 3".into(),
             ));
         }
+        self.log.is_damaged = source.status != Status::Ok;
         self.log.end_layout()?;
         self.log.advance_to(i64::MAX)
     }

@@ -31,6 +31,8 @@ struct Finish {
 struct ShardedRun {
     /// Hashes of the path that holds its inputs, and of each folder above that. None for lists and streams.
     ancestry: Vec<i64>,
+    /// A hash of its formats and globs.
+    scope: u64,
     count: u32,
     finishes: u64,
     finished: BTreeMap<u32, Finish>,
@@ -73,6 +75,7 @@ pub(super) fn unfinished(layout: &Layout) -> Result<Vec<String>> {
 /// A writer's part in the record.
 pub(super) struct Attendance {
     ancestry: Vec<i64>,
+    scope: u64,
     /// The run's finishes before this shard began.
     finishes_before: u64,
     /// What this shard found when it last finished.
@@ -86,7 +89,12 @@ impl Attendance {
             key.map_or(hash, |key| key.id(hash))
         };
         let ancestry = run.root().into_iter().flat_map(Path::ancestors).map(hash).collect();
-        let mut attendance = Self { ancestry, finishes_before: 0, earlier_listing: None };
+        let mut attendance = Self {
+            ancestry,
+            scope: hash(run.scope().as_ref()).cast_unsigned(),
+            finishes_before: 0,
+            earlier_listing: None,
+        };
         if let Some(shard) = store.shard {
             let mut runs = load(&store.layout)?;
             let own = attendance.own_run(&mut runs, shard);
@@ -97,12 +105,16 @@ impl Attendance {
         Ok(attendance)
     }
 
+    fn is_of(&self, run: &ShardedRun) -> bool {
+        run.ancestry == self.ancestry && run.scope == self.scope
+    }
+
     /// A run with another number of shards is superseded.
     fn own_run<'a>(&self, runs: &'a mut Vec<ShardedRun>, shard: Shard) -> &'a mut ShardedRun {
-        runs.retain(|run| run.ancestry != self.ancestry || run.count == shard.count());
-        let position = runs.iter().position(|run| run.ancestry == self.ancestry).unwrap_or_else(|| {
-            let (ancestry, count) = (self.ancestry.clone(), shard.count());
-            runs.push(ShardedRun { ancestry, count, finishes: 0, finished: BTreeMap::new() });
+        runs.retain(|run| !self.is_of(run) || run.count == shard.count());
+        let position = runs.iter().position(|run| self.is_of(run)).unwrap_or_else(|| {
+            let (ancestry, scope, count) = (self.ancestry.clone(), self.scope, shard.count());
+            runs.push(ShardedRun { ancestry, scope, count, finishes: 0, finished: BTreeMap::new() });
             runs.len() - 1
         });
         &mut runs[position]
@@ -127,8 +139,10 @@ impl Attendance {
             is_complete = own.is_complete();
         }
         if is_complete {
-            let is_own = |other: &ShardedRun| store.shard.is_some() && other.ancestry == self.ancestry;
-            runs.retain(|other| is_own(other) || !other.lies_within(&self.ancestry));
+            let is_covered = |other: &ShardedRun| {
+                other.lies_within(&self.ancestry) && (other.scope == self.scope || !run.is_filtered())
+            };
+            runs.retain(|other| store.shard.is_some() && self.is_of(other) || !is_covered(other));
         }
         store.write_json(&path(&store.layout), &runs)
     }
