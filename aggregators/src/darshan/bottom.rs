@@ -61,6 +61,7 @@ impl Bottom {
     }
 
     /// Whether Darshan left out records that would have counted.
+    #[cfg(feature = "profile")]
     pub(crate) fn is_incomplete(&self) -> bool {
         layers().iter().any(|(layer, _)| self.incomplete.has(layer))
     }

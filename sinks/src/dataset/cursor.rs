@@ -16,7 +16,7 @@ use tracemill_core::{Columns, Encoding, Error, Kind, Result};
 
 use super::layout::Layout;
 use super::manifest::Manifest;
-use crate::parquet::has_total_order;
+use crate::parquet::suits_old_readers;
 
 /// Cells per batch, so that wide and narrow tables give batches of like size.
 const BATCH_CELLS: usize = 128 << 10;
@@ -61,7 +61,7 @@ impl TableCursor {
     fn of_file(file: File, path: PathBuf, wanted: Option<SchemaRef>) -> Result<Self> {
         let metadata =
             ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(unreadable(&path))?;
-        let has_old_footer = has_total_order(metadata.metadata().file_metadata());
+        let has_old_footer = !suits_old_readers(metadata.metadata().file_metadata());
         let stored = Arc::new(with_labels(metadata.schema()));
         let options = ArrowReaderOptions::new().with_schema(stored.clone());
         let metadata =

@@ -6,7 +6,6 @@
 
 use std::io::{self, Write};
 
-use parquet::basic::ColumnOrder;
 use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 use parquet::file::writer::SerializedFileWriter;
 use tracemill_core::{Error, Result};
@@ -23,9 +22,12 @@ const FIRST_FIELD_IS_LIST: u8 = 0x19;
 const ELEMENT_TYPE_BITS: u8 = 0x0f;
 const BOOLEANS: u8 = 1;
 
-/// Whether a file is one of those that release 0.1 wrote, and older readers refuse.
-pub(crate) fn has_total_order(footer: &FileMetaData) -> bool {
-    footer.column_orders().is_some_and(|orders| orders.contains(&ColumnOrder::IEEE_754_TOTAL_ORDER))
+/// Follows the `parquet` crate's name and version in a footer, in the form that readers parse.
+pub(super) const BUILD: &str = " (build tracemill)";
+
+/// Whether a file has had its end mended. Those of release 0.1 have not, and older readers refuse them.
+pub(crate) fn suits_old_readers(footer: &FileMetaData) -> bool {
+    footer.created_by().is_some_and(|writer| writer.ends_with(BUILD))
 }
 
 fn define_orders_by_type(end: &mut [u8], columns: usize) -> Option<()> {

@@ -20,7 +20,11 @@ use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::statistics::Statistics;
 use tracemill_core::{Column, Encoding, Kind, Run, Table};
 
-use super::{ParquetFiles, ROWS_PER_PAGE, has_total_order};
+use super::{ParquetFiles, ROWS_PER_PAGE};
+
+fn has_total_order(footer: &parquet::file::metadata::FileMetaData) -> bool {
+    footer.column_orders().unwrap().contains(&parquet::basic::ColumnOrder::IEEE_754_TOTAL_ORDER)
+}
 
 const ENCODINGS: [Encoding; 3] = [Encoding::Plain, Encoding::Delta, Encoding::Dictionary];
 

@@ -142,6 +142,12 @@ fn a_dataset_of_format_version_1_opens_whole_and_takes_more() {
     assert_whole();
     archive.dataset().compact(archive.scan()).unwrap();
     assert_whole();
+    for file in
+        files_under(&archive.lake()).filter(|file| file.extension().is_some_and(|suffix| suffix == "parquet"))
+    {
+        let has_new_footer = fs::read(&file).unwrap().windows(17).any(|text| text == b"(build tracemill)");
+        assert!(has_new_footer, "{}", file.display());
+    }
 
     let jobs = || snapshot(archive.lake()).rows("darshan_jobs").len();
     let (before, scan) = (jobs(), archive.scan().param(r"/(?<year>20\d\d)/").unwrap());
