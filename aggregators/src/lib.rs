@@ -9,12 +9,9 @@ pub mod darshan;
 pub mod ga;
 #[cfg(feature = "h3lpr")]
 pub mod h3lpr;
-#[cfg(feature = "profile")]
-pub mod profile;
 #[cfg(feature = "tau")]
 pub mod tau;
 
 #[cfg(any(feature = "darshan", feature = "ga"))]
 mod groups;
-#[cfg(any(feature = "cube", feature = "darshan", feature = "h3lpr"))]
-mod spread;
+pub mod spread;

@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Result, bail, ensure};
 use tracemill::h3lpr::PerRank;
 use tracemill::plugin::DATASET_MARKER;
+use tracemill::tools::darshan::is_rewritten;
+use tracemill::tools::tau::MERGED_START;
 use tracemill::{Chunk, Error, Needs, Scan, Sink, SourceInfo};
-use tracemill_sinks::darshan::is_rewritten;
-use tracemill_sinks::tau::MERGED_START;
 
 use crate::inputs::Inputs;
 

@@ -14,8 +14,8 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+use tracemill::printable;
 use tracemill::{Error, Report, Scan};
-use tracemill_sinks::printable;
 
 use crate::session::Session;
 

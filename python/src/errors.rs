@@ -11,7 +11,7 @@ import_exception!(tracemill._errors, FileError);
 import_exception!(tracemill._errors, NoSourceError);
 
 pub(crate) fn to_python(error: Error) -> PyErr {
-    let message = tracemill_sinks::printable(&error.to_string()).into_owned();
+    let message = tracemill::printable(&error.to_string()).into_owned();
     match error {
         Error::Io { .. } | Error::Output(_) => FileError::new_err(message),
         Error::Unknown { .. } | Error::Invalid(_) => ArgumentError::new_err(message),

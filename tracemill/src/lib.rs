@@ -32,7 +32,7 @@ pub use tracemill_core::{
 };
 #[cfg(feature = "parquet")]
 pub use tracemill_sinks::{Compaction, Dataset, Fault, Identity, Verification};
-pub use tracemill_sinks::{Printer, Style};
+pub use tracemill_sinks::{Printer, Style, printable};
 
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -194,12 +194,29 @@ pub mod tau {
 /// ```
 #[cfg(feature = "profile")]
 pub mod profile {
-    pub use tracemill_aggregators::profile::{
-        Comparison, Gate, PROFILE, Profile, Profiles, Scaling, Side, Study, Verdict, table, top,
-    };
-    pub use tracemill_sinks::profile::{
+    pub use tracemill_analyses::show::{
         ChromeTrace, Page, Tree, write_comparison, write_extrap, write_folded,
     };
+    pub use tracemill_analyses::{
+        Comparison, Gate, PROFILE, Profile, Profiles, Scaling, Side, Study, Verdict, table, top,
+    };
+}
+
+/// What replaces each format's own programs. Most are sinks that print as the original does.
+///
+/// ```
+/// use tracemill::Scan;
+/// use tracemill::tools::darshan::DxtText;
+///
+/// # std::env::set_current_dir("..")?;
+/// let mut text = Vec::new();
+/// Scan::new(["samples/darshan/runtime/dxt-threads.darshan"]).write(DxtText::new(false, &mut text))?;
+/// assert!(String::from_utf8(text)?.contains("X_POSIX"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[cfg(feature = "tools")]
+pub mod tools {
+    pub use tracemill_tools::{cube, darshan, ga, h3lpr, tau};
 }
 
 /// A scan that knows the built-in formats. Its methods are on [`tracemill_core::Scan`].

@@ -9,12 +9,12 @@ use tracemill_parsers::darshan::{DAOS, DFS, LEGACY, POSIX, STDIO};
 use super::shortfall::{Incomplete, SUSPECT};
 
 /// Each with its name. Formats 1 and 2 count streams with POSIX.
-pub(crate) fn layers() -> [(&'static str, &'static Table); 5] {
+pub fn layers() -> [(&'static str, &'static Table); 5] {
     [("POSIX", &POSIX), ("STDIO", &STDIO), ("DFS", &DFS), ("DAOS", &DAOS), ("POSIX", &LEGACY)]
 }
 
 /// The columns that `wanted` names of each layer, and those that [`Bottom`] needs.
-pub(crate) fn needs(wanted: impl Fn(&'static Table) -> Vec<&'static str>) -> Result<Vec<Selection>> {
+pub fn needs(wanted: impl Fn(&'static Table) -> Vec<&'static str>) -> Result<Vec<Selection>> {
     let select = |(_, table): (_, &'static Table)| {
         let of_objects = ["record_id", "container"].into_iter().filter(|_| *table == *DFS || *table == *DAOS);
         let selection = table.select(wanted(table).into_iter().chain([SUSPECT]).chain(of_objects))?;
@@ -26,22 +26,35 @@ pub(crate) fn needs(wanted: impl Fn(&'static Table) -> Vec<&'static str>) -> Res
 
 /// Follows one log's layers, in the order of their tables.
 #[derive(Debug, Default)]
-pub(crate) struct Bottom {
-    pub(crate) incomplete: Incomplete,
+pub struct Bottom {
+    incomplete: Incomplete,
     /// A file of DFS is a DAOS object with the same id. Its folders are further objects of its container.
     dfs_files: HashSet<u64>,
     dfs_containers: HashSet<String>,
 }
 
 /// The rows of a batch that no other layer repeats.
-#[derive(Default)]
-pub(crate) struct OwnRows {
-    pub(crate) sound: Vec<usize>,
-    pub(crate) suspect: Vec<usize>,
+#[derive(Debug, Default)]
+pub struct OwnRows {
+    /// Those that count.
+    pub sound: Vec<usize>,
+    /// Those that every sum leaves out.
+    pub suspect: Vec<usize>,
 }
 
 impl Bottom {
-    pub(crate) fn own_rows(&mut self, table: &Table, rows: &RecordBatch) -> Result<OwnRows> {
+    /// Takes rows of `darshan_modules`.
+    pub fn add_modules(&mut self, rows: &RecordBatch) -> Result<()> {
+        self.incomplete.add(rows)
+    }
+
+    /// Whether Darshan left records out of this layer.
+    pub fn lacks_records_of(&self, layer: &str) -> bool {
+        self.incomplete.has(layer)
+    }
+
+    /// Takes rows of a layer.
+    pub fn own_rows(&mut self, table: &Table, rows: &RecordBatch) -> Result<OwnRows> {
         let (columns, mut own) = (Columns::new(rows), Vec::from_iter(0..rows.num_rows()));
         if *table == *DFS || *table == *DAOS {
             let (ids, containers) = (columns.u64("record_id")?, columns.text("container")?);
@@ -61,8 +74,7 @@ impl Bottom {
     }
 
     /// Whether Darshan left out records that would have counted.
-    #[cfg(feature = "profile")]
-    pub(crate) fn is_incomplete(&self) -> bool {
-        layers().iter().any(|(layer, _)| self.incomplete.has(layer))
+    pub fn is_incomplete(&self) -> bool {
+        layers().iter().any(|(layer, _)| self.lacks_records_of(layer))
     }
 }

@@ -184,7 +184,7 @@ impl Aggregator for Io {
             return Ok(());
         }
         if *table == *MODULES {
-            return log.bottom.incomplete.add(rows);
+            return log.bottom.add_modules(rows);
         }
         let (columns, sums) = (Columns::new(rows), transfers::Sums::new(&summed(table), rows)?);
         let (names, mounts, types) =
@@ -208,7 +208,8 @@ impl Aggregator for Io {
     fn merge(&self, total: &mut Self::Total, _: &SourceInfo, mut log: Log) -> Result<()> {
         let module_key = self.keys.iter().position(|&key| key == IoKey::Module);
         // A layer may have lost all its records, and the loss must still show.
-        for (layer, _) in bottom::layers().into_iter().filter(|(layer, _)| log.bottom.incomplete.has(layer)) {
+        for (layer, _) in bottom::layers().into_iter().filter(|(layer, _)| log.bottom.lacks_records_of(layer))
+        {
             let may_lack_them =
                 |key: &[Value]| module_key.is_none_or(|module| key[module] == text(Some(layer)));
             if !log.groups.keys().any(|key| may_lack_them(key)) {

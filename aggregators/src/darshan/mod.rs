@@ -1,6 +1,6 @@
 //! Aggregators over the Darshan tables.
 
-pub(crate) mod bottom;
+pub mod bottom;
 mod files;
 mod filter;
 mod io;
@@ -9,9 +9,9 @@ mod performance;
 mod records;
 mod reduce;
 mod reduction;
-pub(crate) mod shortfall;
+mod shortfall;
 mod totals;
-pub(crate) mod transfers;
+pub mod transfers;
 
 pub use files::{FileOrder, Files};
 pub use filter::Filter;

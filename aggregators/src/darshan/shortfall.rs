@@ -6,25 +6,25 @@ use arrow_array::RecordBatch;
 use tracemill_core::{Column, Columns, Kind, Result, Selection};
 use tracemill_parsers::darshan::MODULES;
 
-pub(crate) const SUSPECT: &str = "suspect";
+pub(super) const SUSPECT: &str = "suspect";
 
 /// The modules of one log that Darshan left records out of.
 #[derive(Debug, Default)]
-pub(crate) struct Incomplete(BTreeSet<String>);
+pub(super) struct Incomplete(BTreeSet<String>);
 
 impl Incomplete {
-    pub(crate) fn needs() -> Result<Selection> {
+    pub(super) fn needs() -> Result<Selection> {
         Ok(MODULES.select(["module", "incomplete"])?.where_stored())
     }
 
     /// Takes rows of `darshan_modules`.
-    pub(crate) fn add(&mut self, rows: &RecordBatch) -> Result<()> {
+    pub(super) fn add(&mut self, rows: &RecordBatch) -> Result<()> {
         let (names, flags) = (Columns::new(rows).text("module")?, Columns::new(rows).bool("incomplete")?);
         self.0.extend(flags.values().set_indices().map(|row| names.value(row).to_owned()));
         Ok(())
     }
 
-    pub(crate) fn has(&self, module: &str) -> bool {
+    pub(super) fn has(&self, module: &str) -> bool {
         self.0.contains(module)
     }
 }

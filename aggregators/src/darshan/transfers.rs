@@ -5,7 +5,7 @@ use tracemill_core::{Columns, Result, Table};
 
 /// Bytes read, bytes written, reads and writes, each as the endings of the counters that add up to it.
 /// A legacy record's MPI-IO calls repeat its POSIX calls, so only the latter count there.
-pub(crate) fn names(table: &Table) -> [Vec<&str>; 4] {
+pub fn names(table: &Table) -> [Vec<&str>; 4] {
     let (reads, writes): (&[&str], &[&str]) = match table.name() {
         "darshan_mpiio" => (
             &["INDEP_READS", "COLL_READS", "SPLIT_READS", "NB_READS"],
@@ -23,7 +23,7 @@ pub(crate) fn names(table: &Table) -> [Vec<&str>; 4] {
 }
 
 /// The table's column for a counter, by its name without the prefix.
-pub(crate) fn column<'a>(table: &'a Table, counter: &str) -> Option<&'a str> {
+pub fn column<'a>(table: &'a Table, counter: &str) -> Option<&'a str> {
     table
         .columns()
         .iter()
@@ -32,15 +32,18 @@ pub(crate) fn column<'a>(table: &'a Table, counter: &str) -> Option<&'a str> {
 }
 
 /// Sums of columns, row by row. Unmeasured values, and negative counts of operations, count as 0.
-pub(crate) struct Sums<'a>(Vec<Vec<&'a Int64Array>>);
+#[derive(Debug)]
+pub struct Sums<'a>(Vec<Vec<&'a Int64Array>>);
 
 impl<'a> Sums<'a> {
-    pub(crate) fn new(names: &[Vec<&str>], rows: &'a RecordBatch) -> Result<Self> {
+    /// One sum for each list of names.
+    pub fn new(names: &[Vec<&str>], rows: &'a RecordBatch) -> Result<Self> {
         let columns = |names: &Vec<&str>| names.iter().map(|name| Columns::new(rows).i64(name)).collect();
         names.iter().map(columns).collect::<Result<_>>().map(Self)
     }
 
-    pub(crate) fn add_row(&self, row: usize, totals: &mut [i64]) {
+    /// Adds a row's sums to `totals`.
+    pub fn add_row(&self, row: usize, totals: &mut [i64]) {
         for (total, columns) in totals.iter_mut().zip(&self.0) {
             *total = columns
                 .iter()
@@ -51,6 +54,7 @@ impl<'a> Sums<'a> {
     }
 }
 
-pub(crate) fn add(totals: &mut [i64], more: &[i64]) {
+/// Adds element by element, without overflow.
+pub fn add(totals: &mut [i64], more: &[i64]) {
     totals.iter_mut().zip(more).for_each(|(total, more)| *total = total.saturating_add(*more));
 }

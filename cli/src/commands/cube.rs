@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use tracemill::cube::{Flat, Routines};
+use tracemill::tools::cube::{Point, StatText, Study, StudyPlan};
 use tracemill::{Error, Report};
-use tracemill_sinks::cube::{Point, StatText, Study, StudyPlan};
 
 use crate::destination::{Destination, check_folder};
 use crate::inputs::Inputs;

@@ -5,8 +5,8 @@ use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand, ValueEnum};
 use tracemill::darshan::{FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, Module, Reduce};
+use tracemill::tools::darshan::{self, DxtText, LogLines, ParserText, Rewrite, Sections};
 use tracemill::{Report, Style};
-use tracemill_sinks::darshan::{self, DxtText, LogLines, ParserText, Rewrite, Sections};
 
 use crate::Session;
 use crate::guard::Product;

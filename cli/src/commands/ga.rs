@@ -5,7 +5,7 @@ use anyhow::Result;
 use clap::Subcommand;
 use tracemill::Report;
 use tracemill::ga::Stats;
-use tracemill_sinks::ga::Adjust;
+use tracemill::tools::ga::Adjust;
 
 use crate::Session;
 use crate::guard::Product;

@@ -7,7 +7,7 @@ use tracemill::Report;
 use tracemill::arrow_array::RecordBatch;
 use tracemill::h3lpr::{PerRank, Reduce, TIMERS};
 use tracemill::plugin::Format;
-use tracemill_sinks::h3lpr::{Tree, write_csv};
+use tracemill::tools::h3lpr::{Tree, write_csv};
 
 use crate::Session;
 use crate::guard::Product;

@@ -3,8 +3,8 @@ use std::io::Write;
 use anyhow::Result;
 use clap::Args;
 use tracemill::Table;
+use tracemill::printable;
 use tracemill::profile::PROFILE;
-use tracemill_sinks::printable;
 
 use crate::Session;
 use crate::output::Output;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Subcommand;
 use tracemill::Report;
 use tracemill::tau::EffectiveMetadata;
-use tracemill_sinks::tau::Merge;
+use tracemill::tools::tau::Merge;
 
 use crate::Session;
 use crate::guard::Product;

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use tracemill::printable;
 use tracemill::{Dataset, Report};
-use tracemill_sinks::printable;
 
 use crate::{Outcome, Session};
 

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use tracemill::arrow_array::RecordBatch;
 use tracemill::profile::{self, Profiles};
 use tracemill::testing::{Snapshot, check_any_input, with_low_limits};
+use tracemill::tools::darshan::{DxtText, ParserText, Sections};
 use tracemill::{Dataset, Input, Printer, Result, Scan, Style, cube, darshan, ga, tau};
 use tracemill_benches::tar::archive;
 use tracemill_benches::{gzip, zip};
-use tracemill_sinks::darshan::{DxtText, ParserText, Sections};
 
 use crate::{Target, parts, samples};
 

@@ -19,7 +19,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     safe.into()
 }
 
-pub(crate) fn markdown(text: &str, out: &mut String) {
+/// Appends `text` so that Markdown shows it as it is.
+pub fn markdown(text: &str, out: &mut String) {
     let text = printable(text);
     let mut previous = ' ';
     for c in text.chars() {
@@ -33,6 +34,6 @@ pub(crate) fn markdown(text: &str, out: &mut String) {
 }
 
 /// Whether a spreadsheet would run the cell. Some skip leading white space first.
-pub(crate) fn is_formula(text: &str) -> bool {
+pub fn is_formula(text: &str) -> bool {
     text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
 }

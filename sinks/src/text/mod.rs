@@ -6,7 +6,5 @@ pub(crate) mod escape;
 mod lines;
 
 pub(crate) use aligned::Aligned;
-#[cfg(feature = "cube")]
-pub(crate) use escape::is_formula;
-pub use escape::printable;
+use escape::printable;
 pub(crate) use lines::Lines;

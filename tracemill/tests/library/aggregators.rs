@@ -2,10 +2,10 @@
 
 use tracemill::darshan::{FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, Module, Reduce, Totals};
 use tracemill::h3lpr::{PerRank, Recorder};
+use tracemill::tools::cube::{Study, StudyPlan};
+use tracemill::tools::ga::Adjust;
 use tracemill::{Aggregator, Columns, Dataset, Input, Scan, cube, ga, h3lpr, tau};
 use tracemill_benches::darshan::{POSIX, counter_record, deflate, log};
-use tracemill_sinks::cube::{Study, StudyPlan};
-use tracemill_sinks::ga::Adjust;
 
 use tracemill::plugin::Format;
 use tracemill::testing::Snapshot;

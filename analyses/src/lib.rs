@@ -1,0 +1,30 @@
+//! The profile that every format maps onto, and the analyses of it.
+//!
+//! A mapper per format turns that format's tables into a draft of call paths with a value per thread.
+//! The draft reduces those to statistics over the ranks, and is then all that the analyses see.
+
+mod compare;
+mod draft;
+mod io;
+mod mappers;
+mod model;
+mod read;
+mod scaling;
+pub mod show;
+mod stats;
+mod survey;
+mod table;
+mod tally;
+mod timeline;
+mod top;
+
+pub use compare::{Comparison, Gate, Verdict};
+pub use io::{Heavy, IoSummary, Log};
+pub use model::{Figures, Metric, Node, Profile, Side};
+pub use read::Profiles;
+pub use scaling::{Curve, Point, Scaling, Study};
+pub use stats::Stats;
+pub use survey::{Findings, Survey};
+pub use table::{PROFILE, table};
+pub use timeline::Timeline;
+pub use top::top;

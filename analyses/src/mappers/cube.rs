@@ -1,0 +1,128 @@
+//! Cube: the call tree as it is, a metric at a time.
+
+use arrow_array::{Array, RecordBatch};
+use foldhash::HashMap;
+use tracemill_core::{Columns, Result, Selection, Table};
+use tracemill_parsers::cube::{CALLPATHS, LOCATIONS, METRICS, VALUES};
+
+use super::Mapper;
+use crate::draft::{Draft, Regions};
+use crate::model::{COUNT, SECONDS};
+use crate::tally::{Tallies, Tally};
+
+pub(super) fn needs() -> Result<Vec<Selection>> {
+    Ok(vec![
+        METRICS.select(["metric", "parent", "unit", "additive", "available", "ghost"])?,
+        LOCATIONS.select(["location_id", "rank", "type"])?,
+        CALLPATHS.select(["cnode_id", "parent_id", "region"])?,
+        VALUES.all(),
+    ])
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Cube {
+    metrics: HashMap<String, usize>,
+    threads: HashMap<i32, usize>,
+    nodes: HashMap<i32, usize>,
+    /// How many cnodes each node stands for.
+    cnodes: Vec<usize>,
+    /// The metric and node of the latest rows, and their values.
+    open: Option<(usize, usize)>,
+    tally: Tally,
+    /// The nodes of several cnodes, which are complete only at the end of the metric.
+    merged: Tallies,
+    regions: Regions,
+}
+
+impl Cube {
+    fn move_to(&mut self, draft: &mut Draft, next: Option<(usize, usize)>) {
+        let Some((metric, node)) = std::mem::replace(&mut self.open, next) else { return };
+        if self.cnodes[node] > 1 {
+            self.merged.change(node, |sum| sum.add_all(&self.tally, |values| values));
+        } else {
+            draft.put(metric, node, &self.tally, &mut self.regions);
+        }
+        self.tally.0.clear();
+        if next.is_none_or(|(next, _)| next != metric) {
+            for (node, tally) in std::mem::take(&mut self.merged).by_key {
+                draft.put(metric, node, &tally, &mut self.regions);
+            }
+            draft.put_regions(metric, std::mem::take(&mut self.regions));
+        }
+    }
+
+    fn add_values(&mut self, draft: &mut Draft, rows: &RecordBatch) -> Result<()> {
+        let columns = Columns::new(rows);
+        let (metrics, cnodes, locations) =
+            (columns.text("metric")?, columns.i32("cnode_id")?, columns.i32("location_id")?);
+        let (inclusive, exclusive) = (columns.f64("inclusive")?, columns.f64("exclusive")?);
+        let (mut latest, mut cell) = (None, None);
+        for row in 0..rows.num_rows() {
+            let key = (metrics.value(row), cnodes.value(row));
+            if latest.replace(key) != Some(key) {
+                cell = self.metrics.get(key.0).copied().zip(self.nodes.get(&key.1).copied());
+            }
+            if let (Some(_), Some(&thread)) = (cell, self.threads.get(&locations.value(row))) {
+                if cell != self.open {
+                    self.move_to(draft, cell);
+                }
+                self.tally.add(thread, [inclusive.value(row), exclusive.value(row)]);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Mapper for Cube {
+    fn fold(&mut self, draft: &mut Draft, table: &Table, rows: &RecordBatch) -> Result<()> {
+        let (columns, each) = (Columns::new(rows), 0..rows.num_rows());
+        if *table == *METRICS {
+            let (names, parents, units) =
+                (columns.text("metric")?, columns.text("parent")?, columns.text("unit")?);
+            let (additive, available, ghost) =
+                (columns.bool("additive")?, columns.bool("available")?, columns.bool("ghost")?);
+            for row in each.filter(|&row| additive.value(row) && available.value(row) && !ghost.value(row)) {
+                let unit = match units.value(row) {
+                    "sec" => SECONDS,
+                    "occ" | "#" | "" => COUNT,
+                    other => other,
+                };
+                let number = draft.metric(names.value(row), unit, parents.get(row));
+                self.metrics.extend(number.map(|number| (names.value(row).to_owned(), number)));
+            }
+        } else if *table == *LOCATIONS {
+            let (ids, ranks, kinds) =
+                (columns.i32("location_id")?, columns.i32("rank")?, columns.text("type")?);
+            draft.threads.are_told_apart = true;
+            for (row, rank) in each.zip(ranks) {
+                self.threads
+                    .insert(ids.value(row), draft.threads.number(rank.map(i64::from), ids.value(row).into()));
+                *draft.profile.threads.get_or_insert(0) +=
+                    u64::from(kinds.get(row).is_none_or(|kind| kind == "thread"));
+            }
+        } else if *table == *CALLPATHS {
+            let (ids, parents, regions) =
+                (columns.i32("cnode_id")?, columns.i32("parent_id")?, columns.text("region")?);
+            for row in each {
+                let parent = self.nodes.get(&parents.value(row)).copied().filter(|_| parents.is_valid(row));
+                let region = draft.name(regions.value(row));
+                let node = draft.node(parent, region);
+                self.nodes.insert(ids.value(row), node);
+                self.cnodes.resize(draft.profile.nodes.len(), 0);
+                self.cnodes[node] += 1;
+            }
+        } else {
+            self.add_values(draft, rows)?;
+        }
+        Ok(())
+    }
+
+    fn memory(&self) -> usize {
+        self.merged.bytes + self.regions.tallies.bytes
+    }
+
+    fn finish(mut self: Box<Self>, draft: &mut Draft) -> Result<()> {
+        self.move_to(draft, None);
+        Ok(())
+    }
+}

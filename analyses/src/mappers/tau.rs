@@ -1,0 +1,222 @@
+//! TAU: regions from the flat rows, and paths from the chains that divide those. Samples, phases and
+//! parameters divide the same time again, and are left out.
+
+use std::collections::BTreeMap;
+
+use arrow_array::{Array, RecordBatch};
+use foldhash::HashMap;
+use tracemill_core::{Columns, Result, Selection, Table};
+use tracemill_parsers::tau::{DERIVED, THREADS, TIMERS, function_of};
+
+use super::{Mapper, tau_chains};
+use crate::draft::{Draft, Regions};
+use crate::model::{COUNT, SECONDS, VISITS};
+use crate::tally::{EXCLUSIVE, INCLUSIVE, Tallies, Tally};
+use crate::{Figures, Stats};
+
+const ARROW: &str = " => ";
+/// Text profiles keep 16 digits, so chains add up to their timer only this closely.
+const ROUNDING: f64 = 1e-9;
+
+pub(super) fn needs() -> Result<Vec<Selection>> {
+    let values = ["name", "kind", "metric", "unit", "calls", "exclusive", "inclusive"];
+    let thread = ["node", "context", "thread"];
+    Ok(vec![
+        THREADS.select(thread.iter().chain(&["snapshots"]))?,
+        TIMERS.select(thread.iter().chain(&values))?,
+        DERIVED.select(["statistic", "entity"].iter().chain(&values))?,
+    ])
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Tau {
+    /// A flat timer is a chain of one frame.
+    chains: Vec<Vec<u32>>,
+    by_frames: HashMap<Vec<u32>, usize>,
+    by_name: HashMap<String, usize>,
+    name_bytes: usize,
+    /// Each metric's name and its number in the draft. The first one's rows give the calls.
+    metrics: Vec<(String, Option<usize>)>,
+    visits: Option<usize>,
+    /// By metric and then chain.
+    values: BTreeMap<usize, Tallies>,
+    /// The stored statistics of the flat timers, by metric and name. They serve if there is nothing else.
+    summary: BTreeMap<(usize, String), Figures>,
+}
+
+fn thread_numbers(draft: &mut Draft, rows: &RecordBatch) -> Result<Vec<usize>> {
+    let columns = Columns::new(rows);
+    let (nodes, contexts, threads) = (columns.i32("node")?, columns.i32("context")?, columns.i32("thread")?);
+    let within =
+        |row| i64::from(contexts.value(row)) << i32::BITS | i64::from(threads.value(row).cast_unsigned());
+    draft.threads.are_told_apart = true;
+    Ok((0..rows.num_rows())
+        .map(|row| draft.threads.number(Some(nodes.value(row).into()), within(row)))
+        .collect())
+}
+
+impl Tau {
+    fn chain(&mut self, frames: Vec<u32>) -> usize {
+        *self.by_frames.entry(frames).or_insert_with_key(|frames| {
+            self.chains.push(frames.clone());
+            self.chains.len() - 1
+        })
+    }
+
+    fn named(&mut self, draft: &mut Draft, name: &str) -> usize {
+        if let Some(&chain) = self.by_name.get(name) {
+            return chain;
+        }
+        let chain = self.chain(name.split(ARROW).map(|frame| draft.name(function_of(frame))).collect());
+        self.name_bytes += 3 * name.len();
+        *self.by_name.entry(name.to_owned()).or_insert(chain)
+    }
+
+    /// The metrics that a row feeds, each with the row's inclusive and exclusive value in it.
+    fn measures(
+        &mut self,
+        draft: &mut Draft,
+        [name, unit]: [&str; 2],
+        [calls, inclusive, exclusive]: [f64; 3],
+    ) -> impl Iterator<Item = (usize, [f64; 2])> + use<> {
+        let (unit, per_unit) = match unit {
+            "us" => (SECONDS, 1e6),
+            "ms" => (SECONDS, 1e3),
+            other => (other, 1.0),
+        };
+        // APEX never stops a thread's root, which so has no time of its own but has lost its callees'.
+        let [inclusive, exclusive] =
+            if inclusive == 0.0 && exclusive < 0.0 { [-exclusive, 0.0] } else { [inclusive, exclusive] };
+        let position = self.metrics.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
+            self.metrics.push((name.to_owned(), draft.metric(name, unit, None)));
+            self.visits = self.visits.or_else(|| draft.metric(VISITS, COUNT, None));
+            self.metrics.len() - 1
+        });
+        let own =
+            self.metrics[position].1.map(|metric| (metric, [inclusive / per_unit, exclusive / per_unit]));
+        own.into_iter().chain(self.visits.filter(|_| position == 0).map(|visits| (visits, [calls; 2])))
+    }
+
+    /// Moves what a timer's chains account for out of its flat row. What is left ran without a caller.
+    fn leave_remainders(&self, values: &mut Tallies) {
+        let mut divided: BTreeMap<usize, Tally> = BTreeMap::new();
+        for (&chain, tally) in &values.by_key {
+            if let [callers @ .., last] = &self.chains[chain][..]
+                && let Some(&flat) = self.by_frames.get(&[*last][..]).filter(|_| !callers.is_empty())
+            {
+                let once = |[inclusive, exclusive]: [f64; 2]| {
+                    [if callers.contains(last) { 0.0 } else { inclusive }, exclusive]
+                };
+                divided.entry(flat).or_default().add_all(tally, once);
+            }
+        }
+        for (flat, parts) in divided {
+            let Some(whole) = values.by_key.get_mut(&flat) else { continue };
+            for (whole, parts) in whole.0.iter_mut().zip(parts.0) {
+                let left = [whole[INCLUSIVE] - parts[INCLUSIVE], whole[EXCLUSIVE] - parts[EXCLUSIVE]];
+                let is_left = left[EXCLUSIVE].abs() > ROUNDING * whole[EXCLUSIVE].abs();
+                *whole =
+                    if is_left { [left[INCLUSIVE].max(left[EXCLUSIVE]), left[EXCLUSIVE]] } else { [0.0; 2] };
+            }
+            if whole.0.iter().all(|values| *values == [0.0; 2]) {
+                values.by_key.remove(&flat);
+            }
+        }
+    }
+
+    fn put_timers(mut self, draft: &mut Draft) -> Result<()> {
+        let mut metrics = std::mem::take(&mut self.values);
+        for (&metric, values) in &mut metrics {
+            let mut regions = Regions::default();
+            for (&chain, tally) in values.by_key.iter().filter(|(chain, _)| self.chains[**chain].len() == 1) {
+                regions.add(self.chains[chain][0], false, tally);
+            }
+            draft.put_regions(metric, regions);
+            self.leave_remainders(values);
+        }
+        let is_used = |chain: &usize| metrics.values().any(|values| values.by_key.contains_key(chain));
+        let used: Vec<_> = (0..self.chains.len()).filter(is_used).collect();
+        let nodes =
+            tau_chains::place(draft, &used.iter().map(|&chain| &*self.chains[chain]).collect::<Vec<_>>());
+        for (metric, values) in metrics {
+            let (mut paths, mut stored) = (Tallies::default(), Tallies::default());
+            for (tally, &node) in
+                used.iter().zip(&nodes).filter_map(|(chain, node)| Some((values.by_key.get(chain)?, node)))
+            {
+                paths.change(node, |sum| sum.add_all(tally, |values| [values[EXCLUSIVE]; 2]));
+                stored.change(node, |sum| sum.add_all(tally, |values| values));
+            }
+            // TAU stores no inclusive calls, nor any value for a frame that stands for unknown callers.
+            draft.complete(&mut paths, EXCLUSIVE)?;
+            if Some(metric) != self.visits {
+                paths.by_key.extend(stored.by_key);
+            }
+            paths.by_key.iter().for_each(|(&node, tally)| draft.put_path(metric, node, tally));
+        }
+        Ok(())
+    }
+}
+
+impl Mapper for Tau {
+    fn fold(&mut self, draft: &mut Draft, table: &Table, rows: &RecordBatch) -> Result<()> {
+        let columns = Columns::new(rows);
+        if *table == *THREADS {
+            // A summary file declares one thread, for its metadata.
+            let snapshots = columns.i32("snapshots")?;
+            let mut measured = (0..rows.num_rows()).filter(|&row| snapshots.value(row) > 0);
+            return measured.try_for_each(|row| thread_numbers(draft, &rows.slice(row, 1)).map(drop));
+        }
+        let [names, kinds, metrics, units] =
+            [columns.text("name")?, columns.text("kind")?, columns.text("metric")?, columns.text("unit")?];
+        let numbers = [columns.f64("calls")?, columns.f64("inclusive")?, columns.f64("exclusive")?];
+        let numbers = |row| numbers.map(|values| if values.is_valid(row) { values.value(row) } else { 0.0 });
+        if *table == *TIMERS {
+            let threads = thread_numbers(draft, rows)?;
+            for row in (0..rows.num_rows()).filter(|&row| matches!(kinds.value(row), "flat" | "callpath")) {
+                let chain = self.named(draft, names.value(row));
+                for (metric, values) in
+                    self.measures(draft, [metrics.value(row), units.value(row)], numbers(row))
+                {
+                    let tallies = self.values.entry(metric).or_default();
+                    tallies.add(chain, threads[row], values);
+                    draft.request.check(tallies.bytes)?;
+                }
+            }
+        } else if self.values.is_empty() {
+            let (statistics, entities) = (columns.text("statistic")?, columns.text("entity")?);
+            for row in (0..rows.num_rows())
+                .filter(|&row| entities.value(row) == "timer" && kinds.value(row) == "flat")
+            {
+                let field: fn(&mut Stats) -> &mut Option<f64> = match statistics.value(row) {
+                    "total" => |stats| &mut stats.sum,
+                    "max_no_null" => |stats| &mut stats.max_thread,
+                    _ => continue,
+                };
+                for (metric, values) in
+                    self.measures(draft, [metrics.value(row), units.value(row)], numbers(row))
+                {
+                    let figures = self.summary.entry((metric, names.value(row).to_owned())).or_default();
+                    (*field(&mut figures.inclusive), *field(&mut figures.exclusive)) =
+                        values.map(Some).into();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn memory(&self) -> usize {
+        self.name_bytes + self.values.values().map(|values| values.bytes).sum::<usize>()
+    }
+
+    fn finish(self: Box<Self>, draft: &mut Draft) -> Result<()> {
+        if !self.values.is_empty() {
+            return self.put_timers(draft);
+        }
+        let nodes: Vec<_> =
+            self.summary.keys().filter_map(|(_, name)| draft.path([function_of(name)])).collect();
+        for (((metric, _), figures), node) in self.summary.into_iter().zip(nodes) {
+            draft.add_reduced(metric, node, figures);
+        }
+        Ok(())
+    }
+}

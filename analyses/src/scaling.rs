@@ -1,0 +1,284 @@
+//! Regions against one parameter of the runs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use arrow_array::RecordBatch;
+use tracemill_core::Kind::{Float64, Int64, Label};
+use tracemill_core::{Column, Error, Result, Table, TableBuilder};
+
+use super::model::WHOLE_RUN;
+use super::stats::interval_factor;
+use super::{Metric, Profile, Side, Stats};
+use tracemill_aggregators::spread::Spread;
+
+const RANKS: &str = "ranks";
+const THREADS: &str = "threads";
+
+/// The settings of a scaling study.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Scaling {
+    /// The axis: a parameter of the scan, or else `ranks` or `threads`.
+    pub by: String,
+    /// The parameter that only numbers repetitions.
+    pub repeat: Option<String>,
+    /// Whether the work grows with the axis, so that a constant time is ideal.
+    pub is_weak: bool,
+    /// The side of each region to follow.
+    pub side: Side,
+    /// Regions below this part of every run are left out.
+    pub min_share: f64,
+}
+
+impl Default for Scaling {
+    fn default() -> Self {
+        Self { by: RANKS.to_owned(), repeat: None, is_weak: false, side: Side::Inclusive, min_share: 0.01 }
+    }
+}
+
+/// The runs at one value of the axis.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Point {
+    pub at: f64,
+    pub runs: usize,
+    pub value: f64,
+    pub ci90: Option<f64>,
+    pub speedup: Option<f64>,
+    pub efficiency: Option<f64>,
+}
+
+/// One region in one series.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Curve {
+    /// The values of the study's other parameters.
+    pub series: Vec<String>,
+    pub region: String,
+    pub unit: String,
+    /// The best that every run can give: `slowest`, `mean` or `sum`.
+    pub basis: &'static str,
+    pub points: Vec<Point>,
+}
+
+/// The result of a [`Scaling`].
+#[derive(Clone, Debug)]
+pub struct Study {
+    #[doc(hidden)]
+    pub axis: String,
+    /// What tells the series apart.
+    #[doc(hidden)]
+    pub parameters: Vec<String>,
+    #[doc(hidden)]
+    pub curves: Vec<Curve>,
+}
+
+/// A run, with its place on the axis and its other parameters.
+struct Run<'a> {
+    profile: &'a Profile,
+    metric: &'a Metric,
+    at: f64,
+    others: BTreeMap<String, String>,
+}
+
+impl Run<'_> {
+    fn regions(&self, side: Side) -> impl Iterator<Item = (&str, Stats)> {
+        let each = self.metric.hot_spots(side).into_iter();
+        [(WHOLE_RUN, self.metric.total)]
+            .into_iter()
+            .chain(each.map(move |(region, figures)| (self.profile.name(region), *figures.side(side))))
+    }
+
+    /// Threads run side by side, so a rank takes as long as its busiest one. Counts add up.
+    fn slowest(&self, stats: &Stats) -> Option<f64> {
+        stats.max_thread.filter(|_| self.metric.is_time()).or(stats.max)
+    }
+}
+
+impl Scaling {
+    fn run_of<'a>(&self, profile: &'a Profile, metric: &'a Metric) -> Result<Run<'a>> {
+        let refuse = |reason: String| Error::Invalid(format!("{}: {reason}", profile.source.location()));
+        let mut others = profile.source.params.clone();
+        if let Some(name) = self.repeat.as_ref().filter(|name| others.remove(*name).is_none()) {
+            return Err(refuse(format!("no `--param` gives it `{name}`")));
+        }
+        let text = match (others.remove(&self.by), self.by.as_str(), profile.ranks, profile.threads) {
+            (Some(text), ..) => text,
+            (None, RANKS, Some(count), _) | (None, THREADS, _, Some(count)) => count.to_string(),
+            (None, name, ..) => {
+                return Err(refuse(format!("its `{name}` is unknown; take it from the path with `--param`")));
+            }
+        };
+        let at = text.parse::<f64>().ok().filter(|at| at.is_finite() && *at > 0.0);
+        let at =
+            at.ok_or_else(|| refuse(format!("its `{}` is `{text}`, and not a number above 0", self.by)))?;
+        Ok(Run { profile, metric, at, others })
+    }
+
+    /// Runs at one point are repetitions only if they agree in format, metric and the number of ranks.
+    fn separate(runs: &mut [Run<'_>]) {
+        let mut tell_apart = |name: &str, value: fn(&Run<'_>) -> String| {
+            if runs.iter().any(|run| value(run) != value(&runs[0])) {
+                for run in &mut *runs {
+                    let value = value(run);
+                    run.others.entry(name.to_owned()).or_insert(value);
+                }
+            }
+        };
+        tell_apart("format", |run| run.profile.source.format.clone().unwrap_or_default());
+        tell_apart("metric", |run| run.metric.name.clone());
+        let mut ranks = HashMap::new();
+        if runs.iter().any(|run| {
+            *ranks.entry((run.at.to_bits(), &run.others)).or_insert(run.profile.ranks) != run.profile.ranks
+        }) {
+            for run in runs {
+                run.others.entry(RANKS.to_owned()).or_insert(run.profile.ranks.unwrap_or(0).to_string());
+            }
+        }
+    }
+
+    /// Sets the profiles against the axis, in the metric that they were read for.
+    pub fn study(&self, profiles: &[Profile]) -> Result<Study> {
+        // A damaged run would pass for a fast one.
+        let sound = profiles.iter().filter(|profile| !profile.source.status.is_damaged());
+        let mut runs = sound
+            .filter_map(|profile| Some(self.run_of(profile, profile.chosen()?)))
+            .collect::<Result<Vec<_>>>()?;
+        Self::separate(&mut runs);
+        let repeats_axis = |name: &String| {
+            runs.iter().all(|run| run.others.get(name).and_then(|text| text.parse().ok()) == Some(run.at))
+        };
+        let names: BTreeSet<_> = runs.iter().flat_map(|run| run.others.keys().cloned()).collect();
+        let parameters: Vec<_> = names.into_iter().filter(|name| !repeats_axis(name)).collect();
+
+        let key = |run: &Run<'_>| {
+            parameters
+                .iter()
+                .map(|name| run.others.get(name).cloned().unwrap_or_default())
+                .collect::<Vec<_>>()
+        };
+        // Shorter first puts whole numbers in order.
+        let order = |run: &Run<'_>| key(run).into_iter().map(|text| (text.len(), text)).collect::<Vec<_>>();
+        runs.sort_by(|a, b| order(a).cmp(&order(b)).then(a.at.total_cmp(&b.at)));
+        let series = || runs.chunk_by(|a, b| key(a) == key(b));
+        if series().all(|runs| runs.iter().all(|run| run.at == runs[0].at)) {
+            let among = if parameters.is_empty() {
+                String::new()
+            } else {
+                format!(" that agree in `{}`", parameters.join("`, `"))
+            };
+            return Err(Error::Invalid(format!(
+                "`{}` does not vary among the runs{among}; choose another axis with `--by`",
+                self.by
+            )));
+        }
+        let curves = series().flat_map(|runs| self.curves(key(&runs[0]), runs)).collect();
+        Ok(Study { axis: self.by.clone(), parameters, curves })
+    }
+
+    fn curves(&self, series: Vec<String>, runs: &[Run<'_>]) -> Vec<Curve> {
+        let by_name: Vec<HashMap<_, _>> = runs.iter().map(|run| run.regions(self.side).collect()).collect();
+        let mut seen = BTreeSet::new();
+        let heavy = runs.iter().flat_map(|run| {
+            run.regions(self.side)
+                .filter(|(name, stats)| *name == WHOLE_RUN || run.metric.share(stats) >= self.min_share)
+        });
+        let curve = |region: &str| {
+            let values = || runs.iter().zip(&by_name).map(|(run, regions)| (run, regions.get(region)));
+            let all = |value: fn(&Run<'_>, &Stats) -> Option<f64>| -> Option<Vec<_>> {
+                values()
+                    .map(|(run, stats)| Some((run.at, stats.map_or(Some(0.0), |stats| value(run, stats))?)))
+                    .collect()
+            };
+            let (basis, points) = match (all(|run, stats| run.slowest(stats)), all(|_, stats| stats.mean)) {
+                (Some(values), _) => ("slowest", self.points(&values)),
+                (_, Some(values)) => ("mean", self.points(&values)),
+                // A sum over the ranks says nothing of how long a run took.
+                _ => {
+                    let sums = self.points(&all(|_, stats| Some(stats.amount())).unwrap_or_default());
+                    (
+                        "sum",
+                        sums.into_iter()
+                            .map(|point| Point { speedup: None, efficiency: None, ..point })
+                            .collect(),
+                    )
+                }
+            };
+            let unit = runs[0].metric.unit.clone();
+            Curve { series: series.clone(), region: region.to_owned(), unit, basis, points }
+        };
+        heavy.filter(|(name, _)| seen.insert(*name)).map(|(name, _)| curve(name)).collect()
+    }
+
+    fn points(&self, values: &[(f64, f64)]) -> Vec<Point> {
+        let mut base = None;
+        let point = |repetitions: &[(f64, f64)]| {
+            let (at, runs) = (repetitions[0].0, repetitions.len());
+            let values = || repetitions.iter().map(|&(_, value)| value);
+            let value = values().sum::<f64>() / runs as f64;
+            let (first_at, first_value) = *base.get_or_insert((at, value));
+            let (ratio, growth) =
+                ((value > 0.0 && first_value > 0.0).then(|| first_value / value), at / first_at);
+            let speedup = ratio.map(|ratio| if self.is_weak { ratio * growth } else { ratio });
+            let ci90 = Spread::from_iter(values())
+                .variance(1)
+                .and_then(|variance| Some(variance.sqrt() * interval_factor(runs as u64)?));
+            Point { at, runs, value, ci90, speedup, efficiency: speedup.map(|speedup| speedup / growth) }
+        };
+        values.chunk_by(|a, b| a.0 == b.0).map(point).collect()
+    }
+}
+
+impl Study {
+    /// Whether several runs share a point.
+    pub fn has_repetitions(&self) -> bool {
+        self.curves.iter().flat_map(|curve| &curve.points).any(|point| point.runs > 1)
+    }
+
+    /// One row per series, region and value of the axis.
+    pub fn table(&self) -> Result<RecordBatch> {
+        let number = |name, description| Column::new(name, Float64, description).nullable();
+        let figures = [
+            Column::new("runs", Int64, "The repetitions."),
+            number("value", "Their mean."),
+            number("ci90", "Half the width of its 90% confidence interval."),
+            number("speedup", "Over the first point; scaled by the axis if the study is weak."),
+            number("efficiency", "The speed-up over the ideal one."),
+            Column::new("unit", Label, "Of the value."),
+            Column::new("basis", Label, "`slowest` rank, or `mean` or `sum` where the format lacks that."),
+            Column::new("region", Label, "Its name, or `(whole run)`."),
+        ];
+        let free = |name: &String| {
+            if figures.iter().any(|column| column.name() == name) {
+                format!("param_{name}")
+            } else {
+                name.clone()
+            }
+        };
+        let mut columns: Vec<_> = self
+            .parameters
+            .iter()
+            .map(|name| Column::new(free(name), Label, "A parameter of the series."))
+            .collect();
+        columns.push(Column::new(free(&self.axis), Float64, "The axis."));
+        let mut rows = TableBuilder::new(&Table::summary(
+            "scaling",
+            "Nothing here is to be summed.",
+            columns.into_iter().chain(figures),
+        ));
+        for (curve, point) in
+            self.curves.iter().flat_map(|curve| curve.points.iter().map(move |point| (curve, point)))
+        {
+            let mut row = rows.row();
+            curve.series.iter().for_each(|value| _ = row.put(value.as_str()));
+            row.put(point.at)
+                .put(point.runs as i64)
+                .put(point.value)
+                .put(point.ci90)
+                .put(point.speedup)
+                .put(point.efficiency);
+            row.put(curve.unit.as_str()).put(curve.basis).put(curve.region.as_str());
+        }
+        rows.finish()
+    }
+}

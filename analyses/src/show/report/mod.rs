@@ -1,0 +1,96 @@
+//! One page that shows what the inputs hold, and needs nothing else to be shown.
+
+mod charts;
+mod flame;
+mod io;
+mod runs;
+
+use std::io::Write;
+
+use crate::{Findings, Scaling, Survey};
+use minijinja::{AutoEscape, Environment, Value, context};
+use tracemill_core::{Catalog, Error, Report, Result, Scan};
+
+use tracemill_sinks::printable;
+
+/// More runs than this are only listed, and only so many of them.
+const PICTURED_RUNS: usize = 12;
+const LISTED_RUNS: usize = 200;
+const MOST_NAME_CHARACTERS: usize = 400;
+
+/// Text from an input, cut to a length that a page can show. The template escapes it.
+fn label(text: &str) -> String {
+    let cut = text.char_indices().nth(MOST_NAME_CHARACTERS).map(|(end, _)| format!("{}…", &text[..end]));
+    printable(cut.as_deref().unwrap_or(text)).into_owned()
+}
+
+/// Locations without the folders that all of them share.
+fn short_names(locations: &[String]) -> Vec<String> {
+    let first = locations.first().map_or("", String::as_str);
+    let ends = first.match_indices('/').map(|(slash, _)| slash + 1);
+    let shared: Vec<_> =
+        ends.take_while(|&end| locations.iter().all(|other| other.starts_with(&first[..end]))).collect();
+    // A lone `profile.cubex` says little without its folder.
+    let start = shared.iter().rev().nth(usize::from(locations.len() == 1)).copied().unwrap_or(0);
+    locations.iter().map(|location| label(&location[start..])).collect()
+}
+
+/// A report on some inputs.
+#[derive(Debug)]
+pub struct Page {
+    findings: Findings,
+    report: Report,
+}
+
+impl Page {
+    /// Runs the scan. Profiles are shown in `metric`, or else in time.
+    pub fn read<C: Catalog>(scan: Scan<C>, metric: Option<&str>) -> Result<Self> {
+        Survey::read(scan, metric).map(|(findings, report)| Self { findings, report })
+    }
+
+    /// The account of the scan.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Writes the HTML. Several runs get curves by `scaling`, or a note that says why they cannot.
+    pub fn write(&self, title: &str, scaling: &Scaling, mut out: impl Write) -> Result<()> {
+        let Findings { profiles, io, .. } = &self.findings;
+        let mut shown: Vec<_> =
+            profiles.iter().filter_map(|profile| Some((profile, profile.chosen()?))).collect();
+        shown.sort_by_key(|(profile, _)| (&profile.source.format, profile.ranks, profile.threads));
+        let names =
+            short_names(&shown.iter().map(|(profile, _)| profile.source.location()).collect::<Vec<_>>());
+        let runs = shown.iter().zip(&names).take(LISTED_RUNS).enumerate();
+        let runs: Vec<_> = runs
+            .map(|(place, (&(profile, metric), name))| {
+                runs::run(name, profile, metric, place < PICTURED_RUNS)
+            })
+            .collect();
+        let study = (shown.len() > 1).then(|| scaling.study(profiles));
+        let damaged = self.report.damaged.iter().map(|source| {
+            context!(name => label(&source.location()), problem => source.diagnostics.first().map(|problem| label(&problem.to_string())))
+        });
+        let content = context! {
+            title => label(title),
+            version => env!("CARGO_PKG_VERSION"),
+            sources => self.report.sources(),
+            damaged_count => self.report.partial + self.report.failed,
+            damaged => damaged.collect::<Vec<_>>(),
+            unlisted => shown.len() - runs.len(),
+            runs,
+            scaling => study.as_ref().and_then(|study| study.as_ref().ok()).map(runs::study).transpose()?,
+            no_scaling => study.and_then(Result::err).map(|reason| label(&reason.to_string())),
+            io => (io.logs > 0).then(|| io::section(io)).transpose()?,
+            style => Value::from_safe_string(include_str!("page.css").to_owned()),
+            script => Value::from_safe_string(include_str!("page.js").to_owned()),
+        };
+        let mut templates = Environment::new();
+        templates.set_auto_escape_callback(|_| AutoEscape::Html);
+        templates.set_trim_blocks(true);
+        let page = templates
+            .render_str(include_str!("page.html"), content)
+            .map_err(|error| Error::Invalid(error.to_string()))?;
+        out.write_all(page.as_bytes()).and_then(|()| out.flush()).map_err(Error::Output)
+    }
+}
