@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
-use crate::{Chunk, Job, Needs, Queue, Result, Run, Selection, Sink, SourceInfo, Table};
+use crate::exec::{Job, Queue, Run};
+use crate::rows::{Chunk, SourceInfo};
+use crate::schema::{Needs, Result, Selection, Table};
+use crate::sink::Sink;
 
 /// Reduces a scan to a small table.
 ///

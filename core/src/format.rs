@@ -1,6 +1,8 @@
 //! The traits that a format implements.
 
-use crate::{Damage, Rows, Source, Table};
+use crate::rows::Rows;
+use crate::schema::{Damage, Table};
+use crate::source::Source;
 
 /// How sure a [`Format`] is that a file is its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,13 +8,14 @@ use std::sync::atomic::AtomicBool;
 
 use arrow_array::RecordBatch;
 
-use crate::aggregate::Aggregation;
-use crate::engine::{Engine, Observer, Request, Settings};
-use crate::queue::Workers;
-use crate::{
-    Aggregator, Error, Format, Input, Limit, Limits, Mapping, Needs, Progress, Reader, Replay, Report,
-    Result, Run, Selection, Shard, Sink, Table, Wanted,
-};
+use crate::aggregate::{Aggregation, Aggregator};
+use crate::discover::{Input, Shard};
+use crate::exec::{Engine, Observer, Progress, Reader, Report, Request, Run, Settings, Workers};
+use crate::format::Format;
+use crate::io::Mapping;
+use crate::replay::{Replay, Wanted};
+use crate::schema::{Error, Limit, Limits, Needs, Result, Selection, Table};
+use crate::sink::Sink;
 
 /// What a [`Scan`] knows from the start. `()` knows nothing; the `tracemill` crate has one with the
 /// built-in formats and datasets.
@@ -123,13 +124,13 @@ impl<C: Catalog> Scan<C> {
 
     /// Chooses which files are mapped. By default none is.
     pub fn mapping(mut self, mapping: Mapping) -> Self {
-        self.settings.mapping = mapping;
+        self.settings.environment.mapping = mapping;
         self
     }
 
     /// Sets where large streams are spooled. The default is the system's temporary folder.
     pub fn temp_dir(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.settings.temp_dir = folder.into();
+        self.settings.environment.temp_dir = folder.into();
         self
     }
 
@@ -141,7 +142,7 @@ impl<C: Catalog> Scan<C> {
 
     /// Changes a limit.
     pub fn limit(mut self, limit: Limit, value: u64) -> Self {
-        self.settings.limits.set(limit, value);
+        self.settings.environment.limits.set(limit, value);
         self
     }
 
@@ -154,7 +155,7 @@ impl<C: Catalog> Scan<C> {
 
     /// Sets how much of a file a parser is shown at a time. The default is 1 MiB.
     pub fn window_bytes(mut self, bytes: usize) -> Self {
-        self.settings.window_bytes = bytes.max(1);
+        self.settings.environment.window_bytes = bytes.max(1);
         self
     }
 
@@ -218,7 +219,7 @@ impl<C: Catalog> Scan<C> {
     /// The limits that apply.
     #[doc(hidden)]
     pub fn limits(&self) -> Limits {
-        self.settings.limits
+        self.settings.environment.limits
     }
 
     /// Whether the scan reads a format that fills this table.

@@ -6,7 +6,7 @@ use super::data::Ending;
 use super::tar::{self, Tar};
 use super::zip::{self, Zip};
 use super::{Data, Spool, strip_compression_suffix};
-use crate::Damage;
+use crate::schema::Damage;
 
 /// The kinds of archive that the first release did not open. What it skipped deserves another look.
 pub(crate) const LATER_CONTAINERS: [&str; 1] = [zip::NAME];

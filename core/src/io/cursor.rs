@@ -9,8 +9,8 @@ use bytes::{Buf, Bytes};
 
 use super::inflate::{Extent, FIRST_ROOM, Inflater};
 use super::{Codec, Data};
-use crate::engine::Context;
-use crate::{Damage, Lease, Limit};
+use super::{Environment, Lease};
+use crate::schema::{Damage, Limit};
 
 /// Inflated bytes are parsed in pieces that stay in the processor's cache.
 const INFLATED_WINDOW_BYTES: usize = 128 << 10;
@@ -32,7 +32,7 @@ enum Producer {
 /// A parser takes whole records from the [`window`](Self::window), [`consume`](Self::consume)s them,
 /// and calls [`fill`](Self::fill) when the next is incomplete. Windows can end anywhere.
 pub struct Cursor {
-    context: Arc<Context>,
+    environment: Arc<Environment>,
     feed: Feed,
     first_position: u64,
     position: u64,
@@ -45,10 +45,10 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    fn new(context: &Arc<Context>, feed: Feed, position: u64) -> Self {
-        let lease = context.budget.lease(0);
+    fn new(environment: &Arc<Environment>, feed: Feed, position: u64) -> Self {
+        let lease = environment.budget.lease(0);
         Self {
-            context: context.clone(),
+            environment: environment.clone(),
             feed,
             first_position: position,
             position,
@@ -61,24 +61,24 @@ impl Cursor {
 
     pub(super) fn stored(data: &Data, range: Range<u64>) -> Self {
         Self::new(
-            data.context(),
+            data.environment(),
             Feed::Stored { data: data.clone(), window: Bytes::new(), end: range.end },
             range.start,
         )
     }
 
-    pub(super) fn streamed(context: &Arc<Context>, reader: Box<dyn Read + Send>) -> Self {
-        Self::buffered(context, Producer::Reader(reader))
+    pub(super) fn streamed(environment: &Arc<Environment>, reader: Box<dyn Read + Send>) -> Self {
+        Self::buffered(environment, Producer::Reader(reader))
     }
 
     pub(super) fn inflated(self, codec: Codec, extent: Extent) -> Self {
-        let context = self.context.clone();
-        let inflater = Inflater::new(self, codec, extent, context.settings.limits);
-        Self::buffered(&context, Producer::Inflater(Box::new(inflater)))
+        let environment = self.environment.clone();
+        let inflater = Inflater::new(self, codec, extent, environment.limits);
+        Self::buffered(&environment, Producer::Inflater(Box::new(inflater)))
     }
 
-    fn buffered(context: &Arc<Context>, producer: Producer) -> Self {
-        Self::new(context, Feed::Buffered { producer, buffer: Vec::new(), start: 0 }, 0)
+    fn buffered(environment: &Arc<Environment>, producer: Producer) -> Self {
+        Self::new(environment, Feed::Buffered { producer, buffer: Vec::new(), start: 0 }, 0)
     }
 
     /// The bytes that have been fetched and not yet consumed.
@@ -112,7 +112,7 @@ impl Cursor {
     /// the window and call again; otherwise that call returns `false`.
     pub fn fill(&mut self) -> Result<bool, Damage> {
         let before = self.window().len();
-        if let Err(damage) = self.context.settings.limits.check(Limit::RecordBytes, before as u64) {
+        if let Err(damage) = self.environment.limits.check(Limit::RecordBytes, before as u64) {
             self.exhausted = true;
             return Err(damage.at(self.offset()));
         }
@@ -168,7 +168,7 @@ impl Cursor {
     }
 
     pub(super) fn is_cancelled(&self) -> bool {
-        self.context.is_cancelled()
+        self.environment.is_cancelled()
     }
 
     /// Moves forward to `position`, or to the end if that comes first. Stored bytes on the way are not read.
@@ -202,7 +202,7 @@ impl Cursor {
         if self.pending.is_some() || self.exhausted {
             return;
         }
-        let (held, step) = (self.window().len(), self.context.settings.window_bytes);
+        let (held, step) = (self.window().len(), self.environment.window_bytes);
         let outcome = match &mut self.feed {
             Feed::Stored { data, window, end } => {
                 let stop = self.position.saturating_add((held + held.max(step)) as u64).min(*end);

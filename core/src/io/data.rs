@@ -13,14 +13,14 @@ use bytes::Bytes;
 use super::inflate::Extent;
 use super::map::Map;
 use super::{Codec, Cursor, Lines};
-use crate::engine::Context;
-use crate::{Damage, Lease};
+use super::{Environment, Lease};
+use crate::schema::Damage;
 
 /// A file up to this size is read whole, in one call.
 pub(super) const SMALL_FILE_BYTES: u64 = 256 << 10;
 
-pub(crate) fn is_read_at_once(context: &Context, bytes: u64) -> bool {
-    bytes <= SMALL_FILE_BYTES.min(context.settings.window_bytes as u64)
+pub(crate) fn is_read_at_once(environment: &Environment, bytes: u64) -> bool {
+    bytes <= SMALL_FILE_BYTES.min(environment.window_bytes as u64)
 }
 
 /// What a file's container says about its end.
@@ -47,7 +47,7 @@ enum Storage {
 
 #[derive(Debug)]
 struct Shared {
-    context: Arc<Context>,
+    environment: Arc<Environment>,
     storage: Storage,
     len: u64,
     ending: Ending,
@@ -61,7 +61,7 @@ impl Shared {
     fn count_progress(&self, bytes: u64) {
         let take = |left: u64| (left > 0).then(|| left.saturating_sub(bytes));
         if let Ok(left) = self.uncounted.fetch_update(Relaxed, Relaxed, take) {
-            self.context.bytes_done.fetch_add(left.min(bytes), Relaxed);
+            self.environment.bytes_done.fetch_add(left.min(bytes), Relaxed);
         }
     }
 }
@@ -77,9 +77,15 @@ impl Drop for Shared {
 pub struct Data(Arc<Shared>);
 
 impl Data {
-    fn new(context: &Arc<Context>, storage: Storage, len: u64, ending: Ending, uncounted: u64) -> Self {
+    fn new(
+        environment: &Arc<Environment>,
+        storage: Storage,
+        len: u64,
+        ending: Ending,
+        uncounted: u64,
+    ) -> Self {
         Self(Arc::new(Shared {
-            context: context.clone(),
+            environment: environment.clone(),
             storage,
             len,
             ending,
@@ -88,40 +94,40 @@ impl Data {
         }))
     }
 
-    pub(super) fn open(context: &Arc<Context>, path: &Path, metadata: &Metadata) -> io::Result<Self> {
+    pub(super) fn open(environment: &Arc<Environment>, path: &Path, metadata: &Metadata) -> io::Result<Self> {
         let (mut file, len) = (File::open(path)?, metadata.len());
-        let storage = match context.settings.mapping.map(&file, metadata) {
-            None if is_read_at_once(context, len) => {
+        let storage = match environment.mapping.map(&file, metadata) {
+            None if is_read_at_once(environment, len) => {
                 let mut bytes = vec![0; len as usize];
                 file.read_exact(&mut bytes).map_err(explain_early_end)?;
                 Storage::Memory { bytes: bytes.into(), _lease: None }
             }
             map => Storage::File(file, map),
         };
-        Ok(Self::new(context, storage, len, Ending::Unknown, len))
+        Ok(Self::new(environment, storage, len, Ending::Unknown, len))
     }
 
     pub(super) fn in_memory(
-        context: &Arc<Context>,
+        environment: &Arc<Environment>,
         bytes: Bytes,
         lease: Option<Lease>,
         ending: Ending,
     ) -> Self {
         let len = bytes.len() as u64;
-        Self::new(context, Storage::Memory { bytes, _lease: lease }, len, ending, 0)
+        Self::new(environment, Storage::Memory { bytes, _lease: lease }, len, ending, 0)
     }
 
-    pub(super) fn spooled(context: &Arc<Context>, file: File, len: u64, ending: Ending) -> Self {
-        Self::new(context, Storage::File(file, None), len, ending, 0)
+    pub(super) fn spooled(environment: &Arc<Environment>, file: File, len: u64, ending: Ending) -> Self {
+        Self::new(environment, Storage::File(file, None), len, ending, 0)
     }
 
     pub(crate) fn part(&self, range: Range<u64>, ending: Ending) -> Self {
         let storage = Storage::Part { whole: self.clone(), start: range.start };
-        Self::new(self.context(), storage, range.end - range.start, ending, 0)
+        Self::new(self.environment(), storage, range.end - range.start, ending, 0)
     }
 
-    pub(super) fn context(&self) -> &Arc<Context> {
-        &self.0.context
+    pub(super) fn environment(&self) -> &Arc<Environment> {
+        &self.0.environment
     }
 
     /// The size in bytes.
@@ -146,7 +152,7 @@ impl Data {
 
     /// The size at which a format should divide this file between units.
     pub fn piece_bytes(&self) -> u64 {
-        (self.0.context.settings.window_bytes as u64).saturating_mul(2)
+        (self.0.environment.window_bytes as u64).saturating_mul(2)
     }
 
     /// The bytes in `range`, without a copy where they are mapped or in memory. A range that passes

@@ -3,7 +3,7 @@
 use super::decoder::{Decoder, Refusal};
 use super::libdeflate::{self, Outcome, TINY_INPUT_BYTES};
 use super::{Codec, Cursor};
-use crate::{Cause, Damage, Limit, Limits};
+use crate::schema::{Cause, Damage, Limit, Limits};
 
 /// A stream that inflates to more than this is passed on before its end.
 const VERIFIED_BYTES: u64 = 1 << 20;

@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::Environment;
 use super::data::Ending;
 use super::inflate::Extent;
 use super::tar::Tar;
 use super::zip::{Zip, is_zip};
 use super::{Codec, Container, Cursor, Data, Spool};
-use crate::engine::Context;
-use crate::{Damage, Limit};
+use crate::schema::{Damage, Limit};
 
 /// What formats are shown for detection.
 pub(super) const PREFIX_BYTES: usize = 4096;
@@ -31,45 +31,49 @@ enum Innermost {
 
 /// A file with some of its compression opened.
 pub(crate) struct Layers {
-    context: Arc<Context>,
+    environment: Arc<Environment>,
     innermost: Innermost,
     opened: u64,
 }
 
 impl Layers {
-    pub(crate) fn open(context: &Arc<Context>, path: &Path) -> Result<Self, Damage> {
+    pub(crate) fn open(environment: &Arc<Environment>, path: &Path) -> Result<Self, Damage> {
         let metadata = path.metadata()?;
         // Opening a pipe would block.
         if !metadata.is_file() {
             return Err(std::io::Error::other("it is not a regular file").into());
         }
-        Self::open_sized(context, path, &metadata)
+        Self::open_sized(environment, path, &metadata)
     }
 
     pub(crate) fn open_sized(
-        context: &Arc<Context>,
+        environment: &Arc<Environment>,
         path: &Path,
         metadata: &Metadata,
     ) -> Result<Self, Damage> {
-        Self::from_data(Data::open(context, path, metadata)?, 0)
+        Self::from_data(Data::open(environment, path, metadata)?, 0)
     }
 
     /// `opened` counts the containers around the data.
     pub(crate) fn from_data(data: Data, opened: u64) -> Result<Self, Damage> {
         let prefix = data.read(0..data.len().min(PREFIX_BYTES as u64))?;
-        Ok(Self { context: data.context().clone(), innermost: Innermost::Stored { data, prefix }, opened })
+        Ok(Self {
+            environment: data.environment().clone(),
+            innermost: Innermost::Stored { data, prefix },
+            opened,
+        })
     }
 
-    pub(crate) fn from_bytes(context: &Arc<Context>, bytes: Bytes) -> Self {
+    pub(crate) fn from_bytes(environment: &Arc<Environment>, bytes: Bytes) -> Self {
         let prefix = bytes.slice(..bytes.len().min(PREFIX_BYTES));
-        let data = Data::in_memory(context, bytes, None, Ending::Unknown);
-        Self { context: context.clone(), innermost: Innermost::Stored { data, prefix }, opened: 0 }
+        let data = Data::in_memory(environment, bytes, None, Ending::Unknown);
+        Self { environment: environment.clone(), innermost: Innermost::Stored { data, prefix }, opened: 0 }
     }
 
-    pub(crate) fn from_reader(context: &Arc<Context>, reader: Box<dyn Read + Send>) -> Self {
+    pub(crate) fn from_reader(environment: &Arc<Environment>, reader: Box<dyn Read + Send>) -> Self {
         Self {
-            context: context.clone(),
-            innermost: Innermost::Streamed(Cursor::streamed(context, reader)),
+            environment: environment.clone(),
+            innermost: Innermost::Streamed(Cursor::streamed(environment, reader)),
             opened: 0,
         }
     }
@@ -97,7 +101,7 @@ impl Layers {
     pub(crate) fn peel(mut self) -> Result<(Self, bool), Damage> {
         let Some(codec) = Codec::detect(self.prefix()) else { return Ok((self, false)) };
         self.opened += 1;
-        self.context.settings.limits.check(Limit::Nesting, self.opened)?;
+        self.environment.limits.check(Limit::Nesting, self.opened)?;
         let outer = match self.innermost {
             Innermost::Stored { data, .. } => data.cursor(0..data.len()),
             Innermost::Streamed(cursor) => cursor,
@@ -158,12 +162,12 @@ impl Layers {
             }
             Innermost::Streamed(cursor) => cursor,
         };
-        let mut spool = Spool::new(&self.context);
+        let mut spool = Spool::new(&self.environment);
         let damage = loop {
             spool.write(cursor.window())?;
             cursor.consume(cursor.window().len());
             match cursor.fill() {
-                Ok(true) if !self.context.is_cancelled() => {}
+                Ok(true) if !self.environment.is_cancelled() => {}
                 Ok(_) => break None,
                 Err(damage) if spool.len() == 0 => return Err(in_container(damage, self.opened)),
                 Err(damage) => break Some(in_container(damage, self.opened)),

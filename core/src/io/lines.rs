@@ -1,7 +1,7 @@
 //! Text, a line at a time, however it was saved.
 
 use super::{Cursor, Data};
-use crate::{Cause, Damage};
+use crate::schema::{Cause, Damage};
 
 pub(crate) const BARE_RETURN_ADVICE: &str =
     "its lines end with a carriage return alone; save it with LF or CRLF";

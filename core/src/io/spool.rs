@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use super::Data;
 use super::data::Ending;
-use crate::Lease;
-use crate::engine::Context;
+use super::{Environment, Lease};
 
 pub(crate) const IN_MEMORY_BYTES: usize = 16 << 20;
 
 pub(crate) struct Spool {
-    context: Arc<Context>,
+    environment: Arc<Environment>,
     memory: Vec<u8>,
     file: Option<std::fs::File>,
     len: u64,
@@ -19,13 +18,13 @@ pub(crate) struct Spool {
 }
 
 impl Spool {
-    pub(crate) fn new(context: &Arc<Context>) -> Self {
+    pub(crate) fn new(environment: &Arc<Environment>) -> Self {
         Self {
-            context: context.clone(),
+            environment: environment.clone(),
             memory: Vec::new(),
             file: None,
             len: 0,
-            lease: context.budget.lease(0),
+            lease: environment.budget.lease(0),
         }
     }
 
@@ -36,7 +35,7 @@ impl Spool {
     /// After an error, what was written before is still there.
     pub(super) fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.store(bytes).map_err(|error| {
-            io::Error::other(format!("spooling to {}: {error}", self.context.settings.temp_dir.display()))
+            io::Error::other(format!("spooling to {}: {error}", self.environment.temp_dir.display()))
         })?;
         self.len += bytes.len() as u64;
         self.lease.resize(self.memory.capacity());
@@ -45,7 +44,7 @@ impl Spool {
 
     fn store(&mut self, bytes: &[u8]) -> io::Result<()> {
         if self.file.is_none() && self.memory.len() + bytes.len() > IN_MEMORY_BYTES {
-            let mut file = tempfile::tempfile_in(&self.context.settings.temp_dir)?;
+            let mut file = tempfile::tempfile_in(&self.environment.temp_dir)?;
             file.write_all(&self.memory)?;
             (self.file, self.memory) = (Some(file), Vec::new());
         }
@@ -57,8 +56,8 @@ impl Spool {
 
     pub(crate) fn finish(self, ending: Ending) -> Data {
         match self.file {
-            Some(file) => Data::spooled(&self.context, file, self.len, ending),
-            None => Data::in_memory(&self.context, self.memory.into(), Some(self.lease), ending),
+            Some(file) => Data::spooled(&self.environment, file, self.len, ending),
+            None => Data::in_memory(&self.environment, self.memory.into(), Some(self.lease), ending),
         }
     }
 }

@@ -6,7 +6,7 @@ use super::container::{Entry, EntryKind, Step};
 use super::data::{Ending, SMALL_FILE_BYTES};
 use super::layers::PREFIX_BYTES;
 use super::{Cursor, Data, Spool};
-use crate::{Cause, Damage};
+use crate::schema::{Cause, Damage};
 
 const BLOCK_BYTES: usize = 512;
 const GNU_VOLUME_LABEL: u8 = b'V';

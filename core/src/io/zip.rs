@@ -12,7 +12,7 @@ use super::container::{Entry, EntryKind, Step};
 use super::data::Ending;
 use super::layers::PREFIX_BYTES;
 use super::{Data, Spool};
-use crate::{Cause, Damage, Limit};
+use crate::schema::{Cause, Damage, Limit};
 
 pub(super) const NAME: &str = "zip";
 
@@ -120,7 +120,7 @@ fn read_directory(data: &Data) -> Result<ZipArchive<BufReader<Reader>>, Damage> 
     let tail = data.read(data.len().saturating_sub(MOST_END_BYTES)..data.len())?;
     memchr::memmem::rfind(&tail, END_MAGIC).ok_or_else(lost)?;
 
-    let (limit, limits) = (Limit::DefinitionBytes, &data.context().settings.limits);
+    let (limit, limits) = (Limit::DefinitionBytes, &data.environment().limits);
     match ZipArchive::new(Reader::buffered(data, 0, limits.get(limit) / DIRECTORY_EXPANSION)) {
         // It is that of a zip among the members.
         Ok(directory) if directory.offset() > 0 => Err(lost()),
@@ -241,11 +241,11 @@ impl Zip {
     }
 
     pub(super) fn copy_content(&mut self, spool: &mut Spool) -> Result<Ending, Damage> {
-        let (context, first) = (self.data.context(), spool.len());
+        let (environment, first) = (self.data.environment(), spool.len());
         let reaches_cut = matches!(self.members, Members::Followed { next, .. } if next >= self.data.len());
         let copy = |content: &mut dyn Read| {
             let mut buffer = vec![0; COPY_BYTES];
-            while !context.is_cancelled() {
+            while !environment.is_cancelled() {
                 match content.read(&mut buffer) {
                     // The checksum shows that it is as it was packed, and not that it was whole then.
                     Ok(0) => return Ok(Ending::Unknown),
@@ -253,10 +253,7 @@ impl Zip {
                     Err(_) if reaches_cut => break,
                     Err(error) => return Err(damage_of(error.into())),
                 }
-                context
-                    .settings
-                    .limits
-                    .check_expansion(self.data.len(), self.inflated + spool.len() - first)?;
+                environment.limits.check_expansion(self.data.len(), self.inflated + spool.len() - first)?;
             }
             Ok(Ending::Cut)
         };

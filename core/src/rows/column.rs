@@ -11,7 +11,7 @@ use arrow_buffer::{BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, Field};
 
 use super::{Dictionary, Entry};
-use crate::{Column, Kind};
+use crate::schema::{Column, Kind};
 
 /// The rows that are null, as ascending runs: most columns have none, or little else.
 #[derive(Debug)]

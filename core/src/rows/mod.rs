@@ -1,32 +1,56 @@
 //! Where units put what they parse.
 
+mod chunk;
 mod column;
+mod describe;
 mod dictionary;
+mod info;
+mod params;
 mod plan;
 mod table;
 mod value;
 
 use std::sync::Arc;
 
+pub use chunk::{Chunk, Span};
 pub use dictionary::{Dictionary, Entry};
+pub use info::{DIAGNOSTICS, SOURCES, SourceInfo, Status};
+pub use params::PARAMS;
 pub(crate) use plan::Plan;
 pub use table::{Append, TableBuilder};
 pub use value::Value;
 
-use crate::chunk::Slice;
-use crate::engine::Context;
-use crate::{Chunk, Damage, Limit, Limits, Result, Severity, SourceInfo, Span, Table};
+use chunk::Slice;
+
+use crate::io::Environment;
+use crate::schema::{Damage, Limit, Limits, Result, Severity, Table};
 
 /// A first batch that outgrows this many rows is likely to fill up, so its columns get their full
 /// size at once instead of being copied at each doubling.
 const RESERVE_AFTER_ROWS: usize = 2048;
+
+/// What all the [`Rows`] of a scan share.
+#[derive(Debug)]
+pub(crate) struct Blueprint {
+    pub(crate) plan: Plan,
+    /// What one source's batches may reach together in one task.
+    pub(crate) batch_bytes: usize,
+    pub(crate) environment: Arc<Environment>,
+}
+
+impl Blueprint {
+    /// Sources that share a task spread few rows over many tables, so their batches may be larger together.
+    pub(crate) fn shared_batch_bytes(&self) -> usize {
+        self.batch_bytes.saturating_mul(2)
+    }
+}
 
 /// The output of a [`Unit`](crate::Unit): rows of any of its format's tables, and facts about the source.
 ///
 /// Consecutive small sources share one `Rows`, and so share their batches.
 #[derive(Debug)]
 pub struct Rows {
-    context: Arc<Context>,
+    blueprint: Arc<Blueprint>,
     /// By position in the plan; made on first use.
     tables: Vec<Option<TableBuilder>>,
     /// Of each table, side by side, since they are copied before every unit.
@@ -50,14 +74,14 @@ pub(crate) struct Mark {
 }
 
 impl Rows {
-    pub(crate) fn new(context: &Arc<Context>) -> Self {
+    pub(crate) fn new(blueprint: &Arc<Blueprint>) -> Self {
         Self {
-            context: context.clone(),
-            tables: context.plan.wanted.iter().map(|_| None).collect(),
-            row_counts: vec![0; context.plan.wanted.len()],
+            blueprint: blueprint.clone(),
+            tables: blueprint.plan.wanted.iter().map(|_| None).collect(),
+            row_counts: vec![0; blueprint.plan.wanted.len()],
             settled_bytes: 0,
             latest: 0,
-            most_bytes: context.settings.batch_bytes,
+            most_bytes: blueprint.batch_bytes,
             spans: Vec::new(),
             current: Span::new(SourceInfo::default()),
             span_start: Mark::default(),
@@ -66,12 +90,12 @@ impl Rows {
 
     /// Whether anybody asked for the table. Skip the work of one that nobody did.
     pub fn wants(&self, table: &Table) -> bool {
-        self.context.plan.position(table).is_some()
+        self.blueprint.plan.position(table).is_some()
     }
 
     /// Whether anybody asked for this column of the table.
     pub fn wants_column(&self, table: &Table, name: &str) -> bool {
-        let plan = &self.context.plan;
+        let plan = &self.blueprint.plan;
         let selection = plan.position(table).map(|position| &plan.wanted[position].selection);
         selection.is_some_and(|selection| selection.columns().any(|column| column.name() == name))
     }
@@ -79,13 +103,13 @@ impl Rows {
     /// Whether the unit should stop and return what remains of its work.
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.bytes() >= self.most_bytes || self.context.is_cancelled()
+        self.bytes() >= self.most_bytes || self.blueprint.environment.is_cancelled()
     }
 
     /// How many more rows of `table` fit: at least one.
     #[inline]
     pub fn room(&self, table: &Table) -> usize {
-        let plan = &self.context.plan;
+        let plan = &self.blueprint.plan;
         let row_bytes = plan.position(table).map_or(1, |position| plan.wanted[position].row_bytes);
         self.most_bytes.saturating_sub(self.bytes()).div_ceil(row_bytes).max(1)
     }
@@ -99,9 +123,9 @@ impl Rows {
     /// Adds `count` rows, to be filled a column at a time, which is far faster than row by row.
     pub fn append(&mut self, table: &Table, count: usize) -> Append<'_> {
         self.current.readable |= count > 0;
-        let Some(position) = self.context.plan.position(table) else { return Append::discarded() };
+        let Some(position) = self.blueprint.plan.position(table) else { return Append::discarded() };
         let bytes = self.bytes();
-        let wanted = &self.context.plan.wanted[position];
+        let wanted = &self.blueprint.plan.wanted[position];
         let builder = self.tables[position].get_or_insert_with(|| wanted.builder());
         self.settled_bytes = bytes - builder.bytes();
         self.latest = position;
@@ -138,7 +162,7 @@ impl Rows {
 
     /// The scan's limits.
     pub fn limits(&self) -> &Limits {
-        &self.context.settings.limits
+        &self.blueprint.environment.limits
     }
 
     /// For a source whose rows belong to others, as an archive's do.
@@ -176,9 +200,9 @@ impl Rows {
         self.mark(&mut start);
         self.span_start = start;
         self.current = Span::new(source);
-        let settings = &self.context.settings;
+        let blueprint = &self.blueprint;
         self.most_bytes =
-            self.bytes().saturating_add(settings.batch_bytes).min(settings.shared_batch_bytes());
+            self.bytes().saturating_add(blueprint.batch_bytes).min(blueprint.shared_batch_bytes());
     }
 
     pub(crate) fn leave(&mut self, ended: bool) {
@@ -197,7 +221,7 @@ impl Rows {
     pub(crate) fn finish(self) -> Result<Chunk> {
         let mut chunk = Chunk::default();
         let mut batch_of_position = Vec::with_capacity(self.tables.len());
-        for (builder, wanted) in self.tables.into_iter().zip(&self.context.plan.wanted) {
+        for (builder, wanted) in self.tables.into_iter().zip(&self.blueprint.plan.wanted) {
             builder.iter().for_each(|builder| wanted.note_size(builder));
             batch_of_position.push(match builder.filter(|builder| wanted.delivered && builder.rows() > 0) {
                 Some(builder) => Some(chunk.add_batch(wanted.selection.table(), Arc::new(builder.finish()?))),

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::TableBuilder;
 use super::column::Contents;
-use crate::{Error, Needs, Result, Selection, Table};
+use crate::schema::{Error, Needs, Result, Selection, Table};
 
 #[derive(Debug)]
 pub(crate) struct Wanted {

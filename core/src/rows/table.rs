@@ -5,7 +5,7 @@ use arrow_array::{RecordBatch, RecordBatchOptions};
 use super::Value;
 use super::column::Builder;
 use super::value::{ListItem, Present};
-use crate::{Result, Selection, Table};
+use crate::schema::{Result, Selection, Table};
 
 /// Builds one batch outside a scan, such as an aggregator's result.
 #[derive(Debug)]

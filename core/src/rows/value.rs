@@ -48,7 +48,7 @@ pub trait ListItem: Sized {
 }
 
 #[cold]
-fn mismatch<T>(kind: crate::Kind) -> ! {
+fn mismatch<T>(kind: crate::schema::Kind) -> ! {
     panic!("a column of {kind:?} was given {}", std::any::type_name::<T>())
 }
 

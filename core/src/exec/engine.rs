@@ -1,0 +1,231 @@
+//! The engine: one iterator of chunks, which keeps a queue of tasks topped up from the walk.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::datasets::Datasets;
+use super::task::{Shared, Task};
+use super::{Progress, Queue, Report, Run};
+use super::{Settings, Workers};
+use crate::discover::{Input, Inputs, LeftOut, Search, Walk};
+use crate::format::Format;
+use crate::incremental::Known;
+use crate::io::Environment;
+use crate::replay::{Replay, Wanted};
+use crate::rows::{Blueprint, Chunk, Plan, Rows, SourceInfo, Span};
+use crate::schema::{Error, Limit, Needs, Result, Severity, Table};
+
+/// How long a scan that is told to stop goes on in search of the end of a source.
+const STOPPING_TIME: Duration = Duration::from_secs(2);
+
+pub(crate) type Observer = Box<dyn FnMut(&Progress<'_>) + Send>;
+type OpenDataset = fn(&Path, &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>>;
+
+/// A scan that is ready to start.
+pub(crate) struct Request {
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) formats: Vec<Arc<dyn Format>>,
+    pub(crate) tables: Vec<Table>,
+    pub(crate) needs: Needs,
+    pub(crate) is_copy: bool,
+    pub(crate) settings: Settings,
+    pub(crate) observer: Option<Observer>,
+    pub(crate) replay: OpenDataset,
+}
+
+impl Request {
+    /// Checks the request, and only then lets the consumer prepare its output.
+    pub(crate) fn start(
+        self,
+        prepare: impl FnOnce(&Run) -> Result<Option<Arc<dyn Known>>>,
+    ) -> Result<Engine> {
+        let Self { inputs, formats, tables, needs, is_copy, settings, observer, replay } = self;
+        let plan = Plan::new(&tables, &needs)?;
+        let only_format = settings.only_format.clone();
+        let (formats, other_formats): (Vec<_>, _) = formats
+            .into_iter()
+            .partition(|format| only_format.as_ref().is_none_or(|only| only == format.name()));
+        let open_dataset = {
+            let (delivered, formats): (Vec<_>, _) = (plan.delivered().cloned().collect(), formats.clone());
+            let is_divided = settings.shard.is_some() || !settings.filter.is_empty();
+            move |folder: &Path| {
+                if is_divided {
+                    let reason = "a dataset is read whole; shards and globs apply to raw files".to_owned();
+                    return Err(Error::Dataset { path: folder.to_owned(), reason });
+                }
+                let only_format = only_format.as_deref();
+                replay(
+                    folder,
+                    &Wanted { needs: &needs, tables: &delivered, formats: &formats, only_format, is_copy },
+                )
+            }
+        };
+        let inputs = Inputs::new(inputs)?;
+        let datasets = Datasets::new(&inputs, Box::new(open_dataset))?;
+        let mut run = Run::new(formats.clone(), &settings, Workers::new(settings.useful_threads())?);
+        run.root = inputs.root().map(Path::to_owned);
+        let known = prepare(&run)?;
+
+        let budget = settings.budget_share();
+        let queue = Queue::new(run.workers, budget.clone());
+        let Settings { environment, batch_bytes, filter, shard, params, only_format, strict, stop, .. } =
+            settings;
+        let environment = Arc::new(Environment { budget, ..environment });
+        let search = Arc::new(Search {
+            environment: environment.clone(),
+            formats,
+            other_formats,
+            is_of_one_format: only_format.is_some(),
+            filter,
+            shard,
+            known,
+            left_out: LeftOut::default(),
+            listing: run.listing,
+        });
+        let rows = Arc::new(Blueprint { plan, batch_bytes, environment: environment.clone() });
+        Ok(Engine {
+            shared: Arc::new(Shared { environment, search, rows, params }),
+            is_strict: strict,
+            stop,
+            walk: Walk::new(inputs),
+            datasets,
+            queue,
+            unfinished: None,
+            report: Report::default(),
+            stopping_since: None,
+            observer,
+        })
+    }
+}
+
+pub(crate) struct Engine {
+    shared: Arc<Shared>,
+    is_strict: bool,
+    stop: Arc<AtomicBool>,
+    walk: Walk,
+    datasets: Datasets,
+    queue: Queue<Task>,
+    /// The last span so far, if its source continues.
+    unfinished: Option<Span>,
+    report: Report,
+    observer: Option<Observer>,
+    stopping_since: Option<Instant>,
+}
+
+impl Engine {
+    pub(crate) fn report(&self) -> &Report {
+        &self.report
+    }
+
+    fn must_stop(&mut self) -> bool {
+        self.stop.load(Relaxed)
+            && (self.unfinished.is_none()
+                || self.stopping_since.get_or_insert_with(Instant::now).elapsed() > STOPPING_TIME)
+    }
+
+    fn top_up(&mut self) -> Result<()> {
+        while !self.queue.is_full() {
+            let of_walk = Task::next(&mut self.walk, &self.shared)?;
+            let Some(task) = of_walk.or_else(|| self.datasets.next_task(&self.shared)) else { break };
+            self.queue.push(task);
+        }
+        Ok(())
+    }
+
+    fn next_chunk(&mut self) -> Result<Option<Chunk>> {
+        if self.must_stop() {
+            return Err(Error::Interrupted);
+        }
+        let output = loop {
+            self.top_up()?;
+            match self.queue.pop() {
+                None if self.datasets.begin_next(&mut self.walk)? => {}
+                output => break output,
+            }
+        };
+        self.report.reached_again += self.shared.search.left_out.reached_again.swap(0, Relaxed);
+        self.report.unchanged += self.shared.search.left_out.unchanged.swap(0, Relaxed);
+        self.report.add_deferred(std::mem::take(
+            &mut self.shared.search.left_out.deferred.lock().unwrap_or_else(PoisonError::into_inner),
+        ));
+        let Some(output) = output else {
+            let found = self.report.sources() + self.report.unchanged + self.report.deferred > 0;
+            return if found || self.walk.has_left_any { Ok(None) } else { Err(Error::NoSource) };
+        };
+        let (mut chunk, _lease) = output?;
+        self.settle_sources(&mut chunk)?;
+        self.report.add(&chunk);
+        if let Some(observer) = &mut self.observer {
+            let bytes_done = self.shared.environment.bytes_done.load(Relaxed);
+            observer(&Progress { report: &self.report, spans: chunk.spans(), bytes_done });
+        }
+        Ok(Some(chunk))
+    }
+
+    /// Carries each source's account across chunks, and adds the rows of the engine's own tables.
+    fn settle_sources(&mut self, chunk: &mut Chunk) -> Result<()> {
+        let mut rows = Rows::new(&self.shared.rows);
+        for span in &mut chunk.spans {
+            match (self.unfinished.take(), &self.shared.search.known) {
+                (Some(earlier), _) => {
+                    span.continue_from(earlier, self.shared.environment.limits.get(Limit::Diagnostics))
+                }
+                (None, Some(known)) => {
+                    // A dataset may be older than what the sink holds, so only raw files replace anything.
+                    let is_held = span.stored && known.holds(&span.source);
+                    span.repeat = is_held || !known.admit(&span.source);
+                    self.report.repeated += u64::from(span.repeat && !is_held);
+                    self.report.unchanged += u64::from(span.repeat);
+                }
+                (None, None) => {}
+            }
+            if span.stored {
+                self.shared.params.apply(&mut span.source);
+            }
+            if span.ended {
+                span.conclude();
+                self.datasets.note(span);
+            }
+            if self.is_strict && !span.repeat {
+                refuse_damage(span.source())?;
+            }
+            rows.enter(SourceInfo { id: span.source.id, ..SourceInfo::default() });
+            if span.ended {
+                span.source.append_to(&mut rows);
+            } else {
+                self.unfinished = Some(span.clone());
+            }
+            rows.leave(span.ended);
+        }
+        chunk.join(rows.finish()?);
+        Ok(())
+    }
+}
+
+fn refuse_damage(source: &SourceInfo) -> Result<()> {
+    match source.diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error) {
+        Some(first) => {
+            Err(Error::Damaged { location: source.location(), diagnostic: Box::new(first.clone()) })
+        }
+        None => Ok(()),
+    }
+}
+
+impl Iterator for Engine {
+    type Item = Result<Chunk>;
+
+    fn next(&mut self) -> Option<Result<Chunk>> {
+        if self.shared.environment.is_cancelled() {
+            return None;
+        }
+        self.next_chunk().inspect_err(|_| self.shared.environment.cancel()).transpose()
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.shared.environment.cancel();
+    }
+}
