@@ -14,17 +14,33 @@ pub enum Verdict {
     Deferred,
 }
 
-/// The sources that a sink already holds.
-pub trait Known: Send + Sync {
+/// What a sink already holds, so that a scan reads only what is new or has changed.
+///
+/// A sink offers this through [`Sink::incremental`](crate::Sink::incremental). It should remember each source's
+/// [`id`](SourceInfo::id), [`bytes`](SourceInfo::bytes) and [`modified`](SourceInfo::modified) as it writes it.
+/// Only [`verdict`](Self::verdict) is required. To spare the opening of an archive, remember those that
+/// [`Chunk::containers`](crate::Chunk::containers) announces, together with [`Run::scope`](crate::Run::scope).
+///
+/// What such a sink keeps is taken to stand for the raw files. A dataset among the inputs is therefore refused if
+/// it is anonymised, or was made with other options of a format.
+pub trait Incremental: Send + Sync {
     /// Asked from the scan's threads. Only the source's ids, path, size and time are filled in.
     fn verdict(&self, source: &SourceInfo) -> Verdict;
 
-    /// Whether the sink has a row of `sources` with this id. Asked from the scan's threads.
-    fn has_row(&self, source: &SourceInfo) -> bool;
+    /// Whether the sink has a row of `sources` with this id. An archive or a folder has one only if it was damaged,
+    /// and its members are then read again. Asked from the scan's threads.
+    fn has_row(&self, _source: &SourceInfo) -> bool {
+        false
+    }
 
-    /// Whether the sink holds some version of the source that it does not mean to read again.
-    fn holds(&self, source: &SourceInfo) -> bool;
+    /// Whether the sink holds some version of a source that a dataset among the inputs offers. That may be the
+    /// older one, so its spans then are [repeats](crate::Span::is_repeat).
+    fn holds(&self, source: &SourceInfo) -> bool {
+        self.verdict(source) != Verdict::Read
+    }
 
     /// Asked once for each source that was read, in order. `false` makes its spans [repeats](crate::Span::is_repeat).
-    fn admit(&self, source: &SourceInfo) -> bool;
+    fn admit(&self, _source: &SourceInfo) -> bool {
+        true
+    }
 }

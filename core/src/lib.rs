@@ -8,6 +8,7 @@
 mod aggregate;
 mod discover;
 mod exec;
+mod fold;
 mod format;
 mod incremental;
 mod io;
@@ -22,9 +23,10 @@ pub use {arrow_array, arrow_buffer, arrow_schema};
 
 pub use aggregate::Aggregator;
 pub use discover::{Input, Shard, refuse_url};
-pub use exec::{Job, Progress, Queue, Reader, Report, Run};
+pub use exec::{Call, Job, Progress, Queue, Reader, Report, Run};
+pub use fold::Fold;
 pub use format::{Claim, Format, Next, Unit, unit};
-pub use incremental::{Known, Verdict};
+pub use incremental::{Incremental, Verdict};
 pub use io::{Codec, Cursor, Data, Lease, Line, Lines, Mapping, check_line_ends, without_bom};
 pub use replay::{DATASET_MARKER, Replay, Wanted};
 pub use rows::{

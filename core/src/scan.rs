@@ -8,12 +8,14 @@ use std::sync::atomic::AtomicBool;
 
 use arrow_array::RecordBatch;
 
-use crate::aggregate::{Aggregation, Aggregator};
+use crate::aggregate::{Aggregator, Parts};
 use crate::discover::{Input, Shard};
 use crate::exec::{Engine, Observer, Progress, Reader, Report, Request, Run, Settings, Workers};
+use crate::fold::{Fold, Folding};
 use crate::format::Format;
 use crate::io::Mapping;
 use crate::replay::{Replay, Wanted};
+use crate::rows::SourceInfo;
 use crate::schema::{Error, Limit, Limits, Needs, Result, Selection, Table};
 use crate::sink::Sink;
 
@@ -186,8 +188,8 @@ impl<C: Catalog> Scan<C> {
 
     /// Sends every chunk to `sink`.
     pub fn write(self, mut sink: impl Sink) -> Result<Report> {
-        let request = Request { is_copy: sink.is_dataset(), ..self.into_request(sink.needs()) };
-        let mut engine: Engine = request.start(|run| sink.start(run).map(|()| sink.known()))?;
+        let request = self.into_request(sink.needs());
+        let mut engine: Engine = request.start(|run| sink.start(run).map(|()| sink.incremental()))?;
         for chunk in &mut engine {
             match chunk {
                 Ok(chunk) if sink.write(&chunk)?.is_break() => break,
@@ -202,18 +204,32 @@ impl<C: Catalog> Scan<C> {
         Ok(report)
     }
 
+    /// Runs `fold` on every source, and gives `take` each output in the scan's order, on the caller's thread.
+    pub fn for_each<F: Fold>(
+        self,
+        fold: F,
+        take: impl FnMut(SourceInfo, F::Output) -> Result<()>,
+    ) -> Result<Report> {
+        self.write(Folding::new(fold, take)?)
+    }
+
     /// Runs `aggregator` over every source.
     pub fn aggregate(self, aggregator: impl Aggregator) -> Result<(RecordBatch, Report)> {
-        let mut aggregation = Aggregation::new(aggregator)?;
-        let report = self.write(&mut aggregation)?;
-        Ok((aggregation.into_result()?, report))
+        let aggregator = Arc::new(aggregator);
+        let (total, report) = self.merge_all(&aggregator)?;
+        Ok((aggregator.finish(total)?, report))
     }
 
     /// Runs `aggregator`, and gives its total instead of the table that it would make of it.
     pub fn total<A: Aggregator>(self, aggregator: A) -> Result<(A::Total, Report)> {
-        let mut aggregation = Aggregation::new(aggregator)?;
-        let report = self.write(&mut aggregation)?;
-        Ok((aggregation.total, report))
+        self.merge_all(&Arc::new(aggregator))
+    }
+
+    fn merge_all<A: Aggregator>(self, aggregator: &Arc<A>) -> Result<(A::Total, Report)> {
+        let mut total = A::Total::default();
+        let merge = |source, part| aggregator.merge(&mut total, &source, part);
+        let report = self.for_each(Parts(aggregator.clone()), merge)?;
+        Ok((total, report))
     }
 
     /// The limits that apply.
@@ -238,7 +254,7 @@ impl<C: Catalog> Scan<C> {
     fn into_request(self, needs: Needs) -> Request {
         let tables = self.tables();
         let Self { inputs, formats, settings, observer, .. } = self;
-        Request { inputs, formats, tables, needs, is_copy: false, settings, observer, replay: C::replay }
+        Request { inputs, formats, tables, needs, settings, observer, replay: C::replay }
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use crate::exec::Run;
-use crate::incremental::Known;
+use crate::incremental::Incremental;
 use crate::rows::Chunk;
 use crate::schema::{Needs, Result};
 
@@ -20,15 +20,8 @@ pub trait Sink {
         Ok(())
     }
 
-    /// Whether later scans take what it writes for the sources themselves.
-    #[doc(hidden)]
-    fn is_dataset(&self) -> bool {
-        false
-    }
-
-    /// The sources that need not be read again. Asked once, after the start.
-    #[doc(hidden)]
-    fn known(&self) -> Option<Arc<dyn Known>> {
+    /// What the sink already holds, which the scan then leaves out. Asked once, after the start.
+    fn incremental(&self) -> Option<Arc<dyn Incremental>> {
         None
     }
 
@@ -53,12 +46,8 @@ impl<S: Sink + ?Sized> Sink for &mut S {
         (**self).start(run)
     }
 
-    fn is_dataset(&self) -> bool {
-        (**self).is_dataset()
-    }
-
-    fn known(&self) -> Option<Arc<dyn Known>> {
-        (**self).known()
+    fn incremental(&self) -> Option<Arc<dyn Incremental>> {
+        (**self).incremental()
     }
 
     fn write(&mut self, chunk: &Chunk) -> Result<ControlFlow<()>> {

@@ -26,9 +26,9 @@
 use std::sync::Arc;
 
 pub use tracemill_core::{
-    Aggregator, Chunk, Column, Columns, DIAGNOSTICS, Diagnostic, Error, Input, Kind, Limit, Mapping, Needs,
-    PARAMS, Progress, Reader, Report, Result, SOURCES, Selection, Severity, Shard, Sink, SourceInfo, Span,
-    Status, Table, TableBuilder, Texts, arrow_array, arrow_buffer, arrow_schema,
+    Aggregator, Chunk, Column, Columns, DIAGNOSTICS, Diagnostic, Error, Fold, Input, Kind, Limit, Mapping,
+    Needs, PARAMS, Progress, Reader, Report, Result, SOURCES, Selection, Severity, Shard, Sink, SourceInfo,
+    Span, Status, Table, TableBuilder, Texts, arrow_array, arrow_buffer, arrow_schema,
 };
 #[cfg(feature = "parquet")]
 pub use tracemill_sinks::{Compaction, Dataset, Fault, Identity, Verification};
@@ -80,9 +80,9 @@ pub mod testing;
 /// ```
 pub mod plugin {
     pub use tracemill_core::{
-        Append, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Encoding, Entry, Format, Job, Lease,
-        Limits, Line, Lines, Next, Privacy, Queue, Role, Rows, Run, Source, SourceFile, Unit, Value,
-        check_line_ends, unit, without_bom,
+        Append, Call, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Encoding, Entry, Format,
+        Incremental, Job, Lease, Limits, Line, Lines, Next, Privacy, Queue, Role, Rows, Run, Source,
+        SourceFile, Unit, Value, Verdict, check_line_ends, unit, without_bom,
     };
     #[doc(hidden)]
     pub use tracemill_core::{DATASET_MARKER, refuse_url};

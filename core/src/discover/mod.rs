@@ -28,7 +28,7 @@ pub use shard::Shard;
 pub(crate) use walk::Walk;
 
 use crate::format::Format;
-use crate::incremental::{Known, Verdict};
+use crate::incremental::{Incremental, Verdict};
 use crate::io::Environment;
 use crate::rows::SourceInfo;
 
@@ -42,7 +42,7 @@ pub(crate) struct Search {
     pub(crate) is_of_one_format: bool,
     pub(crate) filter: Filter,
     pub(crate) shard: Option<Shard>,
-    pub(crate) known: Option<Arc<dyn Known>>,
+    pub(crate) held: Option<Arc<dyn Incremental>>,
     pub(crate) left_out: LeftOut,
     /// See [`Run::listing`](crate::Run::listing).
     pub(crate) listing: Arc<AtomicU64>,
@@ -60,7 +60,7 @@ pub(crate) struct LeftOut {
 impl Search {
     /// Whether the sink has no use for the source, which then counts as done.
     fn pass_over(&self, source: &SourceInfo) -> bool {
-        match self.known.as_ref().map_or(Verdict::Read, |known| known.verdict(source)) {
+        match self.held.as_ref().map_or(Verdict::Read, |known| known.verdict(source)) {
             Verdict::Read => return false,
             Verdict::Unchanged if source.is_distrusted => return false,
             Verdict::Unchanged => drop(self.left_out.unchanged.fetch_add(1, Relaxed)),
@@ -75,6 +75,6 @@ impl Search {
     }
 
     fn has_row(&self, source: &SourceInfo) -> bool {
-        self.known.as_ref().is_some_and(|known| known.has_row(source))
+        self.held.as_ref().is_some_and(|known| known.has_row(source))
     }
 }

@@ -30,7 +30,6 @@ pub(super) struct Datasets {
 }
 
 impl Datasets {
-    /// Refuses a bad one before any work.
     pub(super) fn new(inputs: &Inputs, open: OpenDataset) -> Result<Self> {
         let named: HashMap<_, _> =
             inputs.datasets().map(|path| Ok((path.to_owned(), open(path)?))).collect::<Result<_>>()?;

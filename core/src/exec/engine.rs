@@ -6,12 +6,12 @@ use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::datasets::Datasets;
-use super::task::{Shared, Task};
+use super::task::{self, Shared, Task};
 use super::{Progress, Queue, Report, Run};
 use super::{Settings, Workers};
 use crate::discover::{Input, Inputs, LeftOut, Search, Walk};
 use crate::format::Format;
-use crate::incremental::Known;
+use crate::incremental::Incremental;
 use crate::io::Environment;
 use crate::replay::{Replay, Wanted};
 use crate::rows::{Blueprint, Chunk, Plan, Rows, SourceInfo, Span};
@@ -29,7 +29,6 @@ pub(crate) struct Request {
     pub(crate) formats: Vec<Arc<dyn Format>>,
     pub(crate) tables: Vec<Table>,
     pub(crate) needs: Needs,
-    pub(crate) is_copy: bool,
     pub(crate) settings: Settings,
     pub(crate) observer: Option<Observer>,
     pub(crate) replay: OpenDataset,
@@ -39,9 +38,9 @@ impl Request {
     /// Checks the request, and only then lets the consumer prepare its output.
     pub(crate) fn start(
         self,
-        prepare: impl FnOnce(&Run) -> Result<Option<Arc<dyn Known>>>,
+        prepare: impl FnOnce(&Run) -> Result<Option<Arc<dyn Incremental>>>,
     ) -> Result<Engine> {
-        let Self { inputs, formats, tables, needs, is_copy, settings, observer, replay } = self;
+        let Self { inputs, formats, tables, needs, settings, observer, replay } = self;
         let plan = Plan::new(&tables, &needs)?;
         let only_format = settings.only_format.clone();
         let (formats, other_formats): (Vec<_>, _) = formats
@@ -50,7 +49,7 @@ impl Request {
         let open_dataset = {
             let (delivered, formats): (Vec<_>, _) = (plan.delivered().cloned().collect(), formats.clone());
             let is_divided = settings.shard.is_some() || !settings.filter.is_empty();
-            move |folder: &Path| {
+            move |folder: &Path, is_copy| {
                 if is_divided {
                     let reason = "a dataset is read whole; shards and globs apply to raw files".to_owned();
                     return Err(Error::Dataset { path: folder.to_owned(), reason });
@@ -63,10 +62,14 @@ impl Request {
             }
         };
         let inputs = Inputs::new(inputs)?;
-        let datasets = Datasets::new(&inputs, Box::new(open_dataset))?;
+        // A bad dataset is refused before the consumer makes anything.
+        inputs.datasets().try_for_each(|folder| open_dataset(folder, false).map(drop))?;
         let mut run = Run::new(formats.clone(), &settings, Workers::new(settings.useful_threads())?);
         run.root = inputs.root().map(Path::to_owned);
-        let known = prepare(&run)?;
+        let held = prepare(&run)?;
+        let is_copy = held.is_some();
+        let datasets = Datasets::new(&inputs, Box::new(move |folder| open_dataset(folder, is_copy)))?;
+        let candidates_per_task = task::candidates_per_task(run.threads());
 
         let budget = settings.budget_share();
         let queue = Queue::new(run.workers, budget.clone());
@@ -80,13 +83,13 @@ impl Request {
             is_of_one_format: only_format.is_some(),
             filter,
             shard,
-            known,
+            held,
             left_out: LeftOut::default(),
             listing: run.listing,
         });
         let rows = Arc::new(Blueprint { plan, batch_bytes, environment: environment.clone() });
         Ok(Engine {
-            shared: Arc::new(Shared { environment, search, rows, params }),
+            shared: Arc::new(Shared { environment, search, rows, params, candidates_per_task }),
             is_strict: strict,
             stop,
             walk: Walk::new(inputs),
@@ -168,7 +171,7 @@ impl Engine {
     fn settle_sources(&mut self, chunk: &mut Chunk) -> Result<()> {
         let mut rows = Rows::new(&self.shared.rows);
         for span in &mut chunk.spans {
-            match (self.unfinished.take(), &self.shared.search.known) {
+            match (self.unfinished.take(), &self.shared.search.held) {
                 (Some(earlier), _) => {
                     span.continue_from(earlier, self.shared.environment.limits.get(Limit::Diagnostics))
                 }

@@ -12,7 +12,7 @@ mod task;
 
 pub(crate) use engine::{Engine, Observer, Request};
 pub(crate) use queue::Workers;
-pub use queue::{Job, Queue};
+pub use queue::{Call, Job, Queue};
 pub use reader::Reader;
 pub use report::{Progress, Report};
 pub use run::Run;

@@ -9,7 +9,7 @@ use super::queue::Workers;
 use super::{Job, Queue};
 use crate::discover::{Params, Shard};
 use crate::format::Format;
-use crate::io::{Budget, LATER_CONTAINERS};
+use crate::io::{Budget, LATER_CONTAINERS, Lease};
 
 /// What a scan offers its sink. The default has no formats and runs jobs on the caller's thread.
 #[derive(Clone)]
@@ -48,55 +48,46 @@ impl Run {
     }
 
     /// The patterns that give the sources their parameters.
-    #[doc(hidden)]
     pub fn param_patterns(&self) -> impl Iterator<Item = &str> {
         self.params.patterns()
     }
 
     /// The names of the groups in those patterns.
-    #[doc(hidden)]
     pub fn param_names(&self) -> impl Iterator<Item = &str> {
         self.params.names()
     }
 
     /// The scan's share of its inputs, if it has only a share.
-    #[doc(hidden)]
     pub fn shard(&self) -> Option<Shard> {
         self.shard
     }
 
     /// The formats and globs in words. Scans of equal scope take the same members from an archive.
-    #[doc(hidden)]
     pub fn scope(&self) -> &str {
         &self.scope
     }
 
     /// Whether globs or a choice of format leave out some of the inputs.
-    #[doc(hidden)]
     pub fn is_filtered(&self) -> bool {
         self.is_filtered
     }
 
     /// The formats that the scan reads.
-    #[doc(hidden)]
     pub fn formats(&self) -> impl Iterator<Item = &dyn Format> {
         self.formats.iter().map(|format| &**format)
     }
 
     /// The names of the formats and containers that decide whether a file is skipped.
-    #[doc(hidden)]
     pub fn readable_kinds(&self) -> impl Iterator<Item = &str> {
         readable_kinds(&self.formats)
     }
 
     /// The deepest path that has all the named inputs at or below it.
-    #[doc(hidden)]
     pub fn root(&self) -> Option<&Path> {
         self.root.as_deref()
     }
 
     /// For a shard that has ended: a hash of the paths that it found, those of the other shards included.
-    #[doc(hidden)]
     pub fn listing(&self) -> u64 {
         self.listing.load(Ordering::Relaxed)
     }
@@ -104,6 +95,21 @@ impl Run {
     /// The sink's share of the memory budget, in bytes.
     pub fn memory(&self) -> usize {
         self.budget.limit()
+    }
+
+    /// The threads that its queues run on.
+    pub fn threads(&self) -> usize {
+        self.workers.threads()
+    }
+
+    /// Counts what waits for a job, or for the sink, against the sink's share of the budget.
+    pub fn lease(&self, bytes: usize) -> Lease {
+        self.budget.lease(bytes)
+    }
+
+    /// Whether running jobs and leases have used up that share.
+    pub fn is_short_of_memory(&self) -> bool {
+        !self.budget.has_room_for(0)
     }
 
     /// A queue on the scan's threads, under the sink's share of the budget.

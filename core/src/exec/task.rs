@@ -13,10 +13,14 @@ use crate::replay::Replay;
 use crate::rows::{Blueprint, Chunk, Mark, Rows, SourceInfo};
 use crate::schema::{Result, guarded};
 
-/// Enough small files to repay the cost per batch of the thousand columns that they can fill.
-const CANDIDATES_PER_TASK: usize = 512;
-/// A source up to this size is not worth spreading over threads.
-const SMALL_SOURCE_BYTES: u64 = 256 << 10;
+/// Enough small files to repay the cost per batch of the thousand columns that they can fill. Many threads
+/// take fewer, or an archive of middling size would not have a few tasks for each.
+pub(super) fn candidates_per_task(threads: usize) -> usize {
+    (4096 / threads).clamp(64, 512)
+}
+
+/// A source of up to this part of a window, 256 KiB by default, is not worth spreading over threads.
+const SMALL_SOURCES_PER_WINDOW: u64 = 4;
 /// What a unit may allocate without declaring it: a window and an inflated stream.
 const UNIT_ALLOWANCE: usize = 6 << 20;
 
@@ -26,6 +30,7 @@ pub(super) struct Shared {
     pub(super) search: Arc<Search>,
     pub(super) rows: Arc<Blueprint>,
     pub(super) params: Params,
+    pub(super) candidates_per_task: usize,
 }
 
 /// Consecutive units of one source.
@@ -67,7 +72,7 @@ impl Task {
     /// The next task of the walk.
     pub(super) fn next(walk: &mut Walk, shared: &Arc<Shared>) -> Result<Option<Self>> {
         let mut candidates = VecDeque::new();
-        while candidates.len() < CANDIDATES_PER_TASK
+        while candidates.len() < shared.candidates_per_task
             && let Some(candidate) = walk.next(&shared.search)?
         {
             candidates.push_back(candidate);
@@ -104,7 +109,7 @@ impl Job for Task {
         let (chunk, rest) = match work {
             Work::Parse { units, candidates } => parse(&shared, units, candidates),
             Work::Extract(mut archive) => {
-                let members = archive.extract(CANDIDATES_PER_TASK, shared.rows.batch_bytes as u64);
+                let members = archive.extract(shared.candidates_per_task, shared.rows.batch_bytes as u64);
                 (Ok(Chunk::default()), Work::after_extraction(members, archive))
             }
             Work::Replay(mut replay, taken, lease) => {
@@ -150,7 +155,7 @@ fn parse(
             }
             Opened::Archive(mut archive) => {
                 // The members of small archives share batches, as small files do.
-                let members = archive.extract(CANDIDATES_PER_TASK, shared.rows.batch_bytes as u64);
+                let members = archive.extract(shared.candidates_per_task, shared.rows.batch_bytes as u64);
                 if archive.has_ended() {
                     next = members.into()
                 } else {
@@ -162,7 +167,7 @@ fn parse(
         };
         if let Some(Ready { mut info, unit, bytes }) = source {
             shared.params.apply(&mut info);
-            let is_small = bytes <= SMALL_SOURCE_BYTES;
+            let is_small = bytes <= shared.environment.window_bytes as u64 / SMALL_SOURCES_PER_WINDOW;
             let units = Units { source: info, units: [unit].into(), is_small, ends_source: true };
             rest = units.run_opened(&mut rows, &mut mark);
         }

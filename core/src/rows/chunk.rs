@@ -54,8 +54,7 @@ impl Span {
         self.ended
     }
 
-    /// Whether the sink's [`Known`](crate::Known) has declined the source, so that its rows are not to be written.
-    #[doc(hidden)]
+    /// Whether the sink's [`Incremental`](crate::Incremental) has declined the source, so that its rows are not to be written.
     pub fn is_repeat(&self) -> bool {
         self.repeat
     }
@@ -124,6 +123,7 @@ struct Batch {
     rows: Arc<RecordBatch>,
     /// Where the latest slice that [`Chunk::push_stored`] took from it ends.
     taken_to: usize,
+    bytes: usize,
 }
 
 /// The batches of one task, in row order, with the sources that they belong to.
@@ -142,7 +142,6 @@ impl Chunk {
 
     /// The archives whose last member lies in this chunk or before it, and the folders that the sink knew
     /// as unreadable and that no longer are.
-    #[doc(hidden)]
     pub fn containers(&self) -> &[SourceInfo] {
         &self.containers
     }
@@ -178,13 +177,11 @@ impl Chunk {
     }
 
     /// For a [`Replay`](crate::Replay): starts the span of a source that is read back from storage.
-    #[doc(hidden)]
     pub fn begin_stored(&mut self, source: SourceInfo) {
         self.spans.push(Span { stored: true, ..Span::new(source) });
     }
 
     /// For a [`Replay`](crate::Replay): gives some rows of `batch` to the latest span.
-    #[doc(hidden)]
     pub fn push_stored(&mut self, table: &Table, batch: &Arc<RecordBatch>, rows: Range<usize>) {
         let continues = |known: &Batch| Arc::ptr_eq(&known.rows, batch) && known.taken_to == rows.start;
         let index =
@@ -196,18 +193,22 @@ impl Chunk {
     }
 
     /// For a [`Replay`](crate::Replay): ends the source of the latest span.
-    #[doc(hidden)]
     pub fn end_stored(&mut self) {
         self.spans.last_mut().into_iter().for_each(|span| span.ended = true);
     }
 
     /// The bytes that the batches keep alive.
     pub fn memory(&self) -> usize {
-        self.batches.iter().map(|batch| batch.rows.get_array_memory_size()).sum()
+        self.batches.iter().map(|batch| batch.bytes).sum()
     }
 
     pub(crate) fn add_batch(&mut self, table: &Table, rows: Arc<RecordBatch>) -> usize {
-        self.batches.push(Batch { table: table.clone(), rows, taken_to: 0 });
+        self.batches.push(Batch {
+            table: table.clone(),
+            bytes: rows.get_array_memory_size(),
+            rows,
+            taken_to: 0,
+        });
         self.batches.len() - 1
     }
 

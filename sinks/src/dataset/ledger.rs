@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tracemill_core::{Known, Result, Run, Severity, SourceInfo, Verdict};
+use tracemill_core::{Incremental, Result, Run, Severity, SourceInfo, Verdict};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::anonymize::Key;
@@ -105,7 +105,7 @@ impl Ledger {
     }
 }
 
-impl Known for Ledger {
+impl Incremental for Ledger {
     fn verdict(&self, source: &SourceInfo) -> Verdict {
         let stamp = self.stamp(source);
         let is_current = self.entries(source).any(|entry| !entry.is_stale && Some(entry.stamp) == stamp);

@@ -19,7 +19,9 @@ mod replay;
 mod schemas;
 mod segment;
 mod shards;
+mod sorting;
 mod spill;
+mod staging;
 mod store;
 mod verify;
 mod writer;
@@ -35,7 +37,7 @@ use layout::Layout;
 pub use options::Identity;
 use options::{FORMAT_VERSION, Options, format_options};
 pub use replay::replay;
-use tracemill_core::{Catalog, Chunk, Known, Needs, Result, Run, Scan, Sink, Table, refuse_url};
+use tracemill_core::{Catalog, Chunk, Incremental, Needs, Result, Run, Scan, Sink, Table, refuse_url};
 pub use verify::{Fault, Verification};
 use writer::Writer;
 
@@ -137,11 +139,7 @@ impl Sink for Dataset {
         Ok(())
     }
 
-    fn is_dataset(&self) -> bool {
-        true
-    }
-
-    fn known(&self) -> Option<Arc<dyn Known>> {
+    fn incremental(&self) -> Option<Arc<dyn Incremental>> {
         Some(self.writer.as_ref()?.ledger.clone())
     }
 

@@ -4,15 +4,18 @@
 //! so neither open files nor memory grow with the number of partitions, in whatever order sources come.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
-use arrow_array::RecordBatch;
-use tracemill_core::{Result, Run, Table};
+use tracemill_core::{Call, Chunk, Queue, Result, Run, Table};
 
+use super::anonymize::Key;
 use super::layout::Layout;
 use super::manifest::{Manifest, SEGMENT_BYTES, SEGMENT_SOURCES, new_name};
 use super::partition::Partition;
 use super::segment::StagedSegment;
-use super::spill::{Pieces, Spill};
+use super::sorting::{Share, Sorted};
+use super::spill::{self, Piece, Spill};
+use super::staging::Staging;
 
 /// A partition with this much waiting is worth a segment, and takes the place of the one being written.
 const PROMOTION_BYTES: u64 = 64 << 20;
@@ -30,26 +33,43 @@ pub(super) struct Account {
 }
 
 #[derive(Default)]
-struct Waiting {
-    account: Account,
-    tables: Vec<(Table, Pieces)>,
+pub(super) struct Waiting {
+    pub(super) account: Account,
+    pub(super) tables: Vec<(Table, Vec<Piece>)>,
+}
+
+/// What a job has made of one partition's share of a chunk.
+struct SortedShare {
+    partition: Partition,
+    /// Its part of the chunk's size.
+    bytes: usize,
+    tables: Result<Vec<(Table, Sorted)>>,
 }
 
 pub(super) struct Pending {
     layout: Layout,
     run: Run,
+    key: Option<Key>,
+    sorting: Queue<Call<SortedShare>>,
+    /// The size of the chunks in that queue.
+    sorting_bytes: usize,
     live: Option<(StagedSegment, Account)>,
     waiting: BTreeMap<Partition, Waiting>,
-    spill: Option<Spill>,
+    spill: Option<Arc<Spill>>,
 }
 
 impl Pending {
-    pub(super) fn new(layout: &Layout, run: &Run) -> Self {
-        Self { layout: layout.clone(), run: run.clone(), live: None, waiting: BTreeMap::new(), spill: None }
-    }
-
-    fn live_for(&mut self, partition: &Partition) -> Option<&mut (StagedSegment, Account)> {
-        self.live.as_mut().filter(|(segment, _)| segment.manifest.partition == *partition)
+    pub(super) fn new(layout: &Layout, run: &Run, key: Option<Key>) -> Self {
+        Self {
+            layout: layout.clone(),
+            run: run.clone(),
+            key,
+            sorting: run.queue(),
+            sorting_bytes: 0,
+            live: None,
+            waiting: BTreeMap::new(),
+            spill: None,
+        }
     }
 
     pub(super) fn account(&mut self, partition: &Partition) -> &mut Account {
@@ -59,44 +79,95 @@ impl Pending {
         }
     }
 
-    pub(super) fn write(&mut self, partition: &Partition, table: &Table, batch: RecordBatch) -> Result<()> {
-        if self.live.is_none() && self.spill.is_none() {
-            self.promote(partition)?;
+    /// Takes some spans of a chunk, by their partitions.
+    pub(super) fn write(&mut self, chunk: &Chunk, shares: BTreeMap<Partition, Share>) -> Result<()> {
+        let shared_chunk = std::cell::LazyCell::new(|| Arc::new(chunk.clone()));
+        for (partition, share) in shares {
+            if self.live.is_none() && self.spill.is_none() {
+                self.promote(&partition)?;
+            }
+            let is_live =
+                self.live.as_ref().is_some_and(|(segment, _)| segment.manifest.partition == partition);
+            if is_live && self.key.is_none() && share.is_most_of(chunk) && self.sorting.is_empty() {
+                // Slicing takes less than a job would.
+                self.place(&partition, share.sort(chunk, None, None)?)?;
+                continue;
+            }
+            if !is_live && self.spill.is_none() {
+                self.spill = Some(Arc::new(Spill::new(self.layout.staging())?));
+            }
+            let (key, spill) = (self.key.clone(), self.spill.clone().filter(|_| !is_live));
+            let (chunk, bytes) =
+                (Arc::clone(&shared_chunk), chunk.memory() / chunk.spans().len() * share.spans());
+            self.sorting_bytes += bytes;
+            self.sorting.push(Call::new(bytes, move || SortedShare {
+                partition,
+                bytes,
+                tables: share.sort(&chunk, key.as_ref(), spill.as_deref()),
+            }));
+            while (self.sorting.is_full() || self.sorting_bytes > self.run.memory() / 4)
+                && self.place_next()?
+            {}
         }
-        if let Some((segment, _)) = self.live_for(partition) {
-            return segment.write(table.name(), batch);
+        Ok(())
+    }
+
+    /// Waits for the oldest share, and returns whether there was one.
+    fn place_next(&mut self) -> Result<bool> {
+        let Some(SortedShare { partition, bytes, tables }) = self.sorting.pop() else { return Ok(false) };
+        self.sorting_bytes -= bytes;
+        self.place(&partition, tables?).map(|()| true)
+    }
+
+    fn place(&mut self, partition: &Partition, tables: Vec<(Table, Sorted)>) -> Result<()> {
+        for (table, rows) in tables {
+            match rows {
+                Sorted::Ready(batch) => {
+                    let (segment, _) = self.live.as_mut().expect("a segment stays until its rows are placed");
+                    segment.write(table.name(), batch)?;
+                }
+                Sorted::Spilled(piece) => {
+                    let tables = &mut self.waiting.entry(partition.clone()).or_default().tables;
+                    match tables.iter_mut().find(|(known, _)| *known == table) {
+                        Some((_, pieces)) => pieces.push(piece),
+                        None => tables.push((table, vec![piece])),
+                    }
+                }
+            }
         }
-        let spill = match &mut self.spill {
-            Some(spill) => spill,
-            none => none.insert(Spill::new(self.layout.staging())?),
-        };
-        let tables = &mut self.waiting.entry(partition.clone()).or_default().tables;
-        let position = tables.iter().position(|(known, _)| known == table).unwrap_or_else(|| {
-            tables.push((table.clone(), Pieces::default()));
-            tables.len() - 1
-        });
-        spill.put(&batch, &mut tables[position].1)
+        Ok(())
     }
 
     pub(super) fn deserves_promotion(&self, partition: &Partition) -> bool {
-        let bytes = |waiting: &Waiting| waiting.tables.iter().map(|(_, pieces)| pieces.bytes()).sum::<u64>();
+        let bytes =
+            |waiting: &Waiting| waiting.tables.iter().map(|(_, pieces)| spill::bytes_of(pieces)).sum::<u64>();
         self.waiting.get(partition).is_some_and(|waiting| bytes(waiting) >= PROMOTION_BYTES)
     }
 
-    /// Starts the partition's segment with what has waited. No other may be open.
-    pub(super) fn promote(&mut self, partition: &Partition) -> Result<()> {
-        let manifest = Manifest {
+    fn new_manifest(&self, partition: Partition) -> Manifest {
+        Manifest {
             segment: new_name(self.run.shard()),
-            partition: partition.clone(),
+            partition,
             formats: self.run.readable_kinds().map(str::to_owned).collect(),
             ..Manifest::default()
-        };
-        let mut segment = StagedSegment::new(&self.layout, &self.run, manifest)?;
+        }
+    }
+
+    /// Starts the partition's segment with what has waited. Any other must have been taken.
+    pub(super) fn promote(&mut self, partition: &Partition) -> Result<()> {
+        let mut segment = StagedSegment::new(&self.layout, &self.run, self.new_manifest(partition.clone()))?;
         let Waiting { account, tables } = self.waiting.remove(partition).unwrap_or_default();
-        if let Some(spill) = &self.spill {
-            for (table, pieces) in &tables {
-                spill.take(table, pieces, |batch| segment.write(table.name(), batch))?;
+        for ((table, pieces), spill) in tables.iter().zip(self.spill.iter().cycle()) {
+            let mut queue = self.run.queue();
+            let mut write = |batch: Result<_>| segment.write(table.name(), batch?);
+            for pieces in spill::batches_of(pieces) {
+                let (spill, table, pieces) = (spill.clone(), table.clone(), pieces.to_vec());
+                queue.push(Call::new(2 * spill::bytes_of(&pieces) as usize, move || {
+                    spill.take(&table, &pieces)
+                }));
+                queue.pop_if_full().map_or(Ok(()), &mut write)?;
             }
+            std::iter::from_fn(|| queue.pop()).try_for_each(write)?;
         }
         if self.waiting.is_empty() {
             self.spill = None;
@@ -113,11 +184,17 @@ impl Pending {
             || self.spill.as_ref().is_some_and(|spill| spill.len() >= MOST_SPILL_BYTES)
     }
 
-    pub(super) fn take_live(&mut self) -> Option<(StagedSegment, Account)> {
-        self.live.take()
+    /// The segment that is being written, with all its rows so far.
+    pub(super) fn take_live(&mut self) -> Result<Option<(StagedSegment, Account)>> {
+        while self.place_next()? {}
+        Ok(self.live.take())
     }
 
-    pub(super) fn first_waiting(&self) -> Option<Partition> {
-        self.waiting.keys().next().cloned()
+    /// Every partition that waits.
+    pub(super) fn take_waiting(&mut self) -> Result<Staging> {
+        while self.place_next()? {}
+        let waiting = std::mem::take(&mut self.waiting).into_iter();
+        let segments = waiting.map(|(partition, waiting)| (self.new_manifest(partition), waiting)).collect();
+        Ok(Staging::new(&self.layout, &self.run, self.spill.take(), segments))
     }
 }

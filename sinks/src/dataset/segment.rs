@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::io::BufWriter;
+use std::path::Path;
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Columns, Error, Result, Run};
+use tracemill_core::{Call, Columns, Error, Result, Run};
 
 use super::cursor::TableCursor;
 use super::disk::{self, NewFile};
@@ -13,7 +14,7 @@ use super::manifest::{Manifest, TableFile};
 use super::schemas::tables_of;
 use super::spill::gather;
 use super::verify::check_bytes;
-use crate::parquet::ParquetFiles;
+use crate::parquet::{File, ParquetFiles};
 
 const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
@@ -22,15 +23,16 @@ pub(super) type Without<'a> = (&'a Manifest, &'a HashSet<i64>);
 
 pub(super) struct StagedSegment {
     layout: Layout,
+    run: Run,
     pub(super) manifest: Manifest,
     /// Numbered as in the manifest.
-    files: ParquetFiles<BufWriter<NewFile>>,
+    files: ParquetFiles<Staged>,
 }
 
 impl StagedSegment {
     pub(super) fn new(layout: &Layout, run: &Run, manifest: Manifest) -> Result<Self> {
         disk::create_folder(&layout.staging().join(&manifest.segment))?;
-        Ok(Self { layout: layout.clone(), manifest, files: ParquetFiles::new(run) })
+        Ok(Self { layout: layout.clone(), run: run.clone(), manifest, files: ParquetFiles::new(run) })
     }
 
     /// Stages one segment with the sources of several of one partition, in the current schemas of the run's tables.
@@ -85,14 +87,13 @@ impl StagedSegment {
         let written = match self.manifest.files.iter().position(|file| file.table == table) {
             Some(number) => self.files.write(number, batch),
             None => {
-                let file = NewFile::create(&self.layout.staged_file(&self.manifest, table))?;
+                let file = create(&self.layout.staged_file(&self.manifest, table))?;
                 self.manifest.files.push(TableFile { table: table.to_owned(), ..TableFile::default() });
-                let number =
-                    self.files.add(BufWriter::with_capacity(WRITE_BUFFER_BYTES, file), batch.schema());
+                let number = self.files.add(file, batch.schema());
                 number.and_then(|number| self.files.write(number, batch))
             }
         };
-        written.map_err(|error| self.name_dataset(error))
+        written.map_err(name_dataset(&self.layout))
     }
 
     pub(super) fn written_bytes(&self) -> u64 {
@@ -101,19 +102,36 @@ impl StagedSegment {
 
     /// Completes and syncs the files. What remains is to commit the manifest.
     pub(super) fn close(mut self) -> Result<Manifest> {
-        let files = self.files.close().map_err(|error| self.name_dataset(error))?;
-        for (entry, (writer, rows)) in self.manifest.files.iter_mut().zip(files) {
-            let synced = writer.into_inner().map_err(|error| error.into_error()).and_then(NewFile::finish);
-            (entry.bytes, entry.checksum) = synced.map_err(Error::at(self.layout.root()))?;
-            entry.rows = rows;
+        let mut queue = self.run.queue();
+        let files = self.files.flush().map_err(name_dataset(&self.layout))?;
+        for (file, entry) in files.into_iter().zip(std::mem::take(&mut self.manifest.files)) {
+            queue.push(Call::new(0, move || complete(file, entry.table)));
+        }
+        while let Some(entry) = queue.pop() {
+            self.manifest.files.push(entry.map_err(name_dataset(&self.layout))?);
         }
         Ok(self.manifest)
     }
+}
 
-    fn name_dataset(&self, error: Error) -> Error {
-        match error {
-            Error::Output(cause) => Error::at(self.layout.root())(cause),
-            other => other,
-        }
+pub(super) type Staged = BufWriter<NewFile>;
+
+pub(super) fn create(path: &Path) -> Result<Staged> {
+    Ok(BufWriter::with_capacity(WRITE_BUFFER_BYTES, NewFile::create(path)?))
+}
+
+/// Writes a file's footer, and syncs it.
+pub(super) fn complete(file: File<Staged>, table: String) -> Result<TableFile> {
+    let (writer, rows) = file.close()?;
+    let synced = writer.into_inner().map_err(|error| error.into_error()).and_then(NewFile::finish);
+    let (bytes, checksum) = synced.map_err(Error::Output)?;
+    Ok(TableFile { table, rows, bytes, checksum })
+}
+
+/// For `map_err`: a Parquet writer does not know where it writes.
+pub(super) fn name_dataset(layout: &Layout) -> impl FnOnce(Error) -> Error {
+    |error| match error {
+        Error::Output(cause) => Error::at(layout.root())(cause),
+        other => other,
     }
 }

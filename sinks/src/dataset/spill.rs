@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch};
@@ -32,36 +33,43 @@ pub(super) fn gather(batches: &[RecordBatch]) -> Result<RecordBatch> {
 }
 
 /// Where some rows of one table wait.
-#[derive(Default)]
-pub(super) struct Pieces(Vec<Range<u64>>);
+pub(super) type Piece = Range<u64>;
 
-impl Pieces {
-    pub(super) fn bytes(&self) -> u64 {
-        bytes_of(&self.0)
-    }
-}
-
-fn bytes_of(pieces: &[Range<u64>]) -> u64 {
+pub(super) fn bytes_of(pieces: &[Piece]) -> u64 {
     pieces.iter().map(|piece| piece.end - piece.start).sum()
 }
 
-/// A file without a name, which vanishes with the process.
+/// Consecutive pieces that are each worth a batch.
+pub(super) fn batches_of(pieces: &[Piece]) -> impl Iterator<Item = &[Piece]> {
+    let mut bytes = 0;
+    pieces.split_inclusive(move |piece| {
+        bytes += piece.end - piece.start;
+        let is_enough = bytes >= BATCH_BYTES;
+        if is_enough {
+            bytes = 0;
+        }
+        is_enough
+    })
+}
+
+/// A file without a name, which vanishes with the process. Any number of threads can use it at once.
 pub(super) struct Spill {
     folder: PathBuf,
     file: File,
-    len: u64,
+    len: AtomicU64,
 }
 
 impl Spill {
     pub(super) fn new(folder: PathBuf) -> Result<Self> {
-        Ok(Self { file: tempfile::tempfile_in(&folder).map_err(Error::at(&folder))?, folder, len: 0 })
+        let file = tempfile::tempfile_in(&folder).map_err(Error::at(&folder))?;
+        Ok(Self { file, folder, len: AtomicU64::new(0) })
     }
 
     pub(super) fn len(&self) -> u64 {
-        self.len
+        self.len.load(Relaxed)
     }
 
-    pub(super) fn put(&mut self, batch: &RecordBatch, pieces: &mut Pieces) -> Result<()> {
+    pub(super) fn put(&self, batch: &RecordBatch) -> Result<Piece> {
         // Names and descriptions would outweigh the rows of a small piece.
         let bare = batch.columns().iter().map(|array| Field::new("", array.data_type().clone(), true));
         let schema = Arc::new(Schema::new(bare.collect::<Vec<_>>()));
@@ -70,30 +78,21 @@ impl Spill {
         let mut writer = StreamWriter::try_new_with_options(bytes, &schema, options)?;
         writer.write(&RecordBatch::try_new(schema, batch.columns().to_vec())?)?;
         let bytes = writer.into_inner()?;
-        self.file.write_all_at(&bytes, self.len).map_err(Error::at(&self.folder))?;
-        pieces.0.push(self.len..self.len + bytes.len() as u64);
-        self.len += bytes.len() as u64;
-        Ok(())
+        let start = self.len.fetch_add(bytes.len() as u64, Relaxed);
+        self.file.write_all_at(&bytes, start).map_err(Error::at(&self.folder))?;
+        Ok(start..start + bytes.len() as u64)
     }
 
-    pub(super) fn take(
-        &self,
-        table: &Table,
-        pieces: &Pieces,
-        mut write: impl FnMut(RecordBatch) -> Result<()>,
-    ) -> Result<()> {
-        let (mut batches, mut first) = (Vec::new(), 0);
-        for (position, piece) in pieces.0.iter().enumerate() {
+    /// The rows of one or more pieces.
+    pub(super) fn take(&self, table: &Table, pieces: &[Piece]) -> Result<RecordBatch> {
+        let mut batches = Vec::new();
+        for piece in pieces {
             let mut bytes = vec![0; (piece.end - piece.start) as usize];
             self.file.read_exact_at(&mut bytes, piece.start).map_err(Error::at(&self.folder))?;
             for batch in StreamReader::try_new(&bytes[..], None)? {
                 batches.push(RecordBatch::try_new(table.schema(), batch?.columns().to_vec())?);
             }
-            if position + 1 == pieces.0.len() || bytes_of(&pieces.0[first..=position]) >= BATCH_BYTES {
-                write(gather(&std::mem::take(&mut batches))?)?;
-                first = position + 1;
-            }
         }
-        Ok(())
+        if batches.len() == 1 { Ok(batches.remove(0)) } else { gather(&batches) }
     }
 }

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use arrow_array::RecordBatch;
 use tracemill_core::{Chunk, Result, Run, SourceInfo, Span, Status, Table};
 
 use super::anonymize::Key;
@@ -22,7 +21,7 @@ use super::pending::{Account, Pending, Superseded};
 use super::schemas::{Fit, tables_of};
 use super::segment::StagedSegment;
 use super::shards::Attendance;
-use super::spill::gather;
+use super::sorting::Share;
 use super::store::Store;
 
 /// The time between commits is the run's age, within these bounds. A kill then costs at most half the
@@ -86,8 +85,8 @@ impl Writer {
         let met = fits()?.into_iter().filter(is_met);
         let tables_met = met.map(|(table, fit)| (table.name().to_owned(), (table.clone(), fit))).collect();
         Ok(Self {
+            pending: Pending::new(layout, run, key.clone()),
             ledger: Arc::new(Ledger::load(layout, &manifests, archives_read, options.identity, key, run)?),
-            pending: Pending::new(layout, run),
             some_partition: manifests.first().map(|manifest| manifest.partition.clone()),
             options,
             run: run.clone(),
@@ -108,10 +107,10 @@ impl Writer {
     pub(super) fn write(&mut self, chunk: &Chunk) -> Result<()> {
         let spans = chunk.spans();
         let ended = spans.iter().take_while(|span| span.has_ended()).count();
-        self.write_spans(chunk, 0..ended)?;
         if ended > 0 {
             self.unfinished = None;
         }
+        self.write_spans(chunk, 0..ended)?;
         chunk.containers().iter().for_each(|container| self.add_container(container, spans));
         if self.unfinished.is_none() && (self.pending.is_full() || self.started.elapsed() >= self.next_commit)
         {
@@ -121,34 +120,20 @@ impl Writer {
     }
 
     fn write_spans(&mut self, chunk: &Chunk, spans: std::ops::Range<usize>) -> Result<()> {
-        let mut stretches: BTreeMap<Partition, Vec<std::ops::Range<usize>>> = BTreeMap::new();
+        let mut shares: BTreeMap<Partition, Share> = BTreeMap::new();
         for position in spans {
             let Some(partition) = self.add_span(chunk, &chunk.spans()[position]) else { continue };
-            let stretches = stretches.entry(partition).or_default();
-            match stretches.last_mut().filter(|last| last.end == position) {
+            let Share(ranges) = shares.entry(partition).or_insert(Share(Vec::new()));
+            match ranges.last_mut().filter(|last| last.end == position) {
                 Some(last) => last.end += 1,
-                None => stretches.push(position..position + 1),
+                None => ranges.push(position..position + 1),
             }
         }
-        for (partition, stretches) in &stretches {
-            let is_most_of_chunk = matches!(&stretches[..], [only] if 2 * only.len() >= chunk.spans().len());
-            let mut tables: BTreeMap<&str, (&Table, Vec<RecordBatch>)> = BTreeMap::new();
-            for (table, batch) in stretches.iter().flat_map(|stretch| chunk.batches_of(stretch.clone())) {
-                tables.entry(table.name()).or_insert((table, Vec::new())).1.push(batch);
-            }
-            for (table, batches) in tables.into_values() {
-                // A few rows are copied, or they would keep the whole chunk alive.
-                for batch in if is_most_of_chunk { batches } else { vec![gather(&batches)?] } {
-                    let batch =
-                        self.ledger.key().map_or(Ok(batch.clone()), |key| key.batch(table, &batch))?;
-                    self.pending.write(partition, table, batch)?;
-                }
-            }
-        }
-        if let Some(partition) = stretches.keys().find(|partition| self.pending.deserves_promotion(partition))
-        {
+        let grown = shares.keys().find(|partition| self.pending.deserves_promotion(partition)).cloned();
+        self.pending.write(chunk, shares)?;
+        if let Some(partition) = grown {
             self.commit_live()?;
-            self.pending.promote(partition)?;
+            self.pending.promote(&partition)?;
         }
         Ok(())
     }
@@ -223,10 +208,11 @@ impl Writer {
 
     /// Commits every source that has ended.
     pub(super) fn commit(&mut self) -> Result<()> {
+        let mut staging = self.pending.take_waiting()?;
+        staging.start()?;
         self.commit_live()?;
-        while let Some(partition) = self.pending.first_waiting() {
-            self.pending.promote(&partition)?;
-            self.commit_live()?;
+        while let Some((manifest, account)) = staging.next()? {
+            self.commit_segment(manifest, account)?;
         }
         let cleared = std::mem::take(&mut self.cleared);
         self.remove(cleared)?;
@@ -244,17 +230,24 @@ impl Writer {
         Ok(())
     }
 
-    /// Changed sources leave their old segments first. After a kill in between they are simply new.
     fn commit_live(&mut self) -> Result<()> {
-        let Some((segment, Account { sources, retry, supersedes })) = self.pending.take_live() else {
-            return Ok(());
-        };
-        if sources == 0
-            && self.unfinished.as_ref().is_some_and(|(partition, _)| *partition == segment.manifest.partition)
-        {
+        match self.pending.take_live()? {
+            Some((segment, account)) if account.sources > 0 => self.commit_segment(segment.close()?, account),
+            // It has only the start of a source. What is staged of it goes with the next recovery.
+            _ => Ok(()),
+        }
+    }
+
+    /// Changed sources leave their old segments first. After a kill in between they are simply new.
+    fn commit_segment(
+        &mut self,
+        manifest: Manifest,
+        Account { sources, retry, supersedes }: Account,
+    ) -> Result<()> {
+        if sources == 0 {
             return Ok(());
         }
-        let mut manifest = Manifest { retry, ..segment.close()? };
+        let mut manifest = Manifest { retry, ..manifest };
         if let Some((_, id)) =
             self.unfinished.as_ref().filter(|(partition, _)| *partition == manifest.partition)
         {

@@ -29,7 +29,7 @@ use parquet::errors::ParquetError;
 use parquet::file::properties::{DEFAULT_CREATED_BY, EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnPath;
-use row_group::{Encoded, Encoders, RowGroup};
+use row_group::{Encoded, EncodedColumn, Encoders, Part};
 use tracemill_core::{Encoding, Error, Queue, Result, Run};
 
 /// Bounds on a row group's size in Arrow.
@@ -81,7 +81,7 @@ fn with_plain_strings(schema: &Schema) -> Schema {
     Schema::new(schema.fields().iter().map(plain).collect::<Vec<_>>()).with_metadata(schema.metadata.clone())
 }
 
-struct File<W: Write + Send> {
+pub(crate) struct File<W: Write + Send> {
     writer: SerializedFileWriter<FooterWriter<W>>,
     encoders: Arc<Encoders>,
     buffered: Vec<RecordBatch>,
@@ -91,14 +91,18 @@ struct File<W: Write + Send> {
 }
 
 impl<W: Write + Send> File<W> {
-    fn close(self) -> Result<(W, u64)> {
+    /// Writes the footer, and returns the row count too.
+    pub(crate) fn close(self) -> Result<(W, u64)> {
         Ok((footer::finish(self.writer)?, self.rows))
     }
 }
 
 pub(crate) struct ParquetFiles<W: Write + Send> {
     files: Vec<File<W>>,
-    queue: Queue<RowGroup>,
+    queue: Queue<Part>,
+    threads: usize,
+    /// The first columns of the row group that is to be written next.
+    encoded: Vec<EncodedColumn>,
     memory: usize,
     /// The Arrow bytes of the row groups in the queue.
     queued_bytes: usize,
@@ -106,7 +110,18 @@ pub(crate) struct ParquetFiles<W: Write + Send> {
 
 impl<W: Write + Send> ParquetFiles<W> {
     pub(crate) fn new(run: &Run) -> Self {
-        Self { files: Vec::new(), queue: run.queue(), memory: run.memory(), queued_bytes: 0 }
+        Self::with_memory(run, run.memory())
+    }
+
+    pub(crate) fn with_memory(run: &Run, memory: usize) -> Self {
+        Self {
+            files: Vec::new(),
+            queue: run.queue(),
+            threads: run.threads(),
+            encoded: Vec::new(),
+            memory,
+            queued_bytes: 0,
+        }
     }
 
     /// Starts a file, and returns its number.
@@ -156,38 +171,46 @@ impl<W: Write + Send> ParquetFiles<W> {
         self.files.iter().map(|file| file.writer.bytes_written()).sum()
     }
 
-    /// Completes every file, and returns each with its row count.
-    pub(crate) fn close(&mut self) -> Result<Vec<(W, u64)>> {
+    /// Writes every row, and leaves each file to be closed.
+    pub(crate) fn flush(&mut self) -> Result<Vec<File<W>>> {
         (0..self.files.len()).try_for_each(|file| self.submit(file))?;
         while self.append_next()? {}
-        self.files.drain(..).map(File::close).collect()
+        Ok(std::mem::take(&mut self.files))
+    }
+
+    /// Completes every file, and returns each with its row count.
+    pub(crate) fn close(&mut self) -> Result<Vec<(W, u64)>> {
+        self.flush()?.into_iter().map(File::close).collect()
     }
 
     fn submit(&mut self, file: usize) -> Result<()> {
         let open = &mut self.files[file];
         let (batches, bytes) = (std::mem::take(&mut open.buffered), std::mem::take(&mut open.buffered_bytes));
         if batches.iter().any(|batch| batch.num_rows() > 0) {
-            self.queue.push(RowGroup {
-                file,
-                ordinal: open.row_groups,
-                encoders: open.encoders.clone(),
-                batches,
-                bytes,
-            });
+            let whole = Part::whole(file, open.row_groups, open.encoders.clone(), batches, bytes);
             open.row_groups += 1;
-            self.queued_bytes += bytes;
+            for part in whole.divide(self.threads) {
+                self.queued_bytes += part.bytes();
+                self.queue.push(part);
+            }
         }
         while (self.queue.is_full() || self.queued_bytes > self.memory / 2) && self.append_next()? {}
         Ok(())
     }
 
-    /// Waits for the oldest row group and writes it. Returns whether there was one.
+    /// Waits for the oldest part, and writes its row group if that is complete. Returns whether there was one.
     fn append_next(&mut self) -> Result<bool> {
-        let Some(Encoded { file, bytes, columns }) = self.queue.pop() else { return Ok(false) };
+        let Some(Encoded { file, bytes, ends_row_group, columns }) = self.queue.pop() else {
+            return Ok(false);
+        };
         self.queued_bytes -= bytes;
-        let append = || {
+        self.encoded.extend(columns.map_err(from_parquet)?);
+        if !ends_row_group {
+            return Ok(true);
+        }
+        let mut append = || {
             let mut row_group = self.files[file].writer.next_row_group()?;
-            columns?.into_iter().try_for_each(|column| column.append_to(&mut row_group))?;
+            self.encoded.drain(..).try_for_each(|column| column.append_to(&mut row_group))?;
             row_group.close()
         };
         append().map(|_| true).map_err(from_parquet)

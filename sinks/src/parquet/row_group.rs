@@ -1,9 +1,10 @@
-//! The job that encodes a row group.
+//! The job that encodes some columns of a row group.
 //!
 //! Numbers and labels are nearly all of the data. The `parquet` crate encodes them a value at a time, which
 //! costs more than parsing them did, so their pages are made here. It encodes every other type.
 
 use std::io::Write;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::types::{Float64Type, Int32Type, Int64Type, TimestampMicrosecondType, UInt64Type};
@@ -26,17 +27,25 @@ pub(super) struct Encoders {
     pub(super) columns: Vec<ColumnDescPtr>,
 }
 
-pub(super) struct RowGroup {
-    pub(super) file: usize,
-    pub(super) ordinal: usize,
-    pub(super) encoders: Arc<Encoders>,
-    pub(super) batches: Vec<RecordBatch>,
-    pub(super) bytes: usize,
+/// A row group is divided into parts of about this size, so that even one keeps many threads busy.
+const PART_BYTES: usize = 1 << 20;
+
+/// Some consecutive columns of a row group.
+#[derive(Clone)]
+pub(super) struct Part {
+    file: usize,
+    /// The row group's place in its file.
+    ordinal: usize,
+    encoders: Arc<Encoders>,
+    batches: Arc<[RecordBatch]>,
+    fields: Range<usize>,
+    bytes: usize,
 }
 
 pub(super) struct Encoded {
     pub(super) file: usize,
     pub(super) bytes: usize,
+    pub(super) ends_row_group: bool,
     pub(super) columns: Result<Vec<EncodedColumn>>,
 }
 
@@ -75,12 +84,42 @@ fn own_encoder(field: &Field) -> Option<Encode> {
     })
 }
 
-impl RowGroup {
+impl Part {
+    /// All the columns of these batches, which take `bytes`.
+    pub(super) fn whole(
+        file: usize,
+        ordinal: usize,
+        encoders: Arc<Encoders>,
+        batches: Vec<RecordBatch>,
+        bytes: usize,
+    ) -> Self {
+        Self { file, ordinal, encoders, fields: 0..batches[0].num_columns(), batches: batches.into(), bytes }
+    }
+
+    /// Divides a whole row group into at most this many parts.
+    pub(super) fn divide(self, most: usize) -> Vec<Self> {
+        let width = self.fields.len();
+        // Behind a column with several leaves, a field's number would not be that of its leaf.
+        let is_flat = width == self.encoders.columns.len();
+        let count = if is_flat { self.bytes.div_ceil(PART_BYTES).min(width).min(most).max(1) } else { 1 };
+        let share = |total: usize, part: usize| total * part / count..total * (part + 1) / count;
+        let part =
+            |part| Self { fields: share(width, part), bytes: share(self.bytes, part).len(), ..self.clone() };
+        (0..count).map(part).collect()
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     fn encode(&self) -> Result<Vec<EncodedColumn>> {
         let mut scratch = Scratch::new()?;
-        let mut writers = self.encoders.factory.create_column_writers(self.ordinal)?.into_iter();
+        // The crate makes a writer for every leaf at once, so that waits until one is needed.
+        let (mut writers, mut leaves_passed) = (None, 0);
         let mut encoded = Vec::new();
-        for (index, field) in self.batches[0].schema_ref().fields().iter().enumerate() {
+        for index in self.fields.clone() {
+            let (field, leaf) =
+                (self.batches[0].schema_ref().field(index), self.fields.start + encoded.len());
             let arrays: Vec<_> = self.batches.iter().map(|batch| batch.column(index).as_ref()).collect();
             // A dictionary can hold nulls of its own, which labels never do.
             let is_usual = arrays.iter().all(|array| {
@@ -88,11 +127,19 @@ impl RowGroup {
             });
             match own_encoder(field).filter(|_| is_usual) {
                 Some(encode) => {
-                    let pages = Pages::new(self.encoders.columns[encoded.len()].clone(), &mut scratch);
+                    let pages = Pages::new(self.encoders.columns[leaf].clone(), &mut scratch);
                     encoded.push(EncodedColumn::Own(encode(&arrays, Encoding::of(field), pages)?));
-                    writers.next();
                 }
-                None => encoded.extend(self.encode_generally(index, &mut writers)?),
+                None => {
+                    let writers = match &mut writers {
+                        Some(writers) => writers,
+                        none => none
+                            .insert(self.encoders.factory.create_column_writers(self.ordinal)?.into_iter()),
+                    };
+                    let columns = self.encode_generally(index, &mut writers.skip(leaf - leaves_passed))?;
+                    leaves_passed = leaf + columns.len();
+                    encoded.extend(columns);
+                }
             }
         }
         Ok(encoded)
@@ -105,7 +152,7 @@ impl RowGroup {
         writers: &mut impl Iterator<Item = ArrowColumnWriter>,
     ) -> Result<Vec<EncodedColumn>> {
         let mut taken = Vec::new();
-        for batch in &self.batches {
+        for batch in self.batches.iter() {
             let leaves = compute_leaves(batch.schema_ref().field(index), batch.column(index))?;
             taken.extend(writers.take(leaves.len() - taken.len()));
             taken.iter_mut().zip(&leaves).try_for_each(|(writer, leaf)| writer.write(leaf))?;
@@ -114,7 +161,7 @@ impl RowGroup {
     }
 }
 
-impl Job for RowGroup {
+impl Job for Part {
     type Output = Encoded;
 
     fn memory(&self) -> usize {
@@ -122,6 +169,7 @@ impl Job for RowGroup {
     }
 
     fn run(self) -> (Encoded, Vec<Self>) {
-        (Encoded { file: self.file, bytes: self.bytes, columns: self.encode() }, Vec::new())
+        let ends_row_group = self.fields.end == self.batches[0].num_columns();
+        (Encoded { file: self.file, bytes: self.bytes, ends_row_group, columns: self.encode() }, Vec::new())
     }
 }

@@ -30,7 +30,7 @@ pub fn with_low_limits(scan: Scan) -> Scan {
 /// - the format does not panic, and every damaged source says why;
 /// - every batch is valid Arrow of its table's schema;
 /// - batches and diagnostics stay within their limits;
-/// - the rows are the same with the default window and batch size as with tiny ones.
+/// - the rows are the same with the default window and batch size as with tiny ones, on one thread or two.
 ///
 /// `configure` prepares each scan, as by adding a format.
 #[track_caller]
@@ -45,7 +45,10 @@ pub fn check_any_input(name: &str, bytes: &[u8], configure: impl Fn(Scan) -> Sca
     };
     // Taking the sizes from the input lets a fuzzer steer them, and keeps a failure repeatable.
     let (window, batch) = (1 + bytes.len() % 251, 1 + bytes.len() % 13 * 1500);
-    let (usual, tiny) = (digest(&|scan| scan), digest(&|scan| scan.window_bytes(window).batch_bytes(batch)));
+    // A source of over a quarter of a window is spread over the threads. Starting those is slow.
+    let threads = if bytes.len() % 8 == 7 { 2 } else { 1 };
+    let (usual, tiny) =
+        (digest(&|scan| scan), digest(&|scan| scan.window_bytes(window).batch_bytes(batch).threads(threads)));
     assert_eq!(usual.0, tiny.0, "the diagnostics differ with a window of {window}");
     assert_eq!(usual.1, tiny.1, "the rows differ with a window of {window} and batches of {batch}");
 }
