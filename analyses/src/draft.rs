@@ -210,6 +210,7 @@ impl Draft {
             profile.metrics[..=chosen].rotate_right(1);
             profile.has_choice = true;
         }
+        profile.path_count = profile.nodes.len();
         profile.ranks = threads.ranks();
         profile.threads =
             profile.threads.or(Some(threads.count()).filter(|&count| count > 0 && threads.are_told_apart));

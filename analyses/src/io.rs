@@ -85,7 +85,7 @@ pub struct Log {
 }
 
 #[derive(Debug, Default)]
-pub struct OpenLog {
+pub(crate) struct OpenLog {
     log: Log,
     bottom: Bottom,
     files: HashMap<String, [i64; 2]>,
@@ -105,6 +105,11 @@ enum Origin {
 impl OpenLog {
     fn timeline(&mut self, origin: Origin) -> &mut Timeline {
         self.timelines[origin as usize].get_or_insert_with(|| Timeline::new(self.log.ranks, self.log.seconds))
+    }
+
+    /// That of its timelines, which is nearly all.
+    pub(crate) fn memory(&self) -> usize {
+        self.timelines.iter().flatten().map(|timeline| size_of_val(&*timeline.rows)).sum()
     }
 
     pub(crate) fn fold(&mut self, table: &Table, rows: &RecordBatch) -> Result<()> {

@@ -4,6 +4,7 @@
 //! The draft reduces those to statistics over the ranks, and is then all that the analyses see.
 
 mod compare;
+mod coverage;
 mod draft;
 mod io;
 mod mappers;
@@ -19,12 +20,12 @@ mod timeline;
 mod top;
 
 pub use compare::{Comparison, Gate, Verdict};
+pub use coverage::Coverage;
 pub use io::{Heavy, IoSummary, Log};
-pub use model::{Figures, Metric, Node, Profile, Side};
-pub use read::Profiles;
+pub use model::{Detail, Figures, Metric, Node, Profile, Side};
+pub use read::{Group, Profiles};
 pub use scaling::{Curve, Point, Scaling, Study};
 pub use stats::Stats;
-pub use survey::{Findings, Survey};
-pub use table::{PROFILE, table};
+pub use table::{PROFILE, table, table_in_batches};
 pub use timeline::Timeline;
 pub use top::top;

@@ -1,6 +1,6 @@
 //! One source's profile.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tracemill_core::{Dictionary, SourceInfo};
 
@@ -25,9 +25,11 @@ pub enum Side {
 
 /// Both sides of a value.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[allow(missing_docs)]
+#[non_exhaustive]
 pub struct Figures {
+    /// With what the path calls.
     pub inclusive: Stats,
+    /// Without it.
     pub exclusive: Stats,
 }
 
@@ -52,12 +54,15 @@ impl Figures {
 
 /// A call path. A parent comes before its children.
 #[derive(Clone, Debug)]
-#[allow(missing_docs)]
+#[non_exhaustive]
 pub struct Node {
+    /// The path that calls it.
     pub parent: Option<usize>,
+    /// The paths that it calls.
     pub children: Vec<usize>,
+    /// Its ancestors: 0 for a root.
     pub depth: usize,
-    /// A number in the profile's names.
+    /// What it runs, which [`Profile::name`] names.
     pub region: u32,
     /// Whether an ancestor has the same region.
     pub is_recursive: bool,
@@ -65,10 +70,13 @@ pub struct Node {
 
 /// One metric's values. What is absent is 0.
 #[derive(Clone, Debug, Default)]
-#[allow(missing_docs)]
+#[non_exhaustive]
 pub struct Metric {
+    /// `time`, `visits`, or the source's own name for it.
     pub name: String,
+    /// `s`, `count`, `bytes`, or the source's own.
     pub unit: String,
+    /// The metric whose values include this one's.
     pub parent: Option<String>,
     /// By node.
     pub paths: BTreeMap<usize, Figures>,
@@ -77,7 +85,7 @@ pub struct Metric {
     /// All exclusive values together.
     pub total: Stats,
     /// For the heaviest regions: the mean exclusive value in each of some equal groups of ranks.
-    pub by_rank: Vec<(u32, Vec<f64>)>,
+    pub(crate) by_rank: Vec<(u32, Vec<f64>)>,
 }
 
 impl Metric {
@@ -107,25 +115,39 @@ impl Metric {
     }
 }
 
+/// How much of a [`Profile`] is kept. The rest is dropped as soon as its source has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Detail {
+    /// All of it.
+    Everything,
+    /// The call paths of the chosen metric, as the gate and the exports need them.
+    Paths,
+    /// The regions without their call paths, as scaling needs them.
+    Regions,
+    /// So many of the heaviest regions.
+    HotSpots(Side, usize),
+}
+
 /// One source as call paths, with each metric's statistics over the ranks.
 #[derive(Debug, Default)]
 pub struct Profile {
-    #[doc(hidden)]
+    /// Where it is from.
     pub source: SourceInfo,
-    #[doc(hidden)]
+    /// The ranks that the statistics are over, if the format tells.
     pub ranks: Option<u64>,
-    #[doc(hidden)]
+    /// The threads of all ranks, if the format tells.
     pub threads: Option<u64>,
-    #[doc(hidden)]
+    /// The call paths. A position here is a node's number.
     pub nodes: Vec<Node>,
-    #[doc(hidden)]
+    /// The nodes without a parent.
     pub roots: Vec<usize>,
     /// The one that was asked for comes first, and otherwise the time.
-    #[doc(hidden)]
     pub metrics: Vec<Metric>,
     /// Why the values are too low, though the source is not damaged.
-    #[doc(hidden)]
     pub too_low: Option<String>,
+    /// How many nodes it had before any were dropped.
+    pub(crate) path_count: usize,
     pub(crate) names: Dictionary,
     /// The name of every metric of the source, read or not.
     pub(crate) offered: Vec<String>,
@@ -133,21 +155,23 @@ pub struct Profile {
     pub(crate) has_choice: bool,
 }
 
-#[doc(hidden)]
 impl Profile {
     /// The metric that analyses show.
     pub fn chosen(&self) -> Option<&Metric> {
         self.metrics.first().filter(|_| self.has_choice)
     }
 
+    /// The calls, if the format counts them.
     pub fn visits(&self) -> Option<&Metric> {
         self.metrics.iter().find(|metric| metric.name == VISITS)
     }
 
+    /// The name of a region.
     pub fn name(&self, region: u32) -> &str {
         self.names.text(region)
     }
 
+    /// The name of a node's region.
     pub fn region(&self, node: usize) -> &str {
         self.name(self.nodes[node].region)
     }
@@ -186,12 +210,57 @@ impl Profile {
         })
     }
 
+    /// About the bytes that it holds.
     pub fn memory(&self) -> usize {
         const NODE_BYTES: usize = 3 * size_of::<Node>();
-        let values: usize = self.metrics.iter().map(|metric| metric.paths.len() + metric.regions.len()).sum();
-        size_of::<Self>()
-            + self.names.memory()
-            + self.nodes.len() * NODE_BYTES
-            + values * 2 * size_of::<Figures>()
+        /// Its source's path and parameters, and the names of its metrics.
+        const OTHER_BYTES: usize = 1024;
+        /// A map allocates room for this many at a time, and may leave half of it empty.
+        const MAP_ENTRIES: usize = 11;
+        let room = |entries: usize| (2 * entries).next_multiple_of(MAP_ENTRIES) * size_of::<Figures>();
+        let values: usize =
+            self.metrics.iter().map(|metric| room(metric.paths.len()) + room(metric.regions.len())).sum();
+        size_of::<Self>() + OTHER_BYTES + self.names.memory() + self.nodes.len() * NODE_BYTES + values
+    }
+
+    /// Drops what `detail` does not need.
+    pub(crate) fn keep(&mut self, detail: Detail) {
+        match detail {
+            Detail::Everything => {}
+            Detail::Paths => {
+                self.metrics.truncate(1);
+                self.metrics
+                    .iter_mut()
+                    .for_each(|metric| (metric.regions, metric.by_rank) = Default::default());
+            }
+            Detail::Regions => {
+                self.metrics.truncate(1);
+                self.drop_paths();
+            }
+            Detail::HotSpots(side, count) => {
+                let heaviest = self.chosen().map(|metric| metric.hot_spots(side)).unwrap_or_default();
+                let kept = heaviest.into_iter().take(count).map(|(region, _)| region).collect();
+                self.drop_paths();
+                self.keep_regions(kept);
+            }
+        }
+    }
+
+    fn drop_paths(&mut self) {
+        self.nodes = Vec::new();
+        self.roots = Vec::new();
+        for metric in &mut self.metrics {
+            metric.paths.clear();
+            metric.by_rank = Vec::new();
+        }
+    }
+
+    /// They get new numbers in their old order, so that ties stay as they were.
+    fn keep_regions(&mut self, kept: BTreeSet<u32>) {
+        self.names = kept.iter().map(|&region| self.name(region)).collect();
+        for metric in &mut self.metrics {
+            let renumbered = |(region, number)| Some((number, *metric.regions.get(region)?));
+            metric.regions = kept.iter().zip(0..).filter_map(renumbered).collect();
+        }
     }
 }

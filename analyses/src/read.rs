@@ -1,16 +1,30 @@
-//! The aggregator that gathers profiles.
+//! Reads profiles: all at once, or a few at a time.
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Aggregator, Catalog, Error, Limit, Report, Result, Scan, Selection, SourceInfo, Table};
+use tracemill_core::{Aggregator, Catalog, Fold, Limit, Report, Result, Scan, Selection, SourceInfo, Table};
 
 use super::draft::{Draft, Request};
 use super::mappers::{self, Mapper, Recipe};
-use super::{Profile, table};
+use super::{Coverage, Detail, Profile, table};
+
+/// Profiles are handed over in groups of about this size.
+const GROUP_BYTES: usize = 8 << 20;
+
+/// Some consecutive profiles, from [`Profiles::stream`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Group<'a> {
+    /// Each has the metric.
+    pub profiles: &'a [Profile],
+    /// Whether no other group comes before or after it. Otherwise there are at least two profiles in all.
+    pub is_whole: bool,
+}
 
 /// Maps every source onto a [`Profile`]. As an aggregator, it gives the [`PROFILE`](super::PROFILE) table.
 pub struct Profiles {
     pub(crate) recipes: Vec<Recipe>,
-    request: Request,
+    pub(crate) request: Request,
+    detail: Detail,
 }
 
 impl Profiles {
@@ -22,15 +36,73 @@ impl Profiles {
         let mut recipes = mappers::recipes(&scan.tables())?;
         recipes.iter_mut().for_each(|recipe| recipe.needs.retain(|needed| scan.reads(needed.table())));
         let most_bytes = scan.limits().get(Limit::ProfileBytes);
-        Ok(Self { recipes, request: Request { metric: metric.map(str::to_owned), most_bytes } })
+        Ok(Self {
+            recipes,
+            request: Request { metric: metric.map(str::to_owned), most_bytes },
+            detail: Detail::Everything,
+        })
     }
 
     /// Runs the scan. It is an error if no source has the metric, unless they are all damaged.
     pub fn read<C: Catalog>(scan: Scan<C>, metric: Option<&str>) -> Result<(Vec<Profile>, Report)> {
-        let aggregator = Self::new(&scan, metric)?;
-        let ((profiles, _), report) = scan.total(aggregator)?;
-        check_metric(&profiles, metric)?;
-        Ok((profiles, report))
+        Self::read_in(scan, metric, Detail::Everything)
+    }
+
+    /// Like [`read`](Self::read), but keeps only so much of each. Together they stay under the limit `profile-bytes`.
+    pub fn read_in<C: Catalog>(
+        scan: Scan<C>,
+        metric: Option<&str>,
+        detail: Detail,
+    ) -> Result<(Vec<Profile>, Report)> {
+        let reader = Self { detail, ..Self::new(&scan, metric)? };
+        let (request, mut gathered) = (reader.request.clone(), Gathered::default());
+        let report = scan.for_each(EachProfile(reader), |_, profile| gathered.add(profile, &request))?;
+        Coverage::of(&gathered.profiles).check(metric)?;
+        Ok((gathered.profiles, report))
+    }
+
+    /// Like [`read_in`](Self::read_in), but gives `take` a few profiles at a time, so that memory does not grow
+    /// with their number. It is called at least once.
+    pub fn stream<C: Catalog>(
+        scan: Scan<C>,
+        metric: Option<&str>,
+        detail: Detail,
+        mut take: impl FnMut(Group<'_>) -> Result<()>,
+    ) -> Result<(Coverage, Report)> {
+        let reader = Self { detail, ..Self::new(&scan, metric)? };
+        let (mut coverage, mut profiles, mut bytes, mut is_whole) =
+            (Coverage::default(), Vec::new(), 0, true);
+        let report = scan.for_each(EachProfile(reader), |_, profile| {
+            let Some(profile) =
+                profile.inspect(|profile| coverage.add(profile)).filter(|profile| profile.chosen().is_some())
+            else {
+                return Ok(());
+            };
+            if bytes >= GROUP_BYTES {
+                is_whole = false;
+                take(Group { profiles: &std::mem::take(&mut profiles), is_whole })?;
+                bytes = 0;
+            }
+            bytes += profile.memory();
+            profiles.push(profile);
+            Ok(())
+        })?;
+        coverage.check(metric)?;
+        take(Group { profiles: &profiles, is_whole })?;
+        Ok((coverage, report))
+    }
+
+    /// `None` for a file that is no source.
+    pub(crate) fn end(&self, Open(open): Open, source: &SourceInfo) -> Result<Option<Profile>> {
+        let mut profile = match open {
+            Some((mapper, mut draft)) => mapper.finish(&mut draft).map(|()| draft.finish())?,
+            // A gate must see it.
+            None if source.format.is_some() || source.status.is_damaged() => Profile::default(),
+            None => return Ok(None),
+        };
+        profile.source = source.clone();
+        profile.keep(self.detail);
+        Ok(Some(profile))
     }
 
     pub(crate) fn recipe(&self, table: &Table) -> Option<&Recipe> {
@@ -38,14 +110,42 @@ impl Profiles {
     }
 }
 
-pub(crate) fn check_metric(profiles: &[Profile], metric: Option<&str>) -> Result<()> {
-    let is_excused = profiles.iter().all(|profile| profile.source.status.is_damaged());
-    match metric {
-        Some(name) if !is_excused && profiles.iter().all(|profile| profile.chosen().is_none()) => {
-            let offered = profiles.iter().flat_map(|profile| &profile.offered);
-            Err(Error::unknown("metric that adds up", name, offered.map(String::as_str)))
-        }
-        _ => Ok(()),
+/// Profiles that are held together, and their size.
+#[derive(Debug, Default)]
+pub struct Gathered {
+    pub(crate) profiles: Vec<Profile>,
+    pub(crate) bytes: usize,
+}
+
+impl Gathered {
+    pub(crate) fn add(&mut self, profile: Option<Profile>, request: &Request) -> Result<()> {
+        self.bytes += profile.as_ref().map_or(0, Profile::memory);
+        self.profiles.extend(profile);
+        request.check(self.bytes)
+    }
+}
+
+/// Finishes each profile on the thread that has folded its last rows.
+struct EachProfile(Profiles);
+
+impl Fold for EachProfile {
+    type Part = Open;
+    type Output = Option<Profile>;
+
+    fn needs(&self) -> Result<Vec<Selection>> {
+        self.0.needs()
+    }
+
+    fn fold(&self, open: &mut Open, table: &Table, rows: &RecordBatch) -> Result<()> {
+        self.0.fold(open, table, rows)
+    }
+
+    fn end(&self, open: Open, source: &SourceInfo) -> Result<Option<Profile>> {
+        self.0.end(open, source)
+    }
+
+    fn memory(&self, profile: &Option<Profile>) -> usize {
+        profile.as_ref().map_or(0, Profile::memory)
     }
 }
 
@@ -54,8 +154,7 @@ pub struct Open(pub(crate) Option<(Box<dyn Mapper>, Draft)>);
 
 impl Aggregator for Profiles {
     type Part = Open;
-    /// The profiles, and their size.
-    type Total = (Vec<Profile>, usize);
+    type Total = Gathered;
 
     fn needs(&self) -> Result<Vec<Selection>> {
         Ok(self.recipes.iter().flat_map(|recipe| recipe.needs.clone()).collect())
@@ -68,25 +167,12 @@ impl Aggregator for Profiles {
         self.request.check(mapper.memory() + draft.profile.memory())
     }
 
-    fn merge(
-        &self,
-        (profiles, bytes): &mut Self::Total,
-        source: &SourceInfo,
-        Open(open): Open,
-    ) -> Result<()> {
-        let profile = match open {
-            Some((mapper, mut draft)) => mapper.finish(&mut draft).map(|()| draft.finish())?,
-            // A gate must see it.
-            None if source.format.is_some() || source.status.is_damaged() => Profile::default(),
-            None => return Ok(()),
-        };
-        *bytes += profile.memory();
-        profiles.push(Profile { source: source.clone(), ..profile });
-        self.request.check(*bytes)
+    fn merge(&self, gathered: &mut Gathered, source: &SourceInfo, open: Open) -> Result<()> {
+        gathered.add(self.end(open, source)?, &self.request)
     }
 
-    fn finish(&self, (profiles, _): Self::Total) -> Result<RecordBatch> {
-        check_metric(&profiles, self.request.metric.as_deref())?;
+    fn finish(&self, Gathered { profiles, .. }: Gathered) -> Result<RecordBatch> {
+        Coverage::of(&profiles).check(self.request.metric.as_deref())?;
         table(&profiles, self.request.metric.is_none())
     }
 }

@@ -1,44 +1,77 @@
 //! What a report shows, gathered in one pass.
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Aggregator, Catalog, Report, Result, Scan, Selection, SourceInfo, Table};
+use tracemill_core::{Aggregator, Catalog, Fold, Report, Result, Scan, Selection, SourceInfo, Table};
 
-use super::io::{self, IoSummary, OpenLog};
-use super::read::{Open, Profiles, check_metric};
-use super::{Profile, table};
+use crate::draft::Request;
+use crate::io::{self, IoSummary, OpenLog};
+use crate::read::{Gathered, Open, Profiles};
+use crate::{Coverage, Detail, Profile};
 
-/// Gathers, in one pass, a summary of the Darshan logs and the profile of every other source.
-#[derive(Debug)]
-pub struct Survey {
+/// More runs than this are only listed, so their call paths are not kept.
+pub(crate) const PICTURED_RUNS: usize = 12;
+
+/// The order in which a report shows runs. Ties keep that of the scan.
+pub(crate) fn place_of(profile: &Profile) -> impl Ord + use<> {
+    (profile.source.format.clone(), profile.ranks, profile.threads)
+}
+
+/// Makes a summary of each Darshan log, and a profile of every other source.
+struct Survey {
     profiles: Profiles,
     io: Vec<Selection>,
 }
 
-/// What a [`Survey`] has gathered.
-#[derive(Debug, Default)]
-#[allow(missing_docs)]
-pub struct Findings {
-    pub profiles: Vec<Profile>,
-    pub io: IoSummary,
-    bytes: usize,
+enum Surveyed {
+    Log(Box<OpenLog>),
+    Other(Box<Profile>),
 }
 
-impl Survey {
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    pub(crate) runs: Gathered,
+    pub(crate) io: IoSummary,
+    /// The positions of the profiles that are to be pictured, as far as the scan has come.
+    pictured: Vec<usize>,
+}
+
+impl Findings {
     /// Runs the scan.
-    pub fn read<C: Catalog>(scan: Scan<C>, metric: Option<&str>) -> Result<(Findings, Report)> {
+    pub(crate) fn read<C: Catalog>(scan: Scan<C>, metric: Option<&str>) -> Result<(Self, Report)> {
         let (mut profiles, mut io) = (Profiles::new(&scan, metric)?, io::needs()?);
         io.retain(|needed| scan.reads(needed.table()));
         let is_io = |needed: &Selection| io.iter().any(|other| other.table() == needed.table());
         profiles.recipes.retain(|recipe| !recipe.needs.iter().any(is_io));
-        let (findings, report) = scan.total(Self { profiles, io })?;
-        check_metric(&findings.profiles, metric)?;
+        let (request, mut findings) = (profiles.request.clone(), Self::default());
+        let report = scan.for_each(Survey { profiles, io }, |source, surveyed| {
+            match surveyed {
+                Some(Surveyed::Log(log)) => findings.io.add(&source, *log),
+                Some(Surveyed::Other(profile)) => findings.add(*profile, &request)?,
+                None => {}
+            }
+            Ok(())
+        })?;
+        Coverage::of(&findings.runs.profiles).check(metric)?;
         Ok((findings, report))
+    }
+
+    fn add(&mut self, profile: Profile, request: &Request) -> Result<()> {
+        self.pictured.extend(profile.chosen().map(|_| self.runs.profiles.len()));
+        self.runs.add(Some(profile), request)?;
+        let Gathered { profiles, bytes } = &mut self.runs;
+        self.pictured.sort_by_key(|&position| place_of(&profiles[position]));
+        for position in self.pictured.drain(self.pictured.len().min(PICTURED_RUNS)..) {
+            *bytes -= profiles[position].memory();
+            profiles[position].keep(Detail::Regions);
+            *bytes += profiles[position].memory();
+        }
+        Ok(())
     }
 }
 
-impl Aggregator for Survey {
-    type Part = (Open, Option<OpenLog>);
-    type Total = Findings;
+impl Fold for Survey {
+    type Part = (Open, Option<Box<OpenLog>>);
+    type Output = Option<Surveyed>;
 
     fn needs(&self) -> Result<Vec<Selection>> {
         Ok([self.profiles.needs()?, self.io.clone()].concat())
@@ -51,20 +84,19 @@ impl Aggregator for Survey {
         }
     }
 
-    fn merge(&self, found: &mut Findings, source: &SourceInfo, part: Self::Part) -> Result<()> {
-        match part {
-            (_, Some(log)) => found.io.add(source, log),
-            (Open(None), None) => {}
-            (open, None) => {
-                let mut total = (std::mem::take(&mut found.profiles), found.bytes);
-                self.profiles.merge(&mut total, source, open)?;
-                (found.profiles, found.bytes) = total;
-            }
-        }
-        Ok(())
+    fn end(&self, part: Self::Part, source: &SourceInfo) -> Result<Option<Surveyed>> {
+        Ok(match part {
+            (_, Some(log)) => Some(Surveyed::Log(log)),
+            (Open(None), None) => None,
+            (open, None) => self.profiles.end(open, source)?.map(Box::new).map(Surveyed::Other),
+        })
     }
 
-    fn finish(&self, found: Findings) -> Result<RecordBatch> {
-        table(&found.profiles, true)
+    fn memory(&self, surveyed: &Option<Surveyed>) -> usize {
+        match surveyed {
+            Some(Surveyed::Log(log)) => log.memory(),
+            Some(Surveyed::Other(profile)) => profile.memory(),
+            None => 0,
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
 use tracemill_core::Kind::{Boolean, Float64, Int32, Int64, Label, Text};
-use tracemill_core::{Column, Result, Table, TableBuilder};
+use tracemill_core::{Column, Error, Result, Table, TableBuilder};
 
 use super::Profile;
 use super::stats::interval_factor;
@@ -68,6 +68,40 @@ pub static PROFILE: LazyLock<Table> = LazyLock::new(|| {
 /// The rows of [`PROFILE`]: of every metric, or of only the one that each profile was read for.
 pub fn table(profiles: &[Profile], every_metric: bool) -> Result<RecordBatch> {
     let mut rows = TableBuilder::new(&PROFILE);
+    append(profiles, every_metric, &mut rows, |rows| {
+        if rows.bytes() < i32::MAX as usize / 2 {
+            return Ok(());
+        }
+        Err(Error::Invalid(
+            "the profiles are too large for one batch; choose one metric or fewer inputs".into(),
+        ))
+    })?;
+    rows.finish()
+}
+
+/// Gives `take` the rows of [`table`] in batches of a few MiB. Those of deep trees can be too large for one.
+pub fn table_in_batches(
+    profiles: &[Profile],
+    every_metric: bool,
+    mut take: impl FnMut(RecordBatch) -> Result<()>,
+) -> Result<()> {
+    const BATCH_BYTES: usize = 4 << 20;
+    let mut rows = TableBuilder::new(&PROFILE);
+    append(profiles, every_metric, &mut rows, |rows| {
+        if rows.bytes() < BATCH_BYTES {
+            return Ok(());
+        }
+        take(std::mem::replace(rows, TableBuilder::new(&PROFILE)).finish()?)
+    })?;
+    take(rows.finish()?)
+}
+
+fn append(
+    profiles: &[Profile],
+    every_metric: bool,
+    rows: &mut TableBuilder,
+    mut after_row: impl FnMut(&mut TableBuilder) -> Result<()>,
+) -> Result<()> {
     for profile in profiles {
         let (factor, visits) = (profile.ranks.and_then(interval_factor), profile.visits());
         let count = if every_metric { profile.metrics.len() } else { profile.chosen().iter().count() };
@@ -92,8 +126,10 @@ pub fn table(profiles: &[Profile], every_metric: bool) -> Result<RecordBatch> {
                     row.put(stats.imbalance()).put(stats.max_thread);
                 }
                 row.put(profile.too_low.as_deref());
+                drop(row);
+                after_row(rows)?;
             }
         }
     }
-    rows.finish()
+    Ok(())
 }

@@ -18,6 +18,7 @@ enum Workload {
     CubeDense,
     CubeDeep,
     CubeHuge,
+    CubeMany,
     TauXml,
     TauText,
     Ga,
@@ -118,6 +119,12 @@ fn main() -> Result<()> {
             write_archive(&folder, &logs, logs.len() * part(10))?;
         }
         Workload::CubeDense => cube::dense(part(1000), 4096, &mut create(&folder, "dense.cubex")?)?,
+        Workload::CubeMany => {
+            for number in 0..part(64) {
+                // Their sizes differ a little, so that no two are equal.
+                cube::dense(968 + number, 256, &mut create(&folder, &format!("{number}.cubex"))?)?;
+            }
+        }
         Workload::CubeHuge => cube::dense(part(16_384), 4096, &mut create(&folder, "huge.cubex")?)?,
         Workload::CubeDeep if seeds.is_corpus => {
             fs::write(folder.join("deep.cubex"), seeds.read("cube/metacg/sjeng.cubex", "")?)?

@@ -81,10 +81,16 @@ pub fn run_with_arguments(
         Ok(_) => DONE,
         Err(error) if is_closed_pipe(&error) => DONE,
         Err(error) => {
-            say(&format!("error: {error:#}"));
+            say(&format!("error: {}", in_words(&error)));
             COULD_NOT_RUN
         }
     }
+}
+
+/// The library's own errors already tell their causes.
+fn in_words(error: &anyhow::Error) -> String {
+    let told = error.chain().position(|cause| cause.is::<Error>()).map_or(usize::MAX, |own| own + 1);
+    error.chain().take(told).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

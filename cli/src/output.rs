@@ -8,7 +8,7 @@ use clap::{Args, ColorChoice, ValueEnum};
 use tracemill::arrow_array::RecordBatch;
 use tracemill::arrow_array::cast::AsArray;
 use tracemill::arrow_array::types::Float64Type;
-use tracemill::{Printer, Style};
+use tracemill::{BatchPrinter, Printer, Style};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -70,8 +70,8 @@ impl Output {
         self.style.is_some()
     }
 
-    /// For people, fractions are cut to a few digits and empty columns left out. Programs get everything.
-    pub(crate) fn print_rounded(&self, batch: &RecordBatch) -> Result<()> {
+    /// For people, fractions are cut to a few digits. Programs get them whole.
+    pub(crate) fn rounded(&self, batch: &RecordBatch) -> tracemill::Result<RecordBatch> {
         let round = |value: f64| {
             if value.abs() >= 1e4 { value.round() } else { format!("{value:.3e}").parse().unwrap_or(value) }
         };
@@ -79,11 +79,33 @@ impl Output {
             Some(values) if self.is_for_reading() => Arc::new(values.unary::<_, Float64Type>(round)),
             _ => column.clone(),
         });
-        let rounded = RecordBatch::try_new(batch.schema(), columns.collect())?;
+        Ok(RecordBatch::try_new(batch.schema(), columns.collect())?)
+    }
+
+    /// Prints a [rounded](Self::rounded) batch. For people, empty columns are left out.
+    pub(crate) fn print_rounded(&self, batch: &RecordBatch) -> Result<()> {
+        self.print(&self.without_empty_columns(&self.rounded(batch)?)?)
+    }
+
+    pub(crate) fn without_empty_columns(&self, batch: &RecordBatch) -> tracemill::Result<RecordBatch> {
         let is_shown = |&index: &usize| {
             !self.is_for_reading() || batch.column(index).null_count() < batch.num_rows().max(1)
         };
-        self.print(&rounded.project(&(0..batch.num_columns()).filter(is_shown).collect::<Vec<_>>())?)
+        Ok(batch.project(&(0..batch.num_columns()).filter(is_shown).collect::<Vec<_>>())?)
+    }
+
+    /// Prints the batches that `job` gives to its argument, as one table. Nothing is printed before the first.
+    pub(crate) fn stream<T>(
+        &self,
+        job: impl FnOnce(&mut dyn FnMut(RecordBatch) -> tracemill::Result<()>) -> Result<T>,
+    ) -> Result<T> {
+        let (style, mut printer) = (self.style()?, None);
+        let outcome = job(&mut |batch| match &mut printer {
+            None => printer.insert(BatchPrinter::new(batch.schema(), style, stdout())?).write(batch),
+            Some(printer) => printer.write(batch),
+        })?;
+        printer.map_or(Ok(()), BatchPrinter::finish)?;
+        Ok(outcome)
     }
 
     pub(crate) fn print(&self, batch: &RecordBatch) -> Result<()> {

@@ -147,8 +147,8 @@ mod _native {
     #[pyfunction]
     fn profile(py: Python<'_>, request: Request, metric: Option<String>) -> Summary<'_> {
         summarise(py, request, |scan| {
-            let profiles = Profiles::new(&scan, metric.as_deref())?;
-            scan.aggregate(profiles)
+            let (profiles, report) = Profiles::read(scan, metric.as_deref())?;
+            Ok((tracemill::profile::table(&profiles, metric.is_none())?, report))
         })
     }
 

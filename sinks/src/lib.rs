@@ -9,5 +9,5 @@ mod text;
 
 #[cfg(feature = "parquet")]
 pub use dataset::{Compaction, Dataset, Fault, Identity, Verification, replay};
-pub use printer::{Printer, Style};
+pub use printer::{BatchPrinter, Printer, Style};
 pub use text::escape::{is_formula, markdown, printable};

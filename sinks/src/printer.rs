@@ -117,6 +117,32 @@ fn from_arrow(error: ArrowError) -> Error {
     }
 }
 
+/// Prints batches that are made one after another, as one table.
+pub struct BatchPrinter<W: Write + Send>(Writer<W>);
+
+impl<W: Write + Send> BatchPrinter<W> {
+    /// Begins a table of this schema on `out`, which should be buffered.
+    pub fn new(schema: SchemaRef, style: Style, out: W) -> Result<Self> {
+        Writer::new(style, schema, out, &Run::default()).map(Self)
+    }
+
+    /// Prints the next rows.
+    pub fn write(&mut self, batch: RecordBatch) -> Result<()> {
+        self.0.write(batch)
+    }
+
+    /// Ends the table.
+    pub fn finish(self) -> Result<()> {
+        self.0.finish()
+    }
+}
+
+impl<W: Write + Send> std::fmt::Debug for BatchPrinter<W> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("BatchPrinter").finish_non_exhaustive()
+    }
+}
+
 /// A sink that writes one table to a stream.
 pub struct Printer<W: Write + Send> {
     selection: Selection,
@@ -155,9 +181,9 @@ impl<W: Write + Send> Printer<W> {
 
     /// Prints a batch that is already there, such as an aggregator's result.
     pub fn print(batch: &RecordBatch, style: Style, out: W) -> Result<()> {
-        let mut writer = Writer::new(style, batch.schema(), out, &Run::default())?;
-        writer.write(batch.clone())?;
-        writer.finish()
+        let mut printer = BatchPrinter::new(batch.schema(), style, out)?;
+        printer.write(batch.clone())?;
+        printer.finish()
     }
 
     fn writer(&mut self) -> Result<&mut Option<Writer<W>>> {

@@ -6,5 +6,6 @@ pub mod ga;
 pub mod h3lpr;
 pub mod tau;
 
+mod parallel_text;
 mod per_source;
 mod printf;

@@ -1,6 +1,6 @@
 //! The sink for layouts that take one source at a time.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use arrow_array::RecordBatch;
 use tracemill_core::{Chunk, Error, Needs, Result, Selection, Sink, SourceInfo, Table};
@@ -39,13 +39,10 @@ impl<W> PerSource<W> {
     }
 }
 
-impl<W: SourceWriter> Sink for PerSource<W> {
-    fn needs(&self) -> Needs {
-        Needs::Only(self.writer.needs())
-    }
-
-    fn write(&mut self, chunk: &Chunk) -> Result<ControlFlow<()>> {
-        for (position, span) in chunk.spans().iter().enumerate() {
+impl<W: SourceWriter> PerSource<W> {
+    pub(crate) fn write_spans(&mut self, chunk: &Chunk, spans: Range<usize>) -> Result<()> {
+        for position in spans {
+            let span = &chunk.spans()[position];
             for (table, rows) in chunk.batches_of(position..=position) {
                 if let Some(first) = self.first.as_ref().filter(|_| W::TAKES_ONE) {
                     return Err(Error::Invalid(format!(
@@ -61,7 +58,17 @@ impl<W: SourceWriter> Sink for PerSource<W> {
                 self.writer.end(span.source())?;
             }
         }
-        Ok(ControlFlow::Continue(()))
+        Ok(())
+    }
+}
+
+impl<W: SourceWriter> Sink for PerSource<W> {
+    fn needs(&self) -> Needs {
+        Needs::Only(self.writer.needs())
+    }
+
+    fn write(&mut self, chunk: &Chunk) -> Result<ControlFlow<()>> {
+        self.write_spans(chunk, 0..chunk.spans().len()).map(ControlFlow::Continue)
     }
 
     fn finish(&mut self) -> Result<()> {

@@ -30,9 +30,9 @@ pub use tracemill_core::{
     Needs, PARAMS, Progress, Reader, Report, Result, SOURCES, Selection, Severity, Shard, Sink, SourceInfo,
     Span, Status, Table, TableBuilder, Texts, arrow_array, arrow_buffer, arrow_schema,
 };
+pub use tracemill_sinks::{BatchPrinter, Printer, Style, printable};
 #[cfg(feature = "parquet")]
 pub use tracemill_sinks::{Compaction, Dataset, Fault, Identity, Verification};
-pub use tracemill_sinks::{Printer, Style, printable};
 
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -195,10 +195,11 @@ pub mod tau {
 #[cfg(feature = "profile")]
 pub mod profile {
     pub use tracemill_analyses::show::{
-        ChromeTrace, Page, Tree, write_comparison, write_extrap, write_folded,
+        ChromeTrace, Page, Tree, write_comparison, write_extrap, write_folded, write_folded_group,
     };
     pub use tracemill_analyses::{
-        Comparison, Gate, PROFILE, Profile, Profiles, Scaling, Side, Study, Verdict, table, top,
+        Comparison, Coverage, Detail, Figures, Gate, Group, Metric, Node, PROFILE, Profile, Profiles,
+        Scaling, Side, Stats, Study, Verdict, table, table_in_batches, top,
     };
 }
 

@@ -1,11 +1,14 @@
 //! A row per log and module, with the columns of PyDarshan's `job_stats`.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use arrow_array::RecordBatch;
 use arrow_array::types::TimestampMicrosecondType;
-use tracemill_core::{Aggregator, Column, Columns, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
+use tracemill_core::{
+    Aggregator, Catalog, Column, Columns, Kind, Report, Result, Scan, Selection, SourceInfo, Table,
+    TableBuilder,
+};
 use tracemill_parsers::darshan::{JOBS, MODULES, Module};
 
 use super::performance::rate;
@@ -79,6 +82,22 @@ impl Jobs {
         Self { most_groups, ..self }
     }
 
+    /// Runs the scan, and gives `take` the result in small batches, at least one. Since it is sorted, about 400
+    /// bytes of each log are held until the end, unless there is a limit.
+    pub fn stream<C: Catalog>(
+        self,
+        scan: Scan<C>,
+        mut take: impl FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<Report> {
+        const ROWS_PER_BATCH: usize = 8192;
+        let (mut rows, report) = scan.total(self.clone())?;
+        self.keep_largest(&mut rows);
+        if rows.is_empty() {
+            take(table_of(&[])?)?;
+        }
+        rows.chunks(ROWS_PER_BATCH).try_for_each(|rows| take(table_of(rows)?)).map(|()| report)
+    }
+
     /// Ties keep the order of the scan.
     fn keep_largest(&self, rows: &mut Vec<Row>) {
         let key = |row: &Row| match self.order {
@@ -94,6 +113,8 @@ impl Jobs {
 
 #[derive(Clone, Debug, Default)]
 struct Job {
+    source_id: i64,
+    log_file: String,
     exe: Option<String>,
     /// The job id, uid, processes, start and end.
     numbers: [Option<i64>; 5],
@@ -110,10 +131,8 @@ pub struct Log {
 
 #[derive(Debug)]
 pub struct Row {
-    source_id: i64,
-    log_file: String,
     module: Module,
-    job: Job,
+    job: Arc<Job>,
     time: f64,
     bytes: i64,
     files: i64,
@@ -165,19 +184,20 @@ impl Aggregator for Jobs {
                 exe: columns.text("exe")?.get(0).map(str::to_owned),
                 numbers,
                 run_time: columns.f64("run_time_s")?.iter().next().flatten(),
+                ..Job::default()
             };
         }
         Ok(())
     }
 
     fn merge(&self, rows: &mut Vec<Row>, source: &SourceInfo, log: Log) -> Result<()> {
+        let log_file = source.location().rsplit('/').next().unwrap_or_default().to_owned();
+        let job = Arc::new(Job { source_id: source.id, log_file, ..log.job });
         for (module, (performance, suspect_records)) in log.modules {
             let [(_, total), ..] = performance.classes();
             rows.push(Row {
-                source_id: source.id,
-                log_file: source.location().rsplit('/').next().unwrap_or_default().to_owned(),
                 module,
-                job: log.job.clone(),
+                job: job.clone(),
                 time: performance.time_by_slowest(),
                 bytes: total.bytes,
                 files: total.files,
@@ -193,26 +213,30 @@ impl Aggregator for Jobs {
 
     fn finish(&self, mut rows: Vec<Row>) -> Result<RecordBatch> {
         self.keep_largest(&mut rows);
-        let mut result = TableBuilder::new(&RESULT);
-        for row in rows {
-            let mut columns = result.row();
-            columns
-                .put(row.source_id)
-                .put(row.log_file.as_str())
-                .put(row.module.name())
-                .put(row.job.exe.as_deref());
-            for number in row.job.numbers {
-                columns.put(number);
-            }
-            columns
-                .put(row.job.run_time)
-                .put(row.rate())
-                .put(row.time)
-                .put(row.bytes)
-                .put(row.files)
-                .put(row.is_incomplete)
-                .put(row.suspect_records);
-        }
-        result.finish()
+        table_of(&rows)
     }
+}
+
+fn table_of(rows: &[Row]) -> Result<RecordBatch> {
+    let mut result = TableBuilder::new(&RESULT);
+    for row in rows {
+        let mut columns = result.row();
+        columns
+            .put(row.job.source_id)
+            .put(row.job.log_file.as_str())
+            .put(row.module.name())
+            .put(row.job.exe.as_deref());
+        for number in row.job.numbers {
+            columns.put(number);
+        }
+        columns
+            .put(row.job.run_time)
+            .put(row.rate())
+            .put(row.time)
+            .put(row.bytes)
+            .put(row.files)
+            .put(row.is_incomplete)
+            .put(row.suspect_records);
+    }
+    result.finish()
 }

@@ -1,6 +1,6 @@
 //! The JSON Lines from which Extra-P fits scaling models.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::Write;
 
 use crate::Profile;
@@ -30,6 +30,8 @@ fn parameters<'a>(profile: &'a Profile, repeat: Option<&str>) -> Result<BTreeMap
 /// Damaged runs are left out, since they would bend the models.
 pub fn write_extrap(profiles: &[Profile], repeat: Option<&str>, mut out: impl Write) -> Result<()> {
     let mut runs = Vec::new();
+    // Each with its values by run. Runs share most paths, and a name is far larger than a value.
+    let mut paths: BTreeMap<String, Vec<f64>> = BTreeMap::new();
     for profile in profiles.iter().filter(|profile| !profile.source.status.is_damaged()) {
         let Some(metric) = profile.chosen() else { continue };
         if metric.total.mean.is_none() {
@@ -38,22 +40,16 @@ pub fn write_extrap(profiles: &[Profile], repeat: Option<&str>, mut out: impl Wr
                 profile.source.location()
             )));
         }
-        let value = |node| {
-            (
-                profile
-                    .frames(node)
-                    .iter()
-                    .map(|name| name.replace("->", "→"))
-                    .collect::<Vec<_>>()
-                    .join("->"),
-                metric.at(node).own().typical(),
-            )
-        };
-        let values: BTreeMap<_, _> = (0..profile.nodes.len()).map(value).collect();
-        runs.push((profile, parameters(profile, repeat)?, &metric.name, values));
+        for node in 0..profile.nodes.len() {
+            let frames: Vec<_> = profile.frames(node).iter().map(|name| name.replace("->", "→")).collect();
+            let values = paths.entry(frames.join("->")).or_default();
+            values.resize(runs.len(), 0.0);
+            values.push(metric.at(node).own().typical());
+        }
+        runs.push((profile, parameters(profile, repeat)?, &metric.name));
     }
-    let unlike = runs.iter().find(|(profile, parameters, metric, _)| {
-        let (first, first_parameters, first_metric, _) = &runs[0];
+    let unlike = runs.iter().find(|(profile, parameters, metric)| {
+        let (first, first_parameters, first_metric) = &runs[0];
         profile.source.format != first.source.format
             || metric != first_metric
             || !parameters.keys().eq(first_parameters.keys())
@@ -65,10 +61,9 @@ pub fn write_extrap(profiles: &[Profile], repeat: Option<&str>, mut out: impl Wr
         )));
     }
     // A path that a run lacks took it no time, and Extra-P needs every path at every point.
-    let paths: BTreeSet<_> = runs.iter().flat_map(|(.., values)| values.keys()).collect();
-    for path in paths {
-        for (_, params, metric, values) in &runs {
-            let line = json!({"params": params, "callpath": path, "metric": metric, "value": values.get(path).unwrap_or(&0.0)});
+    for (path, values) in &paths {
+        for (run, (_, params, metric)) in runs.iter().enumerate() {
+            let line = json!({"params": params, "callpath": path, "metric": metric, "value": values.get(run).unwrap_or(&0.0)});
             writeln!(out, "{line}").map_err(Error::Output)?;
         }
     }

@@ -10,7 +10,7 @@ mod verdict;
 
 pub use chrome::ChromeTrace;
 pub use extrap::write_extrap;
-pub use folded::write_folded;
+pub use folded::{write_folded, write_folded_group};
 pub use report::Page;
 pub use tree::Tree;
 pub use verdict::write_comparison;

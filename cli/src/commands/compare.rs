@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use tracemill::profile::{Gate, Verdict, write_comparison};
+use tracemill::profile::{Detail, Gate, Verdict, write_comparison};
 
 use super::profile::{MetricChoice, parse_percent, parse_share};
 use crate::output::{Output, stdout};
@@ -40,8 +40,8 @@ pub(crate) struct Compare {
 
 impl Compare {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Outcome> {
-        let (baseline, of_baseline) = self.choice.read(session, &self.baseline.into())?;
-        let (candidate, of_candidate) = self.choice.read(session, &self.candidate.into())?;
+        let (baseline, of_baseline) = self.choice.read(session, &self.baseline.into(), Detail::Paths)?;
+        let (candidate, of_candidate) = self.choice.read(session, &self.candidate.into(), Detail::Paths)?;
         for (side, report) in [("baseline", &of_baseline), ("candidate", &of_candidate)] {
             if report.skipped > 0 {
                 session.remark(&format!(

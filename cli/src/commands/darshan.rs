@@ -235,7 +235,12 @@ impl Darshan {
                 session.output(destination.or(output).as_deref(), &inputs, Product::RewrittenLog, rewrite)
             }
             Self::Reduce { module, inputs, output } => {
-                session.print(FORMAT, &inputs, Reduce::new(module)?, &output)
+                let reduce = session.options.temp_dir.iter().fold(Reduce::new(module)?, Reduce::temp_dir);
+                output.stream(|print| {
+                    session.scan(&inputs, Prints::AsItGoes, |scan| {
+                        reduce.stream(scan.only_format(FORMAT)?, print)
+                    })
+                })
             }
             Self::Jobs { grouped, choice, order_by, limit } => {
                 let order = match order_by {
@@ -244,12 +249,12 @@ impl Darshan {
                     JobColumn::PerfBySlowest => JobOrder::PerfBySlowest,
                     JobColumn::TimeBySlowest => JobOrder::TimeBySlowest,
                 };
-                session.print(
-                    FORMAT,
-                    &grouped.inputs,
-                    Jobs::new(choice.filter()?, order, limit).most_groups(grouped.max_groups),
-                    &grouped.output,
-                )
+                let jobs = Jobs::new(choice.filter()?, order, limit).most_groups(grouped.max_groups);
+                grouped.output.stream(|print| {
+                    session.scan(&grouped.inputs, Prints::AtTheEnd, |scan| {
+                        jobs.stream(scan.only_format(FORMAT)?, print)
+                    })
+                })
             }
             Self::Files { grouped, choice, order_by, limit } => {
                 let order = match order_by {

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use tracemill::Report;
-use tracemill::profile::{ChromeTrace, write_extrap, write_folded};
+use tracemill::profile::{ChromeTrace, Detail, write_extrap, write_folded_group};
 
 use super::profile::MetricChoice;
 use crate::Session;
@@ -54,16 +54,20 @@ impl Export {
         let product =
             if matches!(self.to, Target::Folded) { Product::FoldedStacks } else { Product::Document };
         session.output(self.output.as_deref(), &self.inputs, product, |Opened { out, .. }| {
-            if let Target::Chrome = self.to {
-                return session
-                    .scan(&self.inputs, Prints::AsItGoes, |scan| scan.write(ChromeTrace::new(out)));
-            }
-            let (profiles, report) = self.choice.read(session, &self.inputs)?;
             match self.to {
-                Target::Extrap => write_extrap(&profiles, self.repeat.as_deref(), out)?,
-                _ => write_folded(&profiles, out)?,
+                Target::Chrome => {
+                    session.scan(&self.inputs, Prints::AsItGoes, |scan| scan.write(ChromeTrace::new(out)))
+                }
+                Target::Folded => self.choice.stream(session, &self.inputs, Detail::Paths, |group| {
+                    write_folded_group(group, &mut *out)
+                }),
+                // Extra-P needs every path at every point.
+                Target::Extrap => {
+                    let (profiles, report) = self.choice.read(session, &self.inputs, Detail::Paths)?;
+                    write_extrap(&profiles, self.repeat.as_deref(), out)?;
+                    Ok(report)
+                }
             }
-            Ok(report)
         })
     }
 }

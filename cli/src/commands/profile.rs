@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use clap::{Args, ColorChoice};
 use tracemill::Report;
-use tracemill::profile::{self, Profiles, Side};
+use tracemill::profile::{self, Coverage, Detail, Group, Profiles, Side};
 
 use crate::Session;
 use crate::inputs::Inputs;
@@ -34,33 +34,44 @@ pub(crate) struct MetricChoice {
     pub(super) metric: Option<String>,
 }
 
+fn warn_of_gaps(session: &Session<'_>, coverage: &Coverage) {
+    if let Some(first) = &coverage.first_lacking {
+        let count = coverage.lacking;
+        session.remark(&format!("warning: sources that lack the metric, or whose format has no profile here: {count}, such as {first}"));
+    }
+    if let Some((first, reason)) = &coverage.first_too_low {
+        let count = coverage.too_low;
+        session.remark(&format!(
+            "warning: sources whose values are too low: {count}, such as {first} ({reason})"
+        ));
+    }
+}
+
 impl MetricChoice {
     pub(super) fn read(
         &self,
         session: &Session<'_>,
         inputs: &Inputs,
+        detail: Detail,
     ) -> Result<(Vec<profile::Profile>, Report)> {
-        let (profiles, report) =
-            session.scan(inputs, Prints::AtTheEnd, |scan| Profiles::read(scan, self.metric.as_deref()))?;
-        let mut lacking = profiles
-            .iter()
-            .filter(|profile| profile.chosen().is_none() && !profile.source.status.is_damaged());
-        if let Some(first) = lacking.next() {
-            session.remark(&format!(
-                "warning: sources that lack the metric, or whose format has no profile here: {}, such as {}",
-                1 + lacking.count(),
-                first.source.location()
-            ));
-        }
-        let mut too_low = profiles.iter().filter_map(|profile| Some((profile, profile.too_low.as_ref()?)));
-        if let Some((first, reason)) = too_low.next() {
-            session.remark(&format!(
-                "warning: sources whose values are too low: {}, such as {} ({reason})",
-                1 + too_low.count(),
-                first.source.location()
-            ));
-        }
+        let (profiles, report) = session
+            .scan(inputs, Prints::AtTheEnd, |scan| Profiles::read_in(scan, self.metric.as_deref(), detail))?;
+        warn_of_gaps(session, &Coverage::of(&profiles));
         Ok((profiles, report))
+    }
+
+    pub(super) fn stream(
+        &self,
+        session: &Session<'_>,
+        inputs: &Inputs,
+        detail: Detail,
+        take: impl FnMut(Group<'_>) -> tracemill::Result<()>,
+    ) -> Result<Report> {
+        let (coverage, report) = session.scan(inputs, Prints::AsItGoes, |scan| {
+            Profiles::stream(scan, self.metric.as_deref(), detail, take)
+        })?;
+        warn_of_gaps(session, &coverage);
+        Ok(report)
     }
 }
 
@@ -81,12 +92,13 @@ pub(crate) struct Profile {
 
 impl Profile {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
-        self.output.style()?;
-        let (rows, report) = session.scan(&self.inputs, Prints::AtTheEnd, |scan| {
-            let profiles = Profiles::new(&scan, self.metric.as_deref())?;
-            scan.aggregate(profiles)
-        })?;
-        self.output.print(&rows).map(|()| report)
+        let metric = self.metric.as_deref();
+        self.output.stream(|print| {
+            let take =
+                |group: Group<'_>| profile::table_in_batches(group.profiles, metric.is_none(), &mut *print);
+            let job = |scan| Profiles::stream(scan, metric, Detail::Everything, take);
+            session.scan(&self.inputs, Prints::AsItGoes, job).map(|(_, report)| report)
+        })
     }
 }
 
@@ -114,16 +126,19 @@ pub(crate) struct Top {
 
 impl Top {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
-        let (profiles, report) = self.choice.read(session, &self.inputs)?;
-        let mut rows = profile::top(
-            &profiles,
-            if self.inclusive { Side::Inclusive } else { Side::Exclusive },
-            self.limit,
-        )?;
-        if self.output.is_for_reading() && profiles.len() == 1 {
-            rows.remove_column(rows.schema().index_of("source")?);
-        }
-        self.output.print_rounded(&rows).map(|()| report)
+        let side = if self.inclusive { Side::Inclusive } else { Side::Exclusive };
+        self.output.stream(|print| {
+            self.choice.stream(session, &self.inputs, Detail::HotSpots(side, self.limit), |group| {
+                let mut rows = self.output.rounded(&profile::top(group.profiles, side, self.limit)?)?;
+                if !group.is_whole {
+                    return print(rows);
+                }
+                if self.output.is_for_reading() && group.profiles.len() == 1 {
+                    rows.remove_column(rows.schema().index_of("source")?);
+                }
+                print(self.output.without_empty_columns(&rows)?)
+            })
+        })
     }
 }
 
@@ -152,11 +167,11 @@ pub(crate) struct Tree {
 
 impl Tree {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
-        let ((profiles, report), mut tree) =
-            (self.choice.read(session, &self.inputs)?, profile::Tree::default());
-        (tree.depth, tree.min_share, tree.is_coloured) =
-            (self.depth.unwrap_or(tree.depth), self.min_share, wants_colour(self.color));
-        tree.write(&profiles, stdout())?;
-        Ok(report)
+        let mut tree = profile::Tree::default();
+        tree.depth = self.depth.unwrap_or(tree.depth);
+        tree.min_share = self.min_share;
+        tree.is_coloured = wants_colour(self.color);
+        self.choice
+            .stream(session, &self.inputs, Detail::Everything, |group| tree.write(group.profiles, stdout()))
     }
 }

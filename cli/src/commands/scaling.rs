@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 use tracemill::Report;
-use tracemill::profile::{self, Side};
+use tracemill::profile::{self, Detail, Side};
 
 use super::profile::{MetricChoice, parse_percent};
 use crate::Session;
@@ -61,7 +61,7 @@ pub(crate) struct Scaling {
 
 impl Scaling {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
-        let (profiles, report) = self.choice.read(session, &self.inputs)?;
+        let (profiles, report) = self.choice.read(session, &self.inputs, Detail::Regions)?;
         let mut settings = self.axis.settings(if self.exclusive { Side::Exclusive } else { Side::Inclusive });
         settings.min_share = self.min_share;
         let study = settings.study(&profiles)?;

@@ -63,7 +63,8 @@ impl TableBuilder {
         self.rows
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    /// About the size that the batch has so far.
+    pub fn bytes(&self) -> usize {
         self.rows * self.row_bytes + self.item_bytes
     }
 

@@ -22,11 +22,12 @@ pub enum Error {
         /// The file or folder.
         path: PathBuf,
         /// What the operating system said.
+        #[source]
         cause: std::io::Error,
     },
     /// Writing to a stream failed.
     #[error("cannot write the output: {0}")]
-    Output(std::io::Error),
+    Output(#[source] std::io::Error),
     /// A name that does not exist.
     #[error("no {what} is named `{name}`{}", suggest(near))]
     Unknown {

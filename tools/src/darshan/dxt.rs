@@ -11,7 +11,8 @@ use tracemill_parsers::darshan::{DXT, DXT_RECORDS, LUSTRE, Module};
 use super::Row;
 use super::lustre::Component;
 use super::preamble::Preamble;
-use crate::per_source::{PerSource, SourceWriter};
+use crate::parallel_text::{Layout, ParallelText};
+use crate::per_source::SourceWriter;
 use tracemill_sinks::printable;
 
 /// The lines of a longer record wait in a temporary file.
@@ -53,12 +54,30 @@ struct Held {
 }
 
 /// A sink that prints each log's traces as `darshan-dxt-parser` does.
-pub type DxtText<W> = PerSource<Dxt<W>>;
+pub type DxtText<W> = ParallelText<DxtLayout, W>;
 
 impl<W: Write> DxtText<W> {
     /// Prints to `out`. A module that Darshan left records out of is refused unless `show_incomplete`.
     pub fn new(show_incomplete: bool, out: W) -> Self {
-        Self::wrap(Dxt { show_incomplete, out, log: Log::default() })
+        Self::wrap(DxtLayout { show_incomplete }, out)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct DxtLayout {
+    show_incomplete: bool,
+}
+
+impl Layout for DxtLayout {
+    const TEXT_PER_ROW: usize = 128;
+    type Writer<W: Write> = Dxt<W>;
+
+    fn writer<W: Write>(self, out: W) -> Dxt<W> {
+        Dxt { show_incomplete: self.show_incomplete, out, log: Log::default() }
+    }
+
+    fn out<W: Write>(writer: &mut Dxt<W>) -> &mut W {
+        &mut writer.out
     }
 }
 

@@ -12,7 +12,8 @@ use tracemill_parsers::darshan::{LEGACY, Module};
 use super::lines::{self, Emit, Lines};
 use super::preamble::Preamble;
 use super::{UNKNOWN, module_of};
-use crate::per_source::{PerSource, SourceWriter};
+use crate::parallel_text::{Layout, ParallelText};
+use crate::per_source::SourceWriter;
 use crate::printf::fixed;
 use tracemill_sinks::printable;
 
@@ -62,12 +63,26 @@ struct Log {
 }
 
 /// A sink that prints each log as `darshan-parser` does.
-pub type ParserText<W> = PerSource<Parser<W>>;
+pub type ParserText<W> = ParallelText<Sections, W>;
 
 impl<W: Write> ParserText<W> {
     /// Prints these sections to `out`.
     pub fn new(sections: Sections, out: W) -> Self {
-        Self::wrap(Parser { sections, out, text: Text::default(), log: Log::default() })
+        Self::wrap(sections, out)
+    }
+}
+
+impl Layout for Sections {
+    /// A line for each of about 80 counters.
+    const TEXT_PER_ROW: usize = 8 << 10;
+    type Writer<W: Write> = Parser<W>;
+
+    fn writer<W: Write>(self, out: W) -> Parser<W> {
+        Parser { sections: self, out, text: Text::default(), log: Log::default() }
+    }
+
+    fn out<W: Write>(writer: &mut Parser<W>) -> &mut W {
+        &mut writer.out
     }
 }
 

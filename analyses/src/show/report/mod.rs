@@ -7,14 +7,13 @@ mod runs;
 
 use std::io::Write;
 
-use crate::{Findings, Scaling, Survey};
+use crate::Scaling;
+use crate::survey::{Findings, PICTURED_RUNS, place_of};
 use minijinja::{AutoEscape, Environment, Value, context};
 use tracemill_core::{Catalog, Error, Report, Result, Scan};
 
 use tracemill_sinks::printable;
 
-/// More runs than this are only listed, and only so many of them.
-const PICTURED_RUNS: usize = 12;
 const LISTED_RUNS: usize = 200;
 const MOST_NAME_CHARACTERS: usize = 400;
 
@@ -45,7 +44,7 @@ pub struct Page {
 impl Page {
     /// Runs the scan. Profiles are shown in `metric`, or else in time.
     pub fn read<C: Catalog>(scan: Scan<C>, metric: Option<&str>) -> Result<Self> {
-        Survey::read(scan, metric).map(|(findings, report)| Self { findings, report })
+        Findings::read(scan, metric).map(|(findings, report)| Self { findings, report })
     }
 
     /// The account of the scan.
@@ -55,10 +54,10 @@ impl Page {
 
     /// Writes the HTML. Several runs get curves by `scaling`, or a note that says why they cannot.
     pub fn write(&self, title: &str, scaling: &Scaling, mut out: impl Write) -> Result<()> {
-        let Findings { profiles, io, .. } = &self.findings;
+        let (profiles, io) = (&self.findings.runs.profiles, &self.findings.io);
         let mut shown: Vec<_> =
             profiles.iter().filter_map(|profile| Some((profile, profile.chosen()?))).collect();
-        shown.sort_by_key(|(profile, _)| (&profile.source.format, profile.ranks, profile.threads));
+        shown.sort_by_key(|(profile, _)| place_of(profile));
         let names =
             short_names(&shown.iter().map(|(profile, _)| profile.source.location()).collect::<Vec<_>>());
         let runs = shown.iter().zip(&names).take(LISTED_RUNS).enumerate();

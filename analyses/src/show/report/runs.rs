@@ -76,7 +76,7 @@ pub(super) fn run(name: &str, profile: &Profile, metric: &Metric, is_pictured: b
         imbalance => metric.total.imbalance().filter(|_| profile.ranks != Some(1)).map(|ratio| format!("{ratio:.2}")),
         ranks => profile.ranks,
         threads => profile.threads,
-        paths => profile.nodes.len(),
+        paths => profile.path_count,
         details,
     }
 }
