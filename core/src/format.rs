@@ -2,7 +2,7 @@
 
 use crate::rows::Rows;
 use crate::schema::{Damage, Table};
-use crate::source::Source;
+use crate::source::{Group, Listing, Source};
 
 /// How sure a [`Format`] is that a file is its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,12 +39,23 @@ pub trait Format: Send + Sync {
         None
     }
 
-    /// Whether a folder's entry of this name belongs to a run made of many files.
+    /// Whether a folder's entry of this name may belong to a run made of many files. A subfolder is offered as
+    /// `name/` and, if accepted, its entries as `name/entry`.
     ///
-    /// Such files become one source if [`detect`](Self::detect) knows the content of any of them. A
-    /// subfolder is offered as `name/` and, if accepted, its entries as `name/entry`.
+    /// A tar cannot be listed before it is read, so only such members are held back for [`group`](Self::group).
     fn in_run(&self, _name: &str) -> bool {
         false
+    }
+
+    /// Which entries of a folder make one source each. By default, all that [`in_run`](Self::in_run) accepts make one.
+    ///
+    /// A group becomes a source if [`detect`](Self::detect) knows the content of any of its files. What no format
+    /// takes is read as single files and further folders. An anchor must get its group even if it is listed alone.
+    fn group(&self, listing: &Listing<'_>) -> Vec<Group> {
+        let own = listing.files().filter(|name| self.in_run(name)).map(str::to_owned);
+        let folders = listing.folders().filter(|folder| self.in_run(&format!("{folder}/")));
+        let below = folders.flat_map(|folder| listing.files_in(folder)).filter(|name| self.in_run(name));
+        vec![Group::of_folder(own.chain(below))]
     }
 
     /// Whether a file of this name looks for another through [`Source::beside`], or is looked for. An archive

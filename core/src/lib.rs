@@ -39,4 +39,4 @@ pub use schema::{
     Role, Selection, Severity, Table, Texts,
 };
 pub use sink::Sink;
-pub use source::{Source, SourceFile};
+pub use source::{Group, Listing, Source, SourceFile};

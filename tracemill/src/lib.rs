@@ -80,8 +80,8 @@ pub mod testing;
 /// ```
 pub mod plugin {
     pub use tracemill_core::{
-        Append, Call, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Encoding, Entry, Format,
-        Incremental, Job, Lease, Limits, Line, Lines, Next, Privacy, Queue, Role, Rows, Run, Source,
+        Append, Call, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Encoding, Entry, Format, Group,
+        Incremental, Job, Lease, Limits, Line, Lines, Listing, Next, Privacy, Queue, Role, Rows, Run, Source,
         SourceFile, Unit, Value, Verdict, check_line_ends, unit, without_bom,
     };
     #[doc(hidden)]

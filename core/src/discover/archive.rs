@@ -136,7 +136,7 @@ impl Archive {
         let Some(mut level) = self.levels.pop() else { return };
         self.ended_bytes += passed - self.passed_bytes();
         while let Some(holding) = level.holdings.pop() {
-            holding.release(&self.search, level.depth, found);
+            holding.release(&self.search, &level.outcome.info, level.depth, found);
         }
         let changed = level.outcome.info.watched.take_change();
         let errors = damage
@@ -220,7 +220,7 @@ impl Level {
         let stored_name = normalised(&entry.name);
         let name = String::from_utf8_lossy(&stored_name);
         while let Some(holding) = self.holdings.pop_if(|holding| !stored_name.starts_with(&holding.folder)) {
-            holding.release(search, self.depth, found);
+            holding.release(search, &self.outcome.info, self.depth, found);
         }
         let reach = match &search.filter {
             filter if filter.is_empty() => Reach::Included,

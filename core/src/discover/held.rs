@@ -10,17 +10,16 @@ use crate::format::Format;
 use crate::io::{Container, Data, Ending, Spool, strip_compression_suffix};
 use crate::rows::SourceInfo;
 use crate::schema::{Damage, Limit};
-use crate::source::{Folder, HeldFolder, Member};
+use crate::source::{Folder, Grouping, HeldFolder, Listing, Member};
 
 /// What a held member costs besides its names.
 const BYTES_PER_MEMBER: usize = 512;
 
-/// Whether `format` takes the entry of this name, which may be `subfolder/file`, for its run.
+/// Whether `format` may take the entry of this name, which may be `subfolder/file`, for its run.
 fn is_for_run(format: &dyn Format, name: &str) -> bool {
-    match name.split_inclusive('/').next() {
-        Some(subfolder) if subfolder.ends_with('/') => format.in_run(subfolder),
-        _ => format.in_run(strip_compression_suffix(name)),
-    }
+    let subfolder = name.find('/').map(|slash| &name[..=slash]);
+    subfolder.is_none_or(|subfolder| format.in_run(subfolder))
+        && format.in_run(strip_compression_suffix(name))
 }
 
 /// If the member must be held: its name in the folder that holds it.
@@ -82,7 +81,13 @@ impl Holding {
     }
 
     /// Adds the folder's runs and then its other held files, as the walk of a folder would.
-    pub(super) fn release(self, search: &Search, depth: u64, found: &mut VecDeque<Candidate>) {
+    pub(super) fn release(
+        self,
+        search: &Search,
+        archive: &SourceInfo,
+        depth: u64,
+        found: &mut VecDeque<Candidate>,
+    ) {
         let spooled = self.spool.finish(Ending::Unknown);
         let members = self.members.into_iter().map(|(name, (info, content))| {
             let data = match content {
@@ -91,16 +96,51 @@ impl Holding {
             };
             (name, Member::new(info, data, depth))
         });
-        let held = Arc::new(HeldFolder { info: self.info, members: members.collect() });
-        let folder = Folder::Held(held.clone());
-        let mut others: Vec<_> = held.members.keys().collect();
-        for format in &search.formats {
-            let names: Vec<_> = others.extract_if(.., |name| is_for_run(&**format, name)).cloned().collect();
-            if !names.is_empty() {
-                found.push_back(Candidate::Run { folder: folder.clone(), format: format.clone(), names });
-            }
+        let mut left = add_sources(HeldFolder { info: self.info, members: members.collect() }, search, found);
+        while let Some((subfolder, members)) = left.pop_first() {
+            let info = archive.of_member(&[&self.folder, subfolder.as_bytes(), b"/"].concat());
+            add_sources(HeldFolder { info, members }, search, found);
         }
-        let alone = |name| Candidate::Member(Box::new(held.members[name].clone()), Some(folder.clone()));
-        found.extend(others.into_iter().map(alone));
     }
+}
+
+/// Adds a folder's groups and its other files. Returns what is left in each subfolder.
+fn add_sources(
+    held: HeldFolder,
+    search: &Search,
+    found: &mut VecDeque<Candidate>,
+) -> BTreeMap<String, BTreeMap<String, Member>> {
+    let held = Arc::new(held);
+    let folder = Folder::Held(held.clone());
+    let mut others: Vec<&str> = held.members.keys().map(String::as_str).collect();
+    for format in &search.formats {
+        let below = || others.iter().filter_map(|name| name.split_once('/'));
+        let list_folder = |wanted: &str| {
+            below().filter(|(folder, _)| *folder == wanted).map(|(_, file)| file.to_owned()).collect()
+        };
+        let mut subfolders: Vec<_> = below().map(|(folder, _)| folder).collect();
+        subfolders.dedup();
+        let files = others.iter().copied().filter(|name| !name.contains('/'));
+        let mut grouping = Grouping::new(format.group(&Listing::new(files, subfolders, &list_folder)));
+        others.retain(|&name| {
+            grouping.owner(name).map(|number| grouping.add(number, name.to_owned())).is_none()
+        });
+        let groups = grouping.groups.into_iter().filter(|members| !members.names.is_empty());
+        found.extend(groups.map(|members| Candidate::Run {
+            folder: folder.clone(),
+            format: format.clone(),
+            members,
+        }));
+    }
+    let mut left: BTreeMap<String, BTreeMap<_, _>> = BTreeMap::new();
+    for name in others {
+        let member = held.members[name].clone();
+        match name.split_once('/') {
+            Some((subfolder, file)) => {
+                drop(left.entry(subfolder.to_owned()).or_default().insert(file.to_owned(), member))
+            }
+            None => found.push_back(Candidate::Member(Box::new(member), Some(folder.clone()))),
+        }
+    }
+    left
 }

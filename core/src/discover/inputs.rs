@@ -1,6 +1,6 @@
 //! The inputs of a scan, as absolute paths.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::ffi::OsStr;
 use std::io::{self, BufRead, Read};
 use std::os::unix::ffi::OsStrExt;
@@ -36,7 +36,7 @@ pub(crate) struct Inputs {
     pending: VecDeque<Pending>,
     /// The inputs that are no file or folder, and so can be told apart only by their names.
     others: BTreeSet<RealPath>,
-    folders: HashSet<PathBuf>,
+    folders: BTreeSet<PathBuf>,
     /// The deepest path that has all the named ones at or below it.
     root: Option<PathBuf>,
     /// The latest file's folder as it was given, and with its links resolved.
@@ -97,6 +97,12 @@ impl Inputs {
 
     pub(crate) fn has_folder(&self, real_path: &Path) -> bool {
         self.folders.contains(real_path)
+    }
+
+    /// The names of the folders among the inputs that lie directly in `parent`.
+    pub(crate) fn folders_in<'a>(&'a self, parent: &'a Path) -> impl Iterator<Item = &'a OsStr> {
+        let below = self.folders.range(parent.to_owned()..).take_while(move |path| path.starts_with(parent));
+        below.filter(move |path| path.parent() == Some(parent)).filter_map(|path| path.file_name())
     }
 
     /// Whether the path lies below a folder that is an input, as far as those are known.

@@ -17,7 +17,7 @@ use crate::io::{
 };
 use crate::rows::SourceInfo;
 use crate::schema::{Cause, Damage};
-use crate::source::{Folder, Member, Source, stored_names};
+use crate::source::{Folder, Member, Members, Source, stored_names};
 
 /// The start of the `._*` files in which macOS keeps another file's attributes.
 const APPLE_DOUBLE_MAGIC: &[u8] = &[0x00, 0x05, 0x16, 0x07];
@@ -39,7 +39,7 @@ pub(crate) enum Candidate {
     Run {
         folder: Folder,
         format: Arc<dyn Format>,
-        names: Vec<String>,
+        members: Members,
     },
     Member(Box<Member>, Option<Folder>),
     Bytes(String, Bytes),
@@ -108,6 +108,7 @@ impl Candidate {
 
     pub(crate) fn info(&self) -> SourceInfo {
         match self {
+            Self::Run { folder, members: Members { anchor: Some(anchor), .. }, .. } => folder.info_of(anchor),
             Self::Run { folder, format, .. } => folder.info().qualified(format.name()),
             Self::Member(member, _) => member.info.clone(),
             _ => SourceInfo::new(self.path()),
@@ -122,7 +123,9 @@ impl Candidate {
                 let folder = path.parent().map(|parent| Folder::OnDisk(parent.to_owned()));
                 open_file(search, info, &path, Origin { folder, named, reach })
             }
-            Self::Run { folder, format, names } => open_run(search, info, &folder, &*format, &names, strays),
+            Self::Run { folder, format, members } => {
+                open_run(search, info, &folder, &*format, &members.names, strays)
+            }
             Self::Member(member, folder) => {
                 // Others were judged before they were taken out of the archive.
                 if folder.is_some() && search.pass_over(&info) {
@@ -314,8 +317,7 @@ fn open_run(
     let mut confirmed = false;
     for stored_name in names {
         let name = strip_compression_suffix(stored_name);
-        let Some(file) = folder.file(&search.environment, stored_name, name).filter(|_| format.in_run(name))
-        else {
+        let Some(file) = folder.file(&search.environment, stored_name, name) else {
             strays.extend(stray(stored_name));
             continue;
         };

@@ -1,7 +1,7 @@
 //! Discovery: turns the inputs into candidates, in a fixed order, without opening any file.
 
-use std::borrow::Cow;
 use std::collections::{BTreeSet, VecDeque};
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use crate::io::strip_compression_suffix;
 use crate::replay::DATASET_MARKER;
 use crate::rows::SourceInfo;
 use crate::schema::Result;
-use crate::source::Folder;
+use crate::source::{Folder, Grouping, Listing};
 
 /// A file or a folder that the walk is to take.
 struct Visit {
@@ -53,6 +53,8 @@ pub(crate) struct Walk {
     postponed: VecDeque<Visit>,
     met: Met,
     followed_links: BTreeSet<RealPath>,
+    /// Those whose subfolders among the inputs have been grouped.
+    parents_of_inputs: BTreeSet<RealPath>,
     /// Those that have been met among the inputs.
     pub(crate) datasets: VecDeque<PathBuf>,
     /// Whether anything was left to other shards.
@@ -87,6 +89,7 @@ impl Walk {
             postponed: VecDeque::new(),
             met: Met::default(),
             followed_links: BTreeSet::new(),
+            parents_of_inputs: BTreeSet::new(),
             datasets: VecDeque::new(),
             has_left_any: false,
         }
@@ -161,6 +164,13 @@ impl Walk {
     }
 
     fn take(&mut self, visit: Visit, search: &Search) {
+        if visit.named && !self.inputs.covers(&visit.path) {
+            if visit.target.is_folder {
+                self.take_with_siblings(&visit, search);
+            } else if self.take_anchored(&visit, search) {
+                return;
+            }
+        }
         if visit.target.is_folder { self.take_folder(visit, search) } else { self.take_file(visit, search) }
     }
 
@@ -226,92 +236,151 @@ impl Walk {
         let Some(mut level) = self.open(path, reach)? else { return Ok(()) };
         let mut subfolders = Vec::new();
         for format in &search.formats {
-            self.take_run(format, &mut level, &mut subfolders, search);
+            self.take_groups(level.group(&**format), format, &mut level, &mut subfolders, search);
         }
         self.levels.push(level);
         self.levels.extend(subfolders.into_iter().rev());
         Ok(())
     }
 
-    /// Takes the files that are named like a run of `format`. What is left of its subfolders goes to `subfolders`.
-    fn take_run(
+    /// Takes the source whose anchor an input is, and returns whether there is one.
+    fn take_anchored(&mut self, input: &Visit, search: &Search) -> bool {
+        let (Some(folder), Some(name)) =
+            (input.path.parent(), input.path.file_name().and_then(OsStr::to_str))
+        else {
+            return false;
+        };
+        for format in search.formats.iter().filter(|format| is_in_run(&***format, name, false)) {
+            // Most files of runs are no anchors, and their folders can be huge.
+            let mut alone =
+                Grouping::new(format.group(&Listing::new([name].into_iter(), Vec::new(), &|_| Vec::new())));
+            alone.keep_anchored_at(name);
+            if alone.is_empty() {
+                continue;
+            }
+            let Ok(listed) = list(folder) else { return false };
+            let reach = search.filter.file(input.above, &input.path);
+            let mut level = Level::beside_inputs(folder, reach, listed);
+            let mut grouping = level.group(&**format);
+            grouping.keep_anchored_at(name);
+            self.take_groups(grouping, format, &mut level, &mut Vec::new(), search);
+            return true;
+        }
+        false
+    }
+
+    /// Takes the sources that an input and the folders named beside it make together.
+    fn take_with_siblings(&mut self, input: &Visit, search: &Search) {
+        let (Some(parent), Some(name)) =
+            (input.path.parent(), input.path.file_name().and_then(OsStr::to_str))
+        else {
+            return;
+        };
+        let may_be_in_run = search.formats.iter().any(|format| is_in_run(&**format, name, true));
+        if !may_be_in_run || !self.parents_of_inputs.insert(RealPath::new(parent)) {
+            return;
+        }
+        let folder = |name: &OsStr| Listed {
+            name: name.to_owned(),
+            target: Target { is_folder: true, ..Target::UNKNOWN },
+        };
+        let mut level =
+            Level::beside_inputs(parent, input.above, self.inputs.folders_in(parent).map(folder).collect());
+        let mut subfolders = Vec::new();
+        for format in &search.formats {
+            let grouping = level.group(&**format);
+            // One such folder is a source of its own.
+            if grouping.folders().len() > 1 {
+                self.take_groups(grouping, format, &mut level, &mut subfolders, search);
+            }
+        }
+        self.levels.extend(subfolders.into_iter().rev());
+    }
+
+    /// Takes the files of a format's groups. What is left of their subfolders goes to `subfolders`.
+    fn take_groups(
         &mut self,
+        mut grouping: Grouping,
         format: &Arc<dyn Format>,
         level: &mut Level,
         subfolders: &mut Vec<Level>,
         search: &Search,
     ) {
-        let mut run = RunFiles::default();
-        run.take_from(&mut level.entries, "", &**format, &mut self.met, search);
-        let Entries { path, reach, listed, .. } = &mut level.entries;
-        listed.retain(|Listed { name, target }| {
-            let Some(name) =
-                name.to_str().filter(|name| target.is_folder && is_in_run(&**format, name, true))
-            else {
-                return true;
-            };
-            let path = path.join(name);
-            let reach = search.filter.folder(*reach, &path);
-            if reach == Reach::Excluded {
-                return false;
-            }
-            match self.open(&path, reach) {
-                Ok(Some(mut inner)) => {
-                    run.take_from(&mut inner.entries, &format!("{name}/"), &**format, &mut self.met, search);
-                    subfolders.push(inner);
-                }
-                Ok(None) => {}
-                Err(error) => self.add(Candidate::Unreadable(path, error), search),
-            }
-            false
-        });
-        if run.names.is_empty() {
+        if grouping.is_empty() {
             return;
         }
-        self.met.add_run(RealPath::new(&level.real_path));
-        // Two runs may share a file, as after a tool has joined equal ones, and each stays whole.
-        if !run.has_new_file {
-            return count_repeat(search, path);
+        let mut has_new_file = vec![false; grouping.groups.len()];
+        let wanted_folders = grouping.folders();
+        let mut take_from = |entries: &mut Entries, prefix: &str, met: &mut Met| {
+            let Entries { path, reach, way, listed } = entries;
+            listed.retain(|Listed { name, target }| {
+                let Some(own_name) = name.to_str().filter(|_| !target.is_folder) else { return true };
+                let name = format!("{prefix}{own_name}");
+                let Some(number) = grouping.owner(&name) else { return true };
+                let path = path.join(own_name);
+                if search.filter.file(*reach, &path) == Reach::Included {
+                    has_new_file[number] |=
+                        target.place.is_none_or(|place| met.add_file(&path, place, target.way(*way)));
+                    grouping.add(number, name);
+                }
+                false
+            });
+        };
+        take_from(&mut level.entries, "", &mut self.met);
+        let Entries { path, reach, listed, .. } = &mut level.entries;
+        listed.retain(|entry| entry.name.to_str().is_none_or(|name| !wanted_folders.contains(name)));
+        for name in &wanted_folders {
+            let path = path.join(name);
+            let reach = search.filter.folder(*reach, &path);
+            match (reach != Reach::Excluded).then(|| self.open(&path, reach)) {
+                Some(Ok(Some(mut inner))) => {
+                    take_from(&mut inner.entries, &format!("{name}/"), &mut self.met);
+                    subfolders.push(inner);
+                }
+                Some(Err(error)) => self.add(Candidate::Unreadable(path, error), search),
+                _ => {}
+            }
         }
-        run.names.sort();
-        self.add(
-            Candidate::Run { folder: Folder::OnDisk(path.clone()), format: format.clone(), names: run.names },
-            search,
-        );
+        for (mut members, has_new_file) in grouping.groups.into_iter().zip(has_new_file) {
+            if members.names.is_empty() {
+                continue;
+            }
+            self.met.add_run(RealPath::new(&level.real_path));
+            // Two runs may share a file, as after a tool has joined equal ones, and each stays whole.
+            if !has_new_file {
+                count_repeat(search, path);
+                continue;
+            }
+            members.names.sort();
+            self.add(
+                Candidate::Run { folder: Folder::OnDisk(path.clone()), format: format.clone(), members },
+                search,
+            );
+        }
     }
 }
 
-#[derive(Default)]
-struct RunFiles {
-    names: Vec<String>,
-    has_new_file: bool,
-}
+impl Level {
+    /// Some entries of a folder that is not walked.
+    fn beside_inputs(folder: &Path, reach: Reach, listed: Vec<Listed>) -> Self {
+        let entries = Entries { path: folder.to_owned(), reach, way: Way::Alone, listed: listed.into() };
+        Self { real_path: folder.to_owned(), entries }
+    }
 
-impl RunFiles {
-    /// Removes the run's files from a folder, whose name in the run is `prefix`.
-    fn take_from(
-        &mut self,
-        entries: &mut Entries,
-        prefix: &str,
-        format: &dyn Format,
-        met: &mut Met,
-        search: &Search,
-    ) {
-        let Entries { path, reach, way, listed } = entries;
-        listed.retain(|Listed { name, target }| {
-            let Some(own_name) = name.to_str().filter(|_| !target.is_folder) else { return true };
-            let name =
-                if prefix.is_empty() { Cow::from(own_name) } else { format!("{prefix}{own_name}").into() };
-            if !is_in_run(format, &name, false) {
-                return true;
-            }
-            let path = path.join(own_name);
-            if search.filter.file(*reach, &path) == Reach::Included {
-                self.has_new_file |=
-                    target.place.is_none_or(|place| met.add_file(&path, place, target.way(*way)));
-                self.names.push(name.into_owned());
-            }
-            false
-        });
+    fn group(&self, format: &dyn Format) -> Grouping {
+        let names = |are_folders: bool| {
+            let entries =
+                self.entries.listed.iter().filter(move |entry| entry.target.is_folder == are_folders);
+            entries.filter_map(|entry| entry.name.to_str())
+        };
+        // One that cannot be listed stays for the walk, which reports it.
+        let list_folder = |name: &str| {
+            let files = list(&self.real_path.join(name))
+                .unwrap_or_default()
+                .into_iter()
+                .filter(|entry| !entry.target.is_folder);
+            files.filter_map(|entry| entry.name.into_string().ok()).collect()
+        };
+        Grouping::new(format.group(&Listing::new(names(false), names(true).collect(), &list_folder)))
     }
 }

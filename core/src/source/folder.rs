@@ -54,6 +54,16 @@ impl Folder {
         }
     }
 
+    /// That of one of its files, without a size or a time.
+    pub(crate) fn info_of(&self, stored_name: &str) -> SourceInfo {
+        match self {
+            Self::OnDisk(path) => SourceInfo::new(&path.join(stored_name)),
+            Self::Held(held) => {
+                SourceInfo { bytes: None, modified: None, ..held.members[stored_name].info.clone() }
+            }
+        }
+    }
+
     /// The entry `stored_name`, under the name that its format is to see. It may turn out to be unreadable.
     pub(crate) fn file(
         &self,

@@ -1,6 +1,7 @@
 //! A source as its format sees it: named files, readable at any offset.
 
 mod folder;
+mod listing;
 
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
@@ -10,9 +11,10 @@ use crate::io::{Data, Environment, Layers, Lease};
 use crate::rows::{Rows, SourceInfo};
 use crate::schema::Damage;
 pub(crate) use folder::{Folder, HeldFolder, Member, stored_names};
+pub use listing::{Group, Listing};
+pub(crate) use listing::{Grouping, Members};
 
-/// One run of a program: a file, or the files of a folder that a format's
-/// [`in_run`](crate::Format::in_run) accepted.
+/// One run of a program: a file, or the files that a format has [grouped](crate::Format::group).
 #[derive(Clone, Debug)]
 pub struct Source {
     environment: Arc<Environment>,

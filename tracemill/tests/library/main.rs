@@ -10,6 +10,7 @@ mod dataset;
 mod engine;
 mod ga;
 mod gate;
+mod grouping;
 mod h3lpr;
 mod incremental;
 mod maintenance;
