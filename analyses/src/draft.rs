@@ -5,7 +5,7 @@ use tracemill_core::{Error, Limit, Result};
 
 use super::model::{SECONDS, TIME, VISITS};
 use super::tally::{EXCLUSIVE, INCLUSIVE, Tallies, Tally, Threads};
-use super::{Figures, Metric, Node, Profile};
+use super::{Detail, Figures, Metric, Node, Profile};
 
 /// The regions whose values are kept by rank.
 const PICTURED_REGIONS: usize = 12;
@@ -16,6 +16,7 @@ pub(crate) struct Request {
     /// `None` for every metric.
     pub(crate) metric: Option<String>,
     pub(crate) most_bytes: u64,
+    pub(crate) detail: Detail,
 }
 
 impl Request {
@@ -120,7 +121,10 @@ impl Draft {
             unit == SECONDS && parent.is_none() && !metrics.iter().any(|metric| metric.name == TIME);
         let is_wanted =
             |asked: &String| asked.eq_ignore_ascii_case(&name) || usual(asked) == TIME && may_be_time;
-        (name == VISITS || self.request.metric.as_ref().is_none_or(is_wanted)).then(|| {
+        // Without a choice the time is shown, so once that has come the rest serve only a full table.
+        let may_be_shown =
+            self.request.detail == Detail::Everything || metrics.iter().all(|metric| metric.name != TIME);
+        (name == VISITS || self.request.metric.as_ref().map_or(may_be_shown, is_wanted)).then(|| {
             metrics.push(Metric {
                 name,
                 unit: unit.to_owned(),
@@ -131,9 +135,15 @@ impl Draft {
         })
     }
 
+    pub(crate) fn wants_paths(&self) -> bool {
+        !matches!(self.request.detail, Detail::Regions | Detail::HotSpots(..))
+    }
+
     /// Settles a path's values, which must be complete.
     pub(crate) fn put_path(&mut self, metric: usize, node: usize, tally: &Tally) {
-        self.profile.metrics[metric].paths.insert(node, self.threads.figures(tally));
+        if self.wants_paths() {
+            self.profile.metrics[metric].paths.insert(node, self.threads.figures(tally));
+        }
     }
 
     /// Settles a path, and counts it towards its region.

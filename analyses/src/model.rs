@@ -116,11 +116,14 @@ impl Metric {
 }
 
 /// How much of a [`Profile`] is kept. The rest is dropped as soon as its source has ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Detail {
     /// All of it.
+    #[default]
     Everything,
+    /// The chosen metric and the calls, as a tree shows them.
+    Chosen,
     /// The call paths of the chosen metric, as the gate and the exports need them.
     Paths,
     /// The regions without their call paths, as scaling needs them.
@@ -226,7 +229,7 @@ impl Profile {
     /// Drops what `detail` does not need.
     pub(crate) fn keep(&mut self, detail: Detail) {
         match detail {
-            Detail::Everything => {}
+            Detail::Everything | Detail::Chosen => {}
             Detail::Paths => {
                 self.metrics.truncate(1);
                 self.metrics

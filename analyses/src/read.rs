@@ -24,7 +24,6 @@ pub struct Group<'a> {
 pub struct Profiles {
     pub(crate) recipes: Vec<Recipe>,
     pub(crate) request: Request,
-    detail: Detail,
 }
 
 impl Profiles {
@@ -38,9 +37,13 @@ impl Profiles {
         let most_bytes = scan.limits().get(Limit::ProfileBytes);
         Ok(Self {
             recipes,
-            request: Request { metric: metric.map(str::to_owned), most_bytes },
-            detail: Detail::Everything,
+            request: Request { metric: metric.map(str::to_owned), most_bytes, detail: Detail::Everything },
         })
+    }
+
+    pub(crate) fn keeping(mut self, detail: Detail) -> Self {
+        self.request.detail = detail;
+        self
     }
 
     /// Runs the scan. It is an error if no source has the metric, unless they are all damaged.
@@ -54,7 +57,7 @@ impl Profiles {
         metric: Option<&str>,
         detail: Detail,
     ) -> Result<(Vec<Profile>, Report)> {
-        let reader = Self { detail, ..Self::new(&scan, metric)? };
+        let reader = Self::new(&scan, metric)?.keeping(detail);
         let (request, mut gathered) = (reader.request.clone(), Gathered::default());
         let report = scan.for_each(EachProfile(reader), |_, profile| gathered.add(profile, &request))?;
         Coverage::of(&gathered.profiles).check(metric)?;
@@ -69,7 +72,7 @@ impl Profiles {
         detail: Detail,
         mut take: impl FnMut(Group<'_>) -> Result<()>,
     ) -> Result<(Coverage, Report)> {
-        let reader = Self { detail, ..Self::new(&scan, metric)? };
+        let reader = Self::new(&scan, metric)?.keeping(detail);
         let (mut coverage, mut profiles, mut bytes, mut is_whole) =
             (Coverage::default(), Vec::new(), 0, true);
         let report = scan.for_each(EachProfile(reader), |_, profile| {
@@ -101,7 +104,7 @@ impl Profiles {
             None => return Ok(None),
         };
         profile.source = source.clone();
-        profile.keep(self.detail);
+        profile.keep(self.request.detail);
         Ok(Some(profile))
     }
 

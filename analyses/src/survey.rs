@@ -38,7 +38,7 @@ pub(crate) struct Findings {
 impl Findings {
     /// Runs the scan.
     pub(crate) fn read<C: Catalog>(scan: Scan<C>, metric: Option<&str>) -> Result<(Self, Report)> {
-        let (mut profiles, mut io) = (Profiles::new(&scan, metric)?, io::needs()?);
+        let (mut profiles, mut io) = (Profiles::new(&scan, metric)?.keeping(Detail::Chosen), io::needs()?);
         io.retain(|needed| scan.reads(needed.table()));
         let is_io = |needed: &Selection| io.iter().any(|other| other.table() == needed.table());
         profiles.recipes.retain(|recipe| !recipe.needs.iter().any(is_io));

@@ -16,6 +16,7 @@ pub(crate) const EXCLUSIVE: usize = 1;
 pub(crate) struct Tally(pub(crate) Vec<[f64; 2]>);
 
 impl Tally {
+    #[inline]
     pub(crate) fn add(&mut self, thread: usize, values: [f64; 2]) {
         if self.0.len() <= thread {
             self.0.resize(thread + 1, [0.0; 2]);
@@ -26,7 +27,11 @@ impl Tally {
 
     /// Adds what `change` makes of each of `other`'s pairs.
     pub(crate) fn add_all(&mut self, other: &Self, change: impl Fn([f64; 2]) -> [f64; 2]) {
-        other.0.iter().enumerate().rev().for_each(|(thread, &values)| self.add(thread, change(values)));
+        self.0.resize(self.0.len().max(other.0.len()), [0.0; 2]);
+        for (held, &values) in self.0.iter_mut().zip(&other.0) {
+            let [inclusive, exclusive] = change(values);
+            *held = [held[INCLUSIVE] + inclusive, held[EXCLUSIVE] + exclusive];
+        }
     }
 
     pub(crate) fn sum(&self, side: usize) -> f64 {

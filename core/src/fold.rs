@@ -212,7 +212,9 @@ impl<F: Fold, T: FnMut(SourceInfo, F::Output) -> Result<()>> Sink for Folding<F,
             self.unfinished = Some(chain);
         }
         drop(held);
-        while (self.queue.is_full() || self.folder.run.is_short_of_memory()) && self.take_next()? {}
+        while (self.queue.is_ready() || self.queue.is_full() || self.folder.run.is_short_of_memory())
+            && self.take_next()?
+        {}
         Ok(ControlFlow::Continue(()))
     }
 

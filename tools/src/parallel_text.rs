@@ -69,7 +69,7 @@ impl<L: Layout, W: Write> ParallelText<L, W> {
             let outcome = PerSource::wrap(layout.writer(&mut text)).write_spans(&chunk, spans);
             (text, outcome)
         }));
-        while self.queue.is_full() && self.print_next()? {}
+        while (self.queue.is_ready() || self.queue.is_full()) && self.print_next()? {}
         Ok(())
     }
 

@@ -23,6 +23,8 @@ pub(super) fn needs() -> Result<Vec<Selection>> {
 pub(super) struct Cube {
     metrics: HashMap<String, usize>,
     threads: HashMap<i32, usize>,
+    /// So many locations have their threads' numbers as ids, as nearly always all do.
+    in_order: usize,
     nodes: HashMap<i32, usize>,
     /// How many cnodes each node stands for.
     cnodes: Vec<usize>,
@@ -51,23 +53,34 @@ impl Cube {
         }
     }
 
+    #[inline]
+    fn thread_of(&self, location: i32) -> Option<usize> {
+        usize::try_from(location)
+            .ok()
+            .filter(|&id| id < self.in_order)
+            .or_else(|| self.threads.get(&location).copied())
+    }
+
     fn add_values(&mut self, draft: &mut Draft, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
         let (metrics, cnodes, locations) =
             (columns.text("metric")?, columns.i32("cnode_id")?, columns.i32("location_id")?);
         let (inclusive, exclusive) = (columns.f64("inclusive")?, columns.f64("exclusive")?);
-        let (mut latest, mut cell) = (None, None);
-        for row in 0..rows.num_rows() {
-            let key = (metrics.value(row), cnodes.value(row));
-            if latest.replace(key) != Some(key) {
-                cell = self.metrics.get(key.0).copied().zip(self.nodes.get(&key.1).copied());
-            }
-            if let (Some(_), Some(&thread)) = (cell, self.threads.get(&locations.value(row))) {
+        let mut start = 0;
+        while start < rows.num_rows() {
+            // The rows of one metric and call path come together.
+            let (metric, cnode) = (metrics.number(start), cnodes.value(start));
+            let is_same = |&(row, &other): &(usize, &i32)| other == cnode && metrics.number(row) == metric;
+            let end = start + (start..).zip(&cnodes.values()[start..]).take_while(is_same).count();
+            let cell = self.metrics.get(metrics.value(start)).copied().zip(self.nodes.get(&cnode).copied());
+            for row in (start..end).filter(|_| cell.is_some()) {
+                let Some(thread) = self.thread_of(locations.value(row)) else { continue };
                 if cell != self.open {
                     self.move_to(draft, cell);
                 }
                 self.tally.add(thread, [inclusive.value(row), exclusive.value(row)]);
             }
+            start = end;
         }
         Ok(())
     }
@@ -97,6 +110,8 @@ impl Mapper for Cube {
             for (row, rank) in each.zip(ranks) {
                 self.threads
                     .insert(ids.value(row), draft.threads.number(rank.map(i64::from), ids.value(row).into()));
+                self.in_order +=
+                    usize::from(self.threads.get(&(self.in_order as i32)) == Some(&self.in_order));
                 *draft.profile.threads.get_or_insert(0) +=
                     u64::from(kinds.get(row).is_none_or(|kind| kind == "thread"));
             }

@@ -50,9 +50,47 @@ fn thread_numbers(draft: &mut Draft, rows: &RecordBatch) -> Result<Vec<usize>> {
     let within =
         |row| i64::from(contexts.value(row)) << i32::BITS | i64::from(threads.value(row).cast_unsigned());
     draft.threads.are_told_apart = true;
-    Ok((0..rows.num_rows())
-        .map(|row| draft.threads.number(Some(nodes.value(row).into()), within(row)))
-        .collect())
+    let mut latest = None;
+    let mut number = |row| match (latest, (nodes.value(row), within(row))) {
+        (Some((known, number)), thread) if known == thread => number,
+        (_, thread) => latest.insert((thread, draft.threads.number(Some(thread.0.into()), thread.1))).1,
+    };
+    Ok((0..rows.num_rows()).map(&mut number).collect())
+}
+
+/// What `make` gives for the label in a row, which is asked once for each label of a batch.
+#[inline]
+fn once_per_label<T: Copy>(known: &mut Vec<Option<T>>, label: Option<usize>, make: impl FnOnce() -> T) -> T {
+    let place = label.map_or(0, |label| label + 1);
+    if known.len() <= place {
+        known.resize(place + 1, None);
+    }
+    *known[place].get_or_insert_with(make)
+}
+
+/// A batch's values with their threads, by metric and chain. Rows come by thread and are kept by chain, and
+/// adding them one by one would touch another part of memory each time.
+type Cells = HashMap<(usize, usize), Vec<(usize, [f64; 2])>>;
+
+/// How the rows of one of TAU's metrics are read.
+#[derive(Clone, Copy)]
+struct Measure {
+    /// The draft's numbers for it and, if its rows give them, for the calls.
+    metric: Option<usize>,
+    visits: Option<usize>,
+    per_unit: f64,
+}
+
+impl Measure {
+    /// The metrics that a row feeds, each with the row's inclusive and exclusive value in it.
+    #[inline]
+    fn of(self, [calls, inclusive, exclusive]: [f64; 3]) -> impl Iterator<Item = (usize, [f64; 2])> {
+        // APEX never stops a thread's root, which so has no time of its own but has lost its callees'.
+        let sides =
+            if inclusive == 0.0 && exclusive < 0.0 { [-exclusive, 0.0] } else { [inclusive, exclusive] };
+        let own = self.metric.map(|metric| (metric, sides.map(|side| side / self.per_unit)));
+        own.into_iter().chain(self.visits.map(|visits| (visits, [calls; 2])))
+    }
 }
 
 impl Tau {
@@ -72,29 +110,29 @@ impl Tau {
         *self.by_name.entry(name.to_owned()).or_insert(chain)
     }
 
-    /// The metrics that a row feeds, each with the row's inclusive and exclusive value in it.
-    fn measures(
-        &mut self,
-        draft: &mut Draft,
-        [name, unit]: [&str; 2],
-        [calls, inclusive, exclusive]: [f64; 3],
-    ) -> impl Iterator<Item = (usize, [f64; 2])> + use<> {
+    fn measure(&mut self, draft: &mut Draft, name: &str, unit: &str) -> Measure {
         let (unit, per_unit) = match unit {
             "us" => (SECONDS, 1e6),
             "ms" => (SECONDS, 1e3),
             other => (other, 1.0),
         };
-        // APEX never stops a thread's root, which so has no time of its own but has lost its callees'.
-        let [inclusive, exclusive] =
-            if inclusive == 0.0 && exclusive < 0.0 { [-exclusive, 0.0] } else { [inclusive, exclusive] };
         let position = self.metrics.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
             self.metrics.push((name.to_owned(), draft.metric(name, unit, None)));
             self.visits = self.visits.or_else(|| draft.metric(VISITS, COUNT, None));
             self.metrics.len() - 1
         });
-        let own =
-            self.metrics[position].1.map(|metric| (metric, [inclusive / per_unit, exclusive / per_unit]));
-        own.into_iter().chain(self.visits.filter(|_| position == 0).map(|visits| (visits, [calls; 2])))
+        Measure { metric: self.metrics[position].1, visits: self.visits.filter(|_| position == 0), per_unit }
+    }
+
+    fn add_cells(&mut self, by_chain: Cells, draft: &Draft) -> Result<()> {
+        for ((metric, chain), cells) in by_chain {
+            let tallies = self.values.entry(metric).or_default();
+            tallies.change(chain, |tally| {
+                cells.into_iter().for_each(|(thread, values)| tally.add(thread, values))
+            });
+            draft.request.check(tallies.bytes)?;
+        }
+        Ok(())
     }
 
     /// Moves what a timer's chains account for out of its flat row. What is left ran without a caller.
@@ -132,7 +170,12 @@ impl Tau {
                 regions.add(self.chains[chain][0], false, tally);
             }
             draft.put_regions(metric, regions);
-            self.leave_remainders(values);
+            if draft.wants_paths() {
+                self.leave_remainders(values);
+            }
+        }
+        if !draft.wants_paths() {
+            return Ok(());
         }
         let is_used = |chain: &usize| metrics.values().any(|values| values.by_key.contains_key(chain));
         let used: Vec<_> = (0..self.chains.len()).filter(is_used).collect();
@@ -172,16 +215,29 @@ impl Mapper for Tau {
         let numbers = |row| numbers.map(|values| if values.is_valid(row) { values.value(row) } else { 0.0 });
         if *table == *TIMERS {
             let threads = thread_numbers(draft, rows)?;
-            for row in (0..rows.num_rows()).filter(|&row| matches!(kinds.value(row), "flat" | "callpath")) {
-                let chain = self.named(draft, names.value(row));
-                for (metric, values) in
-                    self.measures(draft, [metrics.value(row), units.value(row)], numbers(row))
-                {
-                    let tallies = self.values.entry(metric).or_default();
-                    tallies.add(chain, threads[row], values);
-                    draft.request.check(tallies.bytes)?;
+            let (mut counted_kinds, mut chains, mut latest_measure) = (Vec::new(), Vec::new(), None);
+            let mut cells = Cells::default();
+            for (row, thread) in threads.into_iter().enumerate() {
+                let is_counted = || matches!(kinds.value(row), "flat" | "callpath");
+                if !once_per_label(&mut counted_kinds, kinds.number(row), is_counted) {
+                    continue;
+                }
+                let chain =
+                    once_per_label(&mut chains, names.number(row), || self.named(draft, names.value(row)));
+                let labels = (metrics.number(row), units.number(row));
+                let measure = match latest_measure {
+                    Some((known, measure)) if known == labels => measure,
+                    _ => {
+                        latest_measure
+                            .insert((labels, self.measure(draft, metrics.value(row), units.value(row))))
+                            .1
+                    }
+                };
+                for (metric, values) in measure.of(numbers(row)) {
+                    cells.entry((metric, chain)).or_default().push((thread, values));
                 }
             }
+            self.add_cells(cells, draft)?;
         } else if self.values.is_empty() {
             let (statistics, entities) = (columns.text("statistic")?, columns.text("entity")?);
             for row in (0..rows.num_rows())
@@ -193,7 +249,7 @@ impl Mapper for Tau {
                     _ => continue,
                 };
                 for (metric, values) in
-                    self.measures(draft, [metrics.value(row), units.value(row)], numbers(row))
+                    self.measure(draft, metrics.value(row), units.value(row)).of(numbers(row))
                 {
                     let figures = self.summary.entry((metric, names.value(row).to_owned())).or_default();
                     (*field(&mut figures.inclusive), *field(&mut figures.exclusive)) =

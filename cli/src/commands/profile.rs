@@ -172,6 +172,6 @@ impl Tree {
         tree.min_share = self.min_share;
         tree.is_coloured = wants_colour(self.color);
         self.choice
-            .stream(session, &self.inputs, Detail::Everything, |group| tree.write(group.profiles, stdout()))
+            .stream(session, &self.inputs, Detail::Chosen, |group| tree.write(group.profiles, stdout()))
     }
 }

@@ -124,6 +124,11 @@ impl<J: Job> Queue<J> {
         self.0.lock().slots.len() >= enough
     }
 
+    /// Whether [`pop`](Self::pop) would give an output without waiting. Taking it early frees its memory.
+    pub fn is_ready(&self) -> bool {
+        matches!(self.0.lock().slots.front(), Some(Slot::Done(_)))
+    }
+
     /// Whether every job's output has been taken.
     pub fn is_empty(&self) -> bool {
         self.0.lock().slots.is_empty()

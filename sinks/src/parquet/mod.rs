@@ -33,7 +33,9 @@ use row_group::{Encoded, EncodedColumn, Encoders, Part};
 use tracemill_core::{Encoding, Error, Queue, Result, Run};
 
 /// Bounds on a row group's size in Arrow.
-const ROW_GROUP_BYTES: std::ops::RangeInclusive<usize> = 1 << 20..=64 << 20;
+const ROW_GROUP_BYTES: std::ops::RangeInclusive<usize> = 1 << 20..=32 << 20;
+/// The rows that may wait for their row groups, in all files together. More would only delay the encoding.
+const MOST_BUFFERED_BYTES: usize = 64 << 20;
 const ROWS_PER_PAGE: usize = 32 << 10;
 const ZSTD_LEVEL: i32 = 1;
 
@@ -155,7 +157,8 @@ impl<W: Write + Send> ParquetFiles<W> {
         if open.buffered_bytes >= (self.memory / 6).clamp(least, most) {
             self.submit(file)?;
         }
-        while self.files.iter().map(|file| file.buffered_bytes).sum::<usize>() > (self.memory / 3).max(least)
+        while self.files.iter().map(|file| file.buffered_bytes).sum::<usize>()
+            > (self.memory / 3).clamp(least, MOST_BUFFERED_BYTES)
         {
             // Much of the cost of writing, and of reading, is per column chunk, so wide tables wait longer.
             let per_column =
@@ -163,6 +166,7 @@ impl<W: Write + Send> ParquetFiles<W> {
             let fullest = (0..self.files.len()).max_by_key(|&file| per_column(&self.files[file]));
             self.submit(fullest.unwrap_or(file))?;
         }
+        while self.queue.is_ready() && self.append_next()? {}
         Ok(())
     }
 
