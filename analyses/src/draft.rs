@@ -6,6 +6,14 @@ use tracemill_core::{Error, Limit, Result};
 use super::model::{SECONDS, TIME, VISITS};
 use super::tally::{EXCLUSIVE, INCLUSIVE, Tallies, Tally, Threads};
 use super::{Detail, Figures, Metric, Node, Profile};
+use tracemill_core::OwnLimit;
+
+/// The most bytes of profiles held for a summary, a comparison or a picture.
+pub const PROFILE_BYTES: Limit = Limit::Own(&OwnLimit::new(
+    "profile-bytes",
+    4096 << 20,
+    "bytes of profiles held for a summary, a comparison or a picture",
+));
 
 /// The regions whose values are kept by rank.
 const PICTURED_REGIONS: usize = 12;
@@ -26,7 +34,7 @@ impl Request {
         }
         Err(Error::Invalid(format!(
             "the profiles are over the limit `{}` of {}; choose one metric or fewer inputs, or raise it",
-            Limit::ProfileBytes.name(),
+            PROFILE_BYTES.name(),
             self.most_bytes
         )))
     }

@@ -12,6 +12,7 @@ use tracemill_parsers::darshan::{DAOS, DXT, HEATMAP, JOBS, MODULES};
 use super::Timeline;
 use tracemill_aggregators::darshan::bottom::{self, Bottom};
 use tracemill_aggregators::darshan::transfers::{self, Sums};
+use tracemill_parsers::darshan::tables::{base, dxt, file, heatmap, jobs};
 
 const LISTED: usize = 12;
 const PICTURED_LOGS: usize = 3;
@@ -115,21 +116,24 @@ impl OpenLog {
     pub(crate) fn fold(&mut self, table: &Table, rows: &RecordBatch) -> Result<()> {
         let (columns, each) = (Columns::new(rows), 0..rows.num_rows());
         if *table == *JOBS {
-            let uid = columns.i64("uid")?.value(0);
-            self.log.exe = columns.text("exe")?.value(0).to_owned();
+            let uid = columns.get(jobs::uid)?.value(0);
+            self.log.exe = columns.get(jobs::exe)?.value(0).to_owned();
             self.log.user = columns
-                .text("user")?
+                .get(jobs::user)?
                 .get(0)
                 .map_or_else(|| format!("uid {uid}"), |user| format!("{user} (uid {uid})"));
-            self.log.job_id = columns.i64("job_id")?.iter().next().flatten();
-            self.log.ranks = columns.i64("nprocs")?.value(0).try_into().unwrap_or(0);
-            self.log.seconds = columns.f64("run_time_s")?.iter().next().flatten();
+            self.log.job_id = columns.get(jobs::job_id)?.iter().next().flatten();
+            self.log.ranks = columns.get(jobs::nprocs)?.value(0).try_into().unwrap_or(0);
+            self.log.seconds = columns.get(jobs::run_time_s)?.iter().next().flatten();
         } else if *table == *MODULES {
             self.bottom.add_modules(rows)?;
         } else if *table == *HEATMAP {
-            let (layers, ranks, widths) =
-                (columns.text("module")?, columns.i32("rank")?, columns.f64("bin_width_s")?);
-            let lists = [columns.list("read_bytes")?, columns.list("write_bytes")?];
+            let (layers, ranks, widths) = (
+                columns.get(heatmap::module)?,
+                columns.get(heatmap::rank)?,
+                columns.get(heatmap::bin_width_s)?,
+            );
+            let lists = [columns.get(heatmap::read_bytes)?, columns.get(heatmap::write_bytes)?];
             for row in each.filter(|&row| HEATMAP_LAYERS.contains(&layers.value(row))) {
                 let lists = lists.map(|list| list.value(row));
                 let bins = lists.each_ref().map(|bins| bins.as_primitive::<Int64Type>().values());
@@ -145,9 +149,13 @@ impl OpenLog {
                 }
             }
         } else if *table == *DXT {
-            let (layers, ops, ranks, lengths) =
-                (columns.text("module")?, columns.text("op")?, columns.i32("rank")?, columns.i64("length")?);
-            let times = [columns.f64("start_s")?, columns.f64("end_s")?];
+            let (layers, ops, ranks, lengths) = (
+                columns.get(dxt::module)?,
+                columns.get(dxt::op)?,
+                columns.get(dxt::rank)?,
+                columns.get(dxt::length)?,
+            );
+            let times = [columns.get(dxt::start_s)?, columns.get(dxt::end_s)?];
             for row in each.filter(|&row| layers.value(row) == "POSIX" && lengths.is_valid(row)) {
                 let (direction, times) =
                     (usize::from(ops.value(row) == "write"), times.map(|times| times.value(row)));
@@ -162,7 +170,7 @@ impl OpenLog {
     fn add_records(&mut self, table: &Table, rows: &RecordBatch) -> Result<()> {
         let (columns, sums) = (Columns::new(rows), Sums::new(&summed(table), rows)?);
         let (names, mounts, ranks) =
-            (columns.text("file_name")?, columns.text("mount_point")?, columns.i32("rank")?);
+            (columns.get(file::file_name)?, columns.get(file::mount_point)?, columns.get(base::rank)?);
         let moments = moments(table).into_iter().map(|name| columns.f64(name)).collect::<Result<Vec<_>>>()?;
         let own = self.bottom.own_rows(table, rows)?;
         self.log.suspect_records += own.suspect.len() as u64;

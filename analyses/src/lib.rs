@@ -21,6 +21,7 @@ mod top;
 
 pub use compare::{Comparison, Gate, Verdict};
 pub use coverage::Coverage;
+pub use draft::PROFILE_BYTES;
 pub use io::{Heavy, IoSummary, Log};
 pub use model::{Detail, Figures, Metric, Node, Profile, Side};
 pub use read::{Group, Profiles};

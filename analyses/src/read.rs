@@ -1,7 +1,7 @@
 //! Reads profiles: all at once, or a few at a time.
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Aggregator, Catalog, Fold, Limit, Report, Result, Scan, Selection, SourceInfo, Table};
+use tracemill_core::{Aggregator, Catalog, Fold, Report, Result, Scan, Selection, SourceInfo, Table};
 
 use super::draft::{Draft, Request};
 use super::mappers::{self, Mapper, Recipe};
@@ -34,7 +34,7 @@ impl Profiles {
     pub fn new<C: Catalog>(scan: &Scan<C>, metric: Option<&str>) -> Result<Self> {
         let mut recipes = mappers::recipes(&scan.tables())?;
         recipes.iter_mut().for_each(|recipe| recipe.needs.retain(|needed| scan.reads(needed.table())));
-        let most_bytes = scan.limits().get(Limit::ProfileBytes);
+        let most_bytes = scan.limits().get(crate::PROFILE_BYTES);
         Ok(Self {
             recipes,
             request: Request { metric: metric.map(str::to_owned), most_bytes, detail: Detail::Everything },

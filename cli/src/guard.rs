@@ -15,6 +15,7 @@ use tracemill::tools::tau::MERGED_START;
 use tracemill::{Chunk, Error, Needs, Scan, Sink, SourceInfo};
 
 use crate::inputs::Inputs;
+use tracemill::Equipment;
 
 const START_BYTES: u64 = 4096;
 

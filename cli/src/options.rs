@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use bytesize::ByteSize;
 use clap::{Args, ValueEnum};
 use tracemill::cube::Cube;
-use tracemill::{Limit, Mapping, Scan};
+use tracemill::{Mapping, Scan};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Mmap {
@@ -58,16 +58,16 @@ pub(crate) struct Options {
 
     /// Change a limit that a refusal named, such as record-bytes=1GiB
     #[arg(long, global = true, value_name = "LIMIT=VALUE", value_parser = parse_limit)]
-    raise: Vec<(Limit, u64)>,
+    raise: Vec<(String, u64)>,
 
     /// No progress, warnings or summary; damage is still reported
     #[arg(long, short, global = true)]
     pub(crate) quiet: bool,
 }
 
-fn parse_limit(text: &str) -> Result<(Limit, u64)> {
+fn parse_limit(text: &str) -> Result<(String, u64)> {
     let (name, value) = text.split_once('=').context("expected LIMIT=VALUE")?;
-    Ok((name.parse()?, value.parse::<ByteSize>().map_err(anyhow::Error::msg)?.as_u64()))
+    Ok((name.to_owned(), value.parse::<ByteSize>().map_err(anyhow::Error::msg)?.as_u64()))
 }
 
 impl Options {
@@ -101,7 +101,7 @@ impl Options {
             scan = scan.only_format(format)?;
         }
         let scan = self.param.iter().try_fold(scan, |scan, pattern| scan.param(pattern))?;
-        let scan = self.raise.iter().fold(scan, |scan, &(limit, value)| scan.limit(limit, value));
+        let scan = self.raise.iter().try_fold(scan, |scan, (name, value)| scan.limit_named(name, *value))?;
         Ok(scan.mapping(self.mapping()).strict(self.strict))
     }
 }

@@ -1,7 +1,7 @@
 //! The traits that a format implements.
 
 use crate::rows::Rows;
-use crate::schema::{Damage, Table};
+use crate::schema::{Damage, Limit, Table};
 use crate::source::{Group, Listing, Source};
 
 /// How sure a [`Format`] is that a file is its own.
@@ -26,6 +26,11 @@ pub trait Format: Send + Sync {
     /// refuses to mix rows that were made with others.
     fn options(&self) -> String {
         String::new()
+    }
+
+    /// The limits that it has besides the common ones, so that a user can raise them by name.
+    fn limits(&self) -> &[Limit] {
+        &[]
     }
 
     /// Judges a file by its name and its first 4 KiB.

@@ -29,11 +29,15 @@ pub use format::{Claim, Format, Next, Unit, unit};
 pub use incremental::{Incremental, Verdict};
 pub use io::{Codec, Cursor, Data, Lease, Line, Lines, Mapping, check_line_ends, without_bom};
 pub use replay::{DATASET_MARKER, Replay, Wanted};
+#[doc(hidden)]
+pub use rows::in_one_line;
 pub use rows::{
     Append, Chunk, DIAGNOSTICS, Dictionary, Entry, PARAMS, Rows, SOURCES, SourceInfo, Span, Status,
     TableBuilder, Value,
 };
-pub use scan::{Catalog, Scan};
+pub use rows::{Each, Either, Fill, Key, Lists, Null, Typed, kinds, tables};
+pub use scan::{Catalog, Equipment, Scan};
+pub use schema::OwnLimit;
 pub use schema::{
     Cause, Column, Columns, Damage, Diagnostic, Encoding, Error, Kind, Limit, Limits, Needs, Privacy, Result,
     Role, Selection, Severity, Table, Texts,

@@ -22,6 +22,14 @@ use crate::sink::Sink;
 /// What a [`Scan`] knows from the start. `()` knows nothing; the `tracemill` crate has one with the
 /// built-in formats and datasets.
 pub trait Catalog {
+    /// How its users name a limit.
+    type Limit: Into<Limit>;
+
+    /// The limits of what consumes its scans.
+    fn limits() -> Vec<Limit> {
+        Vec::new()
+    }
+
     /// The formats, in the order in which they are asked to detect a file.
     fn formats() -> Vec<Arc<dyn Format>> {
         Vec::new()
@@ -34,7 +42,9 @@ pub trait Catalog {
     }
 }
 
-impl Catalog for () {}
+impl Catalog for () {
+    type Limit = Limit;
+}
 
 /// A pass over some inputs, ended by [`read`](Self::read), [`write`](Self::write) or
 /// [`aggregate`](Self::aggregate).
@@ -143,9 +153,20 @@ impl<C: Catalog> Scan<C> {
     }
 
     /// Changes a limit.
-    pub fn limit(mut self, limit: Limit, value: u64) -> Self {
-        self.settings.environment.limits.set(limit, value);
+    pub fn limit(mut self, limit: C::Limit, value: u64) -> Self {
+        self.settings.environment.limits.set(limit.into(), value);
         self
+    }
+
+    /// Changes the limit of this name, which may be one that an added format declares.
+    pub fn limit_named(mut self, name: &str, value: u64) -> Result<Self> {
+        let of_formats = self.formats.iter().flat_map(|format| format.limits());
+        let limits: Vec<_> = Limit::COMMON.iter().chain(of_formats).copied().chain(C::limits()).collect();
+        let Some(&limit) = limits.iter().find(|limit| limit.name() == name) else {
+            return Err(Error::unknown("limit", name, limits.iter().map(|limit| limit.name())));
+        };
+        self.settings.environment.limits.set(limit, value);
+        Ok(self)
     }
 
     /// Sets the size that a task's batches reach together: this much for one source, and twice as much for
@@ -245,16 +266,22 @@ impl<C: Catalog> Scan<C> {
         self.formats.iter().any(|format| is_read(format.name()) && format.tables().contains(table))
     }
 
-    /// The scan's formats, threads and memory, for a job that has no inputs.
-    #[doc(hidden)]
-    pub fn into_run(self) -> Result<Run> {
-        Ok(Run::new(self.formats, &self.settings, Workers::new(self.settings.useful_threads())?))
-    }
-
     fn into_request(self, needs: Needs) -> Request {
         let tables = self.tables();
         let Self { inputs, formats, settings, observer, .. } = self;
         Request { inputs, formats, tables, needs, settings, observer, replay: C::replay }
+    }
+}
+
+/// What lends its formats, threads and memory to a job that has no inputs, such as a compaction.
+pub trait Equipment {
+    /// Starts the threads.
+    fn into_run(self) -> Result<Run>;
+}
+
+impl<C: Catalog> Equipment for Scan<C> {
+    fn into_run(self) -> Result<Run> {
+        Ok(Run::new(self.formats, &self.settings, Workers::new(self.settings.useful_threads())?))
     }
 }
 

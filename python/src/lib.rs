@@ -19,7 +19,7 @@ mod _native {
     use tracemill::arrow_array::RecordBatch;
     use tracemill::darshan::{Files, Filter, Jobs};
     use tracemill::profile::Profiles;
-    use tracemill::{Dataset, Input, Report, Result, Scan, Selection, Shard, Table, ga};
+    use tracemill::{BuiltIn, Dataset, Report, Result, Scan, Selection, Shard, Table, ga};
 
     use crate::errors::to_python;
     use crate::reports::report_object;
@@ -33,13 +33,9 @@ mod _native {
 
     type Summary<'py> = PyResult<(Rows, Bound<'py, PyAny>)>;
 
-    fn catalog() -> Scan {
-        Scan::new(Vec::<Input>::new())
-    }
-
     fn selection(table: &str, columns: Option<Vec<String>>) -> PyResult<Selection> {
         let select = |table: Table| columns.map_or_else(|| Ok(table.all()), |columns| table.select(columns));
-        catalog().table(table).and_then(select).map_err(to_python)
+        BuiltIn::table(table).and_then(select).map_err(to_python)
     }
 
     #[pyfunction]
@@ -99,8 +95,8 @@ mod _native {
     #[pyfunction]
     fn tables(name: Option<&str>) -> PyResult<Rows> {
         let rows = match name {
-            Some(name) => catalog().table(name).and_then(|table| table.describe()),
-            None => Table::list(&catalog().tables()),
+            Some(name) => BuiltIn::table(name).and_then(|table| table.describe()),
+            None => Table::list(&BuiltIn::tables()),
         };
         rows.map(Rows).map_err(to_python)
     }

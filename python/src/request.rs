@@ -49,16 +49,31 @@ impl Request {
         }));
         let cube = Cube::default().remap(self.remap);
         scan = scan.with_format(if self.metrics.is_empty() { cube } else { cube.metrics(&self.metrics) });
-        scan = self.threads.into_iter().fold(scan, Scan::threads);
-        scan = self.memory.into_iter().fold(scan, Scan::memory);
-        scan = self.temp_dir.into_iter().fold(scan, Scan::temp_dir);
-        scan = self.format.iter().try_fold(scan, |scan, name| scan.only_format(name))?;
-        scan = self.include.iter().try_fold(scan, |scan, glob| scan.include(glob))?;
-        scan = self.exclude.iter().try_fold(scan, |scan, glob| scan.exclude(glob))?;
-        scan = self.param.iter().try_fold(scan, |scan, pattern| scan.param(pattern))?;
-        self.limits
-            .iter()
-            .try_fold(scan.strict(self.strict), |scan, (name, &value)| Ok(scan.limit(name.parse()?, value)))
+        if let Some(threads) = self.threads {
+            scan = scan.threads(threads);
+        }
+        if let Some(bytes) = self.memory {
+            scan = scan.memory(bytes);
+        }
+        if let Some(folder) = self.temp_dir {
+            scan = scan.temp_dir(folder);
+        }
+        if let Some(name) = &self.format {
+            scan = scan.only_format(name)?;
+        }
+        for glob in &self.include {
+            scan = scan.include(glob)?;
+        }
+        for glob in &self.exclude {
+            scan = scan.exclude(glob)?;
+        }
+        for pattern in &self.param {
+            scan = scan.param(pattern)?;
+        }
+        for (name, &value) in &self.limits {
+            scan = scan.limit_named(name, value)?;
+        }
+        Ok(scan.strict(self.strict))
     }
 
     pub(crate) fn into_scan(self) -> PyResult<(Scan, Interruption)> {

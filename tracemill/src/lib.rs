@@ -26,14 +26,17 @@
 use std::sync::Arc;
 
 pub use tracemill_core::{
-    Aggregator, Chunk, Column, Columns, DIAGNOSTICS, Diagnostic, Error, Fold, Input, Kind, Limit, Mapping,
-    Needs, PARAMS, Progress, Reader, Report, Result, SOURCES, Selection, Severity, Shard, Sink, SourceInfo,
-    Span, Status, Table, TableBuilder, Texts, arrow_array, arrow_buffer, arrow_schema,
+    Aggregator, Chunk, Column, Columns, DIAGNOSTICS, Diagnostic, Equipment, Error, Fold, Input, Kind,
+    Mapping, Needs, PARAMS, Progress, Reader, Report, Result, SOURCES, Selection, Severity, Shard, Sink,
+    SourceInfo, Span, Status, Table, TableBuilder, Texts, arrow_array, arrow_buffer, arrow_schema,
 };
 pub use tracemill_sinks::{BatchPrinter, Printer, Style, printable};
 #[cfg(feature = "parquet")]
 pub use tracemill_sinks::{Compaction, Dataset, Fault, Identity, Verification};
 
+pub use limit::Limit;
+
+mod limit;
 #[cfg(feature = "testing")]
 pub mod testing;
 
@@ -80,9 +83,10 @@ pub mod testing;
 /// ```
 pub mod plugin {
     pub use tracemill_core::{
-        Append, Call, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Encoding, Entry, Format, Group,
-        Incremental, Job, Lease, Limits, Line, Lines, Listing, Next, Privacy, Queue, Role, Rows, Run, Source,
-        SourceFile, Unit, Value, Verdict, check_line_ends, unit, without_bom,
+        Append, Call, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Each, Either, Encoding, Entry,
+        Fill, Format, Group, Incremental, Job, Key, Lease, Limit as AnyLimit, Limits, Line, Lines, Listing,
+        Lists, Next, Null, OwnLimit, Privacy, Queue, Role, Rows, Run, Source, SourceFile, Typed, Unit, Value,
+        Verdict, check_line_ends, columns, kinds, table, unit, without_bom,
     };
     #[doc(hidden)]
     pub use tracemill_core::{DATASET_MARKER, refuse_url};
@@ -238,9 +242,38 @@ pub type Scan = tracemill_core::Scan<BuiltIn>;
 
 /// The formats of the enabled features and, with the `parquet` feature, datasets.
 #[derive(Debug)]
-pub enum BuiltIn {}
+pub struct BuiltIn;
+
+impl BuiltIn {
+    fn without_inputs() -> Scan {
+        Scan::new(Vec::<Input>::new())
+    }
+
+    /// Every table that the built-in formats give.
+    pub fn tables() -> Vec<Table> {
+        Self::without_inputs().tables()
+    }
+
+    /// The one of this name.
+    pub fn table(name: &str) -> Result<Table> {
+        Self::without_inputs().table(name)
+    }
+}
+
+/// With a thread for each core, and the default budget.
+impl Equipment for BuiltIn {
+    fn into_run(self) -> Result<plugin::Run> {
+        Self::without_inputs().into_run()
+    }
+}
 
 impl tracemill_core::Catalog for BuiltIn {
+    type Limit = Limit;
+
+    fn limits() -> Vec<plugin::AnyLimit> {
+        Limit::ALL.iter().map(|&limit| limit.into()).collect()
+    }
+
     fn formats() -> Vec<Arc<dyn plugin::Format>> {
         vec![
             #[cfg(feature = "darshan")]

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use arrow_array::{Array, RecordBatch};
 use tracemill_core::{Columns, Error, Result, Selection, Table};
+use tracemill_parsers::cube::tables::{callpaths, locations, metrics, regions, values};
 use tracemill_parsers::cube::{CALLPATHS, LOCATIONS, METRICS, REGIONS, VALUES};
 
 /// How the cells of a metric combine.
@@ -74,9 +75,12 @@ impl CallTree {
     pub(super) fn define(&mut self, table: &Table, rows: &RecordBatch) -> Result<bool> {
         let (columns, rows) = (Columns::new(rows), 0..rows.num_rows());
         if *table == *METRICS {
-            let (names, types, rules) =
-                (columns.text("metric")?, columns.text("dtype")?, columns.text("aggregation")?);
-            let (additive, available) = (columns.bool("additive")?, columns.bool("available")?);
+            let (names, types, rules) = (
+                columns.get(metrics::metric)?,
+                columns.get(metrics::dtype)?,
+                columns.get(metrics::aggregation)?,
+            );
+            let (additive, available) = (columns.get(metrics::additive)?, columns.get(metrics::available)?);
             self.metrics.extend(rows.map(|row| Metric {
                 name: names.value(row).to_owned(),
                 is_integer: types.value(row).contains("INT"),
@@ -89,8 +93,11 @@ impl CallTree {
                 },
             }));
         } else if *table == *REGIONS {
-            let (ids, names, mangled) =
-                (columns.i32("region_id")?, columns.text("region")?, columns.text("mangled_name")?);
+            let (ids, names, mangled) = (
+                columns.get(regions::region_id)?,
+                columns.get(regions::region)?,
+                columns.get(regions::mangled_name)?,
+            );
             self.regions.extend(rows.map(|row| {
                 (
                     ids.value(row),
@@ -98,10 +105,11 @@ impl CallTree {
                 )
             }));
         } else if *table == *LOCATIONS {
-            self.ranks.extend(columns.i32("rank")?);
+            self.ranks.extend(columns.get(locations::rank)?);
         } else if *table == *CALLPATHS {
-            let (ids, parents) = (columns.i32("cnode_id")?, columns.i32("parent_id")?);
-            let (regions, recursive) = (columns.i32("region_id")?, columns.bool("is_recursive")?);
+            let (ids, parents) = (columns.get(callpaths::cnode_id)?, columns.get(callpaths::parent_id)?);
+            let (regions, recursive) =
+                (columns.get(callpaths::region_id)?, columns.get(callpaths::is_recursive)?);
             for row in rows {
                 let (position, parent) = (
                     self.cnodes.len(),
@@ -145,8 +153,8 @@ impl CallTree {
     ) -> Result<()> {
         let columns = Columns::new(rows);
         let (metrics, cnodes, locations) =
-            (columns.text("metric")?, columns.i32("cnode_id")?, columns.i32("location_id")?);
-        let (inclusive, exclusive) = (columns.f64("inclusive")?, columns.f64("exclusive")?);
+            (columns.get(values::metric)?, columns.get(values::cnode_id)?, columns.get(values::location_id)?);
+        let (inclusive, exclusive) = (columns.get(values::inclusive)?, columns.get(values::exclusive)?);
         for row in 0..rows.num_rows() {
             for (metric, _) in
                 chosen.iter().enumerate().filter(|(_, metric)| metric.name == metrics.value(row))

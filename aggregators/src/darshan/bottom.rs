@@ -7,6 +7,7 @@ use tracemill_core::{Columns, Result, Selection, Table};
 use tracemill_parsers::darshan::{DAOS, DFS, LEGACY, POSIX, STDIO};
 
 use super::shortfall::{Incomplete, SUSPECT};
+use tracemill_parsers::darshan::tables::base;
 
 /// Each with its name. Formats 1 and 2 count streams with POSIX.
 pub fn layers() -> [(&'static str, &'static Table); 5] {
@@ -57,7 +58,7 @@ impl Bottom {
     pub fn own_rows(&mut self, table: &Table, rows: &RecordBatch) -> Result<OwnRows> {
         let (columns, mut own) = (Columns::new(rows), Vec::from_iter(0..rows.num_rows()));
         if *table == *DFS || *table == *DAOS {
-            let (ids, containers) = (columns.u64("record_id")?, columns.text("container")?);
+            let (ids, containers) = (columns.get(base::record_id)?, columns.text("container")?);
             if *table == *DFS {
                 self.dfs_files.extend(ids.values());
                 self.dfs_containers.extend(own.iter().map(|&row| containers.value(row).to_owned()));

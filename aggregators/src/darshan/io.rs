@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use arrow_array::RecordBatch;
 use arrow_array::temporal_conversions::timestamp_us_to_datetime;
-use arrow_array::types::TimestampMicrosecondType;
 use tracemill_core::{Aggregator, Column, Columns, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
 use tracemill_parsers::darshan::counters::SIZE_BINS;
 use tracemill_parsers::darshan::{JOBS, MODULES};
@@ -14,6 +13,7 @@ use super::records::module_of;
 use super::shortfall::{incomplete_logs_column, suspect_records_column};
 use super::{Filter, transfers};
 use crate::groups::{self, MOST_GROUPS};
+use tracemill_parsers::darshan::tables::{file, jobs};
 
 const TRANSFERS: [&str; 4] = ["bytes_read", "bytes_written", "reads", "writes"];
 const DIRECTIONS: [&str; 2] = ["READ", "WRITE"];
@@ -109,16 +109,15 @@ impl Io {
     fn job_values(&self, rows: &RecordBatch) -> Result<Vec<Value>> {
         let columns = Columns::new(rows);
         let start =
-            timestamp_us_to_datetime(columns.primitive::<TimestampMicrosecondType>("start_time")?.value(0))
-                .map(|start| start.to_string());
+            timestamp_us_to_datetime(columns.get(jobs::start_time)?.value(0)).map(|start| start.to_string());
         let date = |template: &str| text(start.as_ref().and_then(|start| start.get(..template.len())));
         let value = |key: &IoKey| {
             Ok(match key {
                 IoKey::Uid | IoKey::JobId => {
                     columns.i64(key.name())?.iter().next().flatten().map_or(Value::Unknown, Value::Integer)
                 }
-                IoKey::User => text(columns.text("user")?.get(0)),
-                IoKey::Exe => text(columns.text("exe")?.value(0).split_whitespace().next()),
+                IoKey::User => text(columns.get(jobs::user)?.get(0)),
+                IoKey::Exe => text(columns.get(jobs::exe)?.value(0).split_whitespace().next()),
                 IoKey::Year => date("YYYY"),
                 IoKey::Month => date("YYYY-MM"),
                 IoKey::Day => date("YYYY-MM-DD"),
@@ -188,7 +187,7 @@ impl Aggregator for Io {
         }
         let (columns, sums) = (Columns::new(rows), transfers::Sums::new(&summed(table), rows)?);
         let (names, mounts, types) =
-            (columns.text("file_name")?, columns.text("mount_point")?, columns.text("fs_type")?);
+            (columns.get(file::file_name)?, columns.get(file::mount_point)?, columns.get(file::fs_type)?);
         let (own, mut by_mount) = (log.bottom.own_rows(table, rows)?, BTreeMap::<_, Group>::new());
         let (is_taken, mount_of) =
             (|row: &usize| self.filter.has_name(names.get(*row)), |row| (mounts.get(row), types.get(row)));

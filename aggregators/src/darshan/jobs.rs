@@ -16,6 +16,7 @@ use super::records::{TOTALLED, module_of};
 use super::shortfall::{Incomplete, suspect_records_column};
 use super::{Filter, Performance, Records};
 use crate::groups::{self, MOST_GROUPS};
+use tracemill_parsers::darshan::tables::jobs;
 
 static RESULT: LazyLock<Table> = LazyLock::new(|| {
     let of_job = |name, kind| Column::new(name, kind, "As in `darshan_jobs`.").nullable();
@@ -181,9 +182,9 @@ impl Aggregator for Jobs {
                 moment("end_time")?,
             ];
             log.job = Job {
-                exe: columns.text("exe")?.get(0).map(str::to_owned),
+                exe: columns.get(jobs::exe)?.get(0).map(str::to_owned),
                 numbers,
-                run_time: columns.f64("run_time_s")?.iter().next().flatten(),
+                run_time: columns.get(jobs::run_time_s)?.iter().next().flatten(),
                 ..Job::default()
             };
         }

@@ -6,6 +6,7 @@ use tracemill_parsers::darshan::Module;
 use tracemill_parsers::darshan::counters::{Counter, Storage};
 
 use super::shortfall::SUSPECT;
+use tracemill_parsers::darshan::tables::{base, file};
 
 /// The modules that Darshan's tools total, and that count bytes in the same way.
 pub const TOTALLED: [Module; 5] = [Module::Posix, Module::MpiIo, Module::Stdio, Module::Dfs, Module::Daos];
@@ -14,19 +15,9 @@ pub(super) fn module_of(table: &Table) -> Option<Module> {
     Module::ALL.iter().copied().find(|module| module.table() == table)
 }
 
-/// A counter's name without its module's prefix.
-pub(super) fn short_name(module: Module, counter: &Counter) -> &str {
-    let prefix_len = module.table().name().len() - "darshan".len();
-    counter
-        .name
-        .get(prefix_len..)
-        .filter(|_| counter.name.starts_with(char::is_uppercase))
-        .unwrap_or(&counter.name)
-}
-
 /// The position of a counter, by its name without the prefix.
 pub(super) fn position(module: Module, name: &str) -> Option<usize> {
-    module.counters().iter().position(|counter| short_name(module, counter) == name)
+    module.counters().iter().position(|counter| counter.short_name == name)
 }
 
 /// A counter's value.
@@ -97,10 +88,14 @@ impl<'a> Records<'a> {
         Ok(Self {
             counters,
             values: values.collect::<Result<_, Error>>()?,
-            ids: columns.u64("record_id")?,
-            ranks: columns.i32("rank")?,
+            ids: columns.get(base::record_id)?,
+            ranks: columns.get(base::rank)?,
             suspect: columns.bool(SUSPECT)?,
-            file: [columns.text("file_name")?, columns.text("mount_point")?, columns.text("fs_type")?],
+            file: [
+                columns.get(file::file_name)?,
+                columns.get(file::mount_point)?,
+                columns.get(file::fs_type)?,
+            ],
         })
     }
 

@@ -15,6 +15,7 @@ use super::overflow::Overflow;
 use super::shortfall::suspect_records_column;
 use super::{Number, Records, Reduction};
 use crate::groups::{self, MOST_GROUPS};
+use tracemill_parsers::darshan::tables::base;
 
 /// The files of one log that are reduced at a time. The records of further ones wait on disk.
 const FILES_AT_ONCE: usize = 8192;
@@ -169,7 +170,7 @@ impl Aggregator for Reduce {
 
     fn fold(&self, log: &mut Log, _: &Table, rows: &RecordBatch) -> Result<()> {
         let mut turns = Vec::new();
-        for &id in Columns::new(rows).u64("record_id")?.values() {
+        for &id in Columns::new(rows).get(base::record_id)?.values() {
             let next = log.numbers.len() as u32;
             turns.push(*log.numbers.entry(id).or_insert(next) as usize / FILES_AT_ONCE);
         }

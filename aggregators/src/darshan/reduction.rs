@@ -3,7 +3,7 @@
 use tracemill_parsers::darshan::Module;
 use tracemill_parsers::darshan::counters::{Counter, Rule};
 
-use super::records::{Activity, Number, Records, position, short_name};
+use super::records::{Activity, Number, Records, position};
 use crate::spread::Spread;
 
 const SLOTS: usize = 4;
@@ -15,9 +15,8 @@ fn top_four(module: Module, family: &str) -> Option<TopFour> {
     let slot = |number: usize| {
         let prefix = format!("{family}{number}_");
         let count = position(module, &format!("{prefix}COUNT"))?;
-        let is_part = |&index: &usize| {
-            index != count && short_name(module, &module.counters()[index]).starts_with(&prefix)
-        };
+        let is_part =
+            |&index: &usize| index != count && module.counters()[index].short_name.starts_with(&prefix);
         Some(((0..module.counters().len()).filter(is_part).collect(), count))
     };
     Some([slot(1)?, slot(2)?, slot(3)?, slot(4)?])

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use arrow_array::RecordBatch;
 use tracemill_core::{Column, Columns, Kind, Result, Selection};
 use tracemill_parsers::darshan::MODULES;
+use tracemill_parsers::darshan::tables::modules;
 
 pub(super) const SUSPECT: &str = "suspect";
 
@@ -19,7 +20,8 @@ impl Incomplete {
 
     /// Takes rows of `darshan_modules`.
     pub(super) fn add(&mut self, rows: &RecordBatch) -> Result<()> {
-        let (names, flags) = (Columns::new(rows).text("module")?, Columns::new(rows).bool("incomplete")?);
+        let (names, flags) =
+            (Columns::new(rows).get(modules::module)?, Columns::new(rows).get(modules::incomplete)?);
         self.0.extend(flags.values().set_indices().map(|row| names.value(row).to_owned()));
         Ok(())
     }

@@ -9,6 +9,7 @@ use tracemill_core::{Aggregator, Column, Columns, Kind, Result, Selection, Sourc
 use tracemill_parsers::ga::{EVENTS, op_name};
 
 use crate::groups::{self, MOST_GROUPS};
+use tracemill_parsers::ga::tables::events;
 
 static RESULT: LazyLock<Table> = LazyLock::new(|| {
     let key = ["process", "handle", "op"].map(|name| Column::new(name, Kind::Int32, "As in `ga_events`."));
@@ -49,14 +50,14 @@ impl Aggregator for Stats {
     fn fold(&self, part: &mut Figures, _: &Table, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
         let keys = columns
-            .i32("process")?
+            .get(events::process)?
             .values()
             .iter()
-            .zip(columns.i32("handle")?.values())
-            .zip(columns.i32("op")?.values());
+            .zip(columns.get(events::handle)?.values())
+            .zip(columns.get(events::op)?.values());
         // A process has few arrays and operations, so a group is out of the map and at hand while it is in use.
         let mut at_hand = [None::<(Key, [i64; 4])>; AT_HAND];
-        for (((&process, &handle), &op), &duration) in keys.zip(columns.i64("duration_us")?.values()) {
+        for (((&process, &handle), &op), &duration) in keys.zip(columns.get(events::duration_us)?.values()) {
             let key = (process, handle, op);
             let (_, [count, total, min, max]) = match &mut at_hand[(handle << 4 ^ op) as usize % AT_HAND] {
                 Some(group) if group.0 == key => group,

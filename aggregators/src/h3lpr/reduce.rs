@@ -10,6 +10,7 @@ use tracemill_core::{
 use tracemill_parsers::h3lpr::{RANK_TIMERS, split_path};
 
 use crate::spread::Spread;
+use tracemill_parsers::h3lpr::tables::rank_timers;
 
 /// The result of [`Reduce`].
 pub static SUMMARY: LazyLock<Table> = LazyLock::new(|| {
@@ -60,8 +61,12 @@ impl Aggregator for Reduce {
 
     fn fold(&self, part: &mut Timers, _: &Table, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
-        let (ranks, paths, times, calls) =
-            (columns.i32("rank")?, columns.text("path")?, columns.f64("time_s")?, columns.i64("calls")?);
+        let (ranks, paths, times, calls) = (
+            columns.get(rank_timers::rank)?,
+            columns.get(rank_timers::path)?,
+            columns.get(rank_timers::time_s)?,
+            columns.get(rank_timers::calls)?,
+        );
         (0..rows.num_rows()).try_for_each(|row| {
             insert(part, split_path(paths.value(row)), ranks.value(row), (times.value(row), calls.value(row)))
         })

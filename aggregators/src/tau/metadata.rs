@@ -7,6 +7,7 @@ use arrow_array::RecordBatch;
 use tracemill_core::{
     Aggregator, Column, Columns, Dictionary, Error, Kind, Result, Selection, SourceInfo, Table, TableBuilder,
 };
+use tracemill_parsers::tau::tables::{metadata, owner};
 use tracemill_parsers::tau::{METADATA, THREADS};
 
 const THREAD_COLUMNS: [&str; 3] = ["node", "context", "thread"];
@@ -97,9 +98,13 @@ impl Aggregator for EffectiveMetadata {
 
     fn fold(&self, part: &mut Stored, table: &Table, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
-        let ids = [columns.i32("node")?, columns.i32("context")?, columns.i32("thread")?];
+        let ids = [columns.get(owner::node)?, columns.get(owner::context)?, columns.get(owner::thread)?];
         let attributes = if *table == *METADATA {
-            Some([columns.text("key")?, columns.text("value")?, columns.text("timer_context")?])
+            Some([
+                columns.get(metadata::key)?,
+                columns.get(metadata::value)?,
+                columns.get(metadata::timer_context)?,
+            ])
         } else {
             None
         };

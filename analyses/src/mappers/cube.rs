@@ -9,6 +9,7 @@ use super::Mapper;
 use crate::draft::{Draft, Regions};
 use crate::model::{COUNT, SECONDS};
 use crate::tally::{Tallies, Tally};
+use tracemill_parsers::cube::tables::{callpaths, locations, metrics, values};
 
 pub(super) fn needs() -> Result<Vec<Selection>> {
     Ok(vec![
@@ -64,8 +65,8 @@ impl Cube {
     fn add_values(&mut self, draft: &mut Draft, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
         let (metrics, cnodes, locations) =
-            (columns.text("metric")?, columns.i32("cnode_id")?, columns.i32("location_id")?);
-        let (inclusive, exclusive) = (columns.f64("inclusive")?, columns.f64("exclusive")?);
+            (columns.get(values::metric)?, columns.get(values::cnode_id)?, columns.get(values::location_id)?);
+        let (inclusive, exclusive) = (columns.get(values::inclusive)?, columns.get(values::exclusive)?);
         let mut start = 0;
         while start < rows.num_rows() {
             // The rows of one metric and call path come together.
@@ -91,9 +92,12 @@ impl Mapper for Cube {
         let (columns, each) = (Columns::new(rows), 0..rows.num_rows());
         if *table == *METRICS {
             let (names, parents, units) =
-                (columns.text("metric")?, columns.text("parent")?, columns.text("unit")?);
-            let (additive, available, ghost) =
-                (columns.bool("additive")?, columns.bool("available")?, columns.bool("ghost")?);
+                (columns.get(metrics::metric)?, columns.get(metrics::parent)?, columns.get(metrics::unit)?);
+            let (additive, available, ghost) = (
+                columns.get(metrics::additive)?,
+                columns.get(metrics::available)?,
+                columns.get(metrics::ghost)?,
+            );
             for row in each.filter(|&row| additive.value(row) && available.value(row) && !ghost.value(row)) {
                 let unit = match units.value(row) {
                     "sec" => SECONDS,
@@ -104,8 +108,11 @@ impl Mapper for Cube {
                 self.metrics.extend(number.map(|number| (names.value(row).to_owned(), number)));
             }
         } else if *table == *LOCATIONS {
-            let (ids, ranks, kinds) =
-                (columns.i32("location_id")?, columns.i32("rank")?, columns.text("type")?);
+            let (ids, ranks, kinds) = (
+                columns.get(locations::location_id)?,
+                columns.get(locations::rank)?,
+                columns.get(locations::r#type)?,
+            );
             draft.threads.are_told_apart = true;
             for (row, rank) in each.zip(ranks) {
                 self.threads
@@ -116,8 +123,11 @@ impl Mapper for Cube {
                     u64::from(kinds.get(row).is_none_or(|kind| kind == "thread"));
             }
         } else if *table == *CALLPATHS {
-            let (ids, parents, regions) =
-                (columns.i32("cnode_id")?, columns.i32("parent_id")?, columns.text("region")?);
+            let (ids, parents, regions) = (
+                columns.get(callpaths::cnode_id)?,
+                columns.get(callpaths::parent_id)?,
+                columns.get(callpaths::region)?,
+            );
             for row in each {
                 let parent = self.nodes.get(&parents.value(row)).copied().filter(|_| parents.is_valid(row));
                 let region = draft.name(regions.value(row));

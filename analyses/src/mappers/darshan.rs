@@ -10,6 +10,7 @@ use crate::model::{COUNT, SECONDS, TIME, VISITS};
 use crate::tally::{EXCLUSIVE, Tallies};
 use tracemill_aggregators::darshan::bottom::{self, Bottom};
 use tracemill_aggregators::darshan::transfers::{self, Sums};
+use tracemill_parsers::darshan::tables::{base, jobs};
 
 const METRICS: [(&str, &str); 4] = [(TIME, SECONDS), (VISITS, COUNT), ("bytes", "bytes"), ("opens", COUNT)];
 const OPERATIONS: [&str; 3] = ["read", "write", "metadata"];
@@ -51,7 +52,7 @@ impl Mapper for Darshan {
             return self.bottom.add_modules(rows);
         }
         let Some((layer, _)) = bottom::layers().into_iter().find(|(_, known)| *known == table) else {
-            draft.threads.declared = columns.i64("nprocs")?.value(0).try_into().unwrap_or(0);
+            draft.threads.declared = columns.get(jobs::nprocs)?.value(0).try_into().unwrap_or(0);
             return Ok(());
         };
         let own = self.bottom.own_rows(table, rows)?;
@@ -63,7 +64,7 @@ impl Mapper for Darshan {
             .map(|operation| draft.path([layer, &format!("{layer} {operation}")]).unwrap_or_default());
         let times = times(table).into_iter().map(|name| columns.f64(name)).collect::<Result<Vec<_>>>()?;
         let sums = Sums::new(&counts(table), rows)?;
-        let ranks = columns.i32("rank")?;
+        let ranks = columns.get(base::rank)?;
         for row in own.sound {
             let rank = ranks.value(row);
             let (thread, mut counts) = (draft.threads.number((rank >= 0).then_some(rank.into()), 0), [0; 5]);

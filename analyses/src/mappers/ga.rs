@@ -9,6 +9,7 @@ use super::Mapper;
 use crate::draft::Draft;
 use crate::model::{COUNT, SECONDS, TIME, VISITS};
 use crate::tally::{EXCLUSIVE, Tallies};
+use tracemill_parsers::ga::tables::events;
 
 pub(super) fn needs() -> Result<Vec<Selection>> {
     Ok(vec![PROCESSES.select(["process"])?, EVENTS.select(["process", "handle", "op", "duration_us"])?])
@@ -21,13 +22,13 @@ pub(super) struct Ga(HashMap<[i32; 3], [f64; 2]>);
 impl Mapper for Ga {
     fn fold(&mut self, draft: &mut Draft, table: &Table, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
-        let processes = columns.i32("process")?.values();
+        let processes = columns.get(events::process)?.values();
         if *table == *PROCESSES {
             processes.iter().for_each(|&process| _ = draft.threads.number(Some(process.into()), 0));
             return Ok(());
         }
-        let (handles, ops) = (columns.i32("handle")?.values(), columns.i32("op")?.values());
-        for (row, &duration) in columns.i64("duration_us")?.values().iter().enumerate() {
+        let (handles, ops) = (columns.get(events::handle)?.values(), columns.get(events::op)?.values());
+        for (row, &duration) in columns.get(events::duration_us)?.values().iter().enumerate() {
             let [time, events] = self.0.entry([handles[row], ops[row], processes[row]]).or_default();
             (*time, *events) = (*time + duration as f64, *events + 1.0);
         }

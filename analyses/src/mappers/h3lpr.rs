@@ -9,6 +9,7 @@ use super::Mapper;
 use crate::draft::Draft;
 use crate::model::{COUNT, SECONDS, TIME, VISITS};
 use crate::{Figures, Stats};
+use tracemill_parsers::h3lpr::tables::timers;
 
 pub(super) fn needs() -> Vec<Selection> {
     vec![TIMERS.all()]
@@ -32,8 +33,8 @@ impl Mapper for H3lpr {
     fn fold(&mut self, draft: &mut Draft, _: &Table, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
         let (ids, names, started) =
-            (columns.i32("timer_id")?, columns.text("name")?, columns.bool("started")?);
-        for (row, parent) in columns.i32("parent_id")?.iter().enumerate() {
+            (columns.get(timers::timer_id)?, columns.get(timers::name)?, columns.get(timers::started)?);
+        for (row, parent) in columns.get(timers::parent_id)?.iter().enumerate() {
             let seconds =
                 |name| columns.f64(name).map(|values| values.is_valid(row).then(|| values.value(row)));
             let calls =

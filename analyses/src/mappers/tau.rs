@@ -13,6 +13,7 @@ use crate::draft::{Draft, Regions};
 use crate::model::{COUNT, SECONDS, VISITS};
 use crate::tally::{EXCLUSIVE, INCLUSIVE, Tallies, Tally};
 use crate::{Figures, Stats};
+use tracemill_parsers::tau::tables::{derived, owner, threads, timer};
 
 const ARROW: &str = " => ";
 /// Text profiles keep 16 digits, so chains add up to their timer only this closely.
@@ -46,7 +47,8 @@ pub(super) struct Tau {
 
 fn thread_numbers(draft: &mut Draft, rows: &RecordBatch) -> Result<Vec<usize>> {
     let columns = Columns::new(rows);
-    let (nodes, contexts, threads) = (columns.i32("node")?, columns.i32("context")?, columns.i32("thread")?);
+    let (nodes, contexts, threads) =
+        (columns.get(owner::node)?, columns.get(owner::context)?, columns.get(owner::thread)?);
     let within =
         |row| i64::from(contexts.value(row)) << i32::BITS | i64::from(threads.value(row).cast_unsigned());
     draft.threads.are_told_apart = true;
@@ -205,13 +207,18 @@ impl Mapper for Tau {
         let columns = Columns::new(rows);
         if *table == *THREADS {
             // A summary file declares one thread, for its metadata.
-            let snapshots = columns.i32("snapshots")?;
+            let snapshots = columns.get(threads::snapshots)?;
             let mut measured = (0..rows.num_rows()).filter(|&row| snapshots.value(row) > 0);
             return measured.try_for_each(|row| thread_numbers(draft, &rows.slice(row, 1)).map(drop));
         }
-        let [names, kinds, metrics, units] =
-            [columns.text("name")?, columns.text("kind")?, columns.text("metric")?, columns.text("unit")?];
-        let numbers = [columns.f64("calls")?, columns.f64("inclusive")?, columns.f64("exclusive")?];
+        let [names, kinds, metrics, units] = [
+            columns.get(timer::name)?,
+            columns.get(timer::kind)?,
+            columns.get(timer::metric)?,
+            columns.get(timer::unit)?,
+        ];
+        let numbers =
+            [columns.get(timer::calls)?, columns.get(timer::inclusive)?, columns.get(timer::exclusive)?];
         let numbers = |row| numbers.map(|values| if values.is_valid(row) { values.value(row) } else { 0.0 });
         if *table == *TIMERS {
             let threads = thread_numbers(draft, rows)?;
@@ -239,7 +246,7 @@ impl Mapper for Tau {
             }
             self.add_cells(cells, draft)?;
         } else if self.values.is_empty() {
-            let (statistics, entities) = (columns.text("statistic")?, columns.text("entity")?);
+            let (statistics, entities) = (columns.get(derived::statistic)?, columns.get(derived::entity)?);
             for row in (0..rows.num_rows())
                 .filter(|&row| entities.value(row) == "timer" && kinds.value(row) == "flat")
             {

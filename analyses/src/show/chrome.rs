@@ -8,6 +8,8 @@ use arrow_array::RecordBatch;
 use serde::Serialize;
 use serde_json::json;
 use tracemill_core::{Chunk, Columns, Error, Needs, Result, Sink, SourceInfo};
+use tracemill_parsers::darshan::tables::dxt;
+use tracemill_parsers::ga::tables::events;
 use tracemill_parsers::{darshan, ga};
 
 /// A process's first access begins before its clock's base, and Perfetto drops negative times.
@@ -99,10 +101,12 @@ impl<W: Write> ChromeTrace<W> {
 
     fn write_accesses(&mut self, source: &SourceInfo, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
-        let (layers, ops, files) = (columns.text("module")?, columns.text("op")?, columns.text("file_name")?);
-        let (ranks, starts, ends) = (columns.i32("rank")?, columns.f64("start_s")?, columns.f64("end_s")?);
+        let (layers, ops, files) =
+            (columns.get(dxt::module)?, columns.get(dxt::op)?, columns.get(dxt::file_name)?);
+        let (ranks, starts, ends) =
+            (columns.get(dxt::rank)?, columns.get(dxt::start_s)?, columns.get(dxt::end_s)?);
         let extents =
-            columns.i64("offset")?.iter().zip(columns.i64("length")?).zip(columns.u64("thread_id")?);
+            columns.get(dxt::offset)?.iter().zip(columns.get(dxt::length)?).zip(columns.get(dxt::thread_id)?);
         for (row, ((offset, length), thread)) in extents.enumerate() {
             let cat = if layers.value(row) == "POSIX" { "POSIX" } else { "MPI-IO" };
             let [pid, tid] = self.track(source, (ranks.value(row), cat, thread))?;
@@ -125,8 +129,11 @@ impl<W: Write> ChromeTrace<W> {
 
     fn write_operations(&mut self, source: &SourceInfo, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
-        let (names, starts, durations) =
-            (columns.text("op_name")?, columns.i64("start_us")?, columns.i64("duration_us")?);
+        let (names, starts, durations) = (
+            columns.get(events::op_name)?,
+            columns.get(events::start_us)?,
+            columns.get(events::duration_us)?,
+        );
         let codes = ["process", "handle", "op", "ilo", "ihi", "jlo", "jhi"]
             .iter()
             .map(|name| columns.i32(name))

@@ -110,8 +110,9 @@ impl Convert {
             "standard input needs a --name, by which the dataset will know it"
         );
         let (started, dataset, stop) = (Instant::now(), self.dataset(session)?, stop_flag()?);
-        let converted = session.scan(&self.inputs, Prints::AtTheEnd, |scan| {
-            self.shard.into_iter().fold(scan.stop_when(stop), |scan, shard| scan.shard(shard)).write(dataset)
+        let converted = session.scan(&self.inputs, Prints::AtTheEnd, |scan| match self.shard {
+            Some(shard) => scan.stop_when(stop).shard(shard).write(dataset),
+            None => scan.stop_when(stop).write(dataset),
         });
         let report = match converted {
             Err(error) if matches!(error.downcast_ref(), Some(Error::Interrupted)) => {

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use tracemill::cube::{Flat, Routines};
-use tracemill::tools::cube::{Point, StatText, Study, StudyPlan};
+use tracemill::tools::cube::{StatText, Study, StudyPlan};
 use tracemill::{Error, Report};
 
 use crate::destination::{Destination, check_folder};
@@ -126,42 +126,17 @@ impl StudyArguments {
             .transpose()?;
         check_folder(&self.output)?;
         let plan = StudyPlan::parse(text.as_deref().unwrap_or(StudyPlan::DEFAULT))?;
-        let mut study = Study::open(&self.output, plan.clone(), self.extended)?;
-        for Point { ranks, log, profile, .. } in Point::all_in(&self.results)? {
-            [&log, &profile].into_iter().filter(|file| !file.exists()).for_each(|file| {
-                say(&format!("warning: {} is missing; any earlier rows from it stay", file.display()))
-            });
-            if let Some(Err(error)) = log.exists().then(|| study.add_log(ranks, &log)) {
-                say(&format!("failed: {error}"));
-                outcome.failed += 1;
-            }
-            if profile.exists() {
-                let (rows, report) = session.aggregate(FORMAT, &profile.clone().into(), plan.aggregator())?;
-                outcome.failed += u64::from(report.has_damage());
-                if report.failed == 0 {
-                    study
-                        .add_profile(ranks, &rows)?
-                        .into_iter()
-                        .for_each(|absent| warn_of_absent(session, &profile, absent));
-                }
-            }
-        }
-        for backend in study.absent_backends() {
-            say(&format!("warning: no run.out has the backend `{backend}`"));
-        }
+        let mut study = Study::open(&self.output, plan, self.extended)?;
+        let read = |profile: &Path, routines, is_repeat| match is_repeat {
+            false => session.aggregate(FORMAT, &profile.to_owned().into(), routines),
+            true => Ok(session.scan_silently(profile)?.aggregate(routines)?),
+        };
+        outcome.failed = study.add_folder(&self.results, read, |remark| say(&remark))?;
         std::fs::create_dir_all(&self.output).map_err(Error::at(&self.output))?;
         for (path, text) in study.files()? {
             Destination::of(Some(path))?.write(|out| Ok(out.write_all(&text).map_err(Error::Output)?))?;
         }
         study.print(stdout())?;
         Ok(outcome)
-    }
-}
-
-/// Asking for the routine alone gives the error that suggests near names.
-fn warn_of_absent(session: &Session<'_>, profile: &Path, routine: String) {
-    let asked = Routines::new(Vec::new(), vec![routine]);
-    if let Err(error) = session.scan_silently(profile).and_then(|scan| Ok(scan.aggregate(asked)?)) {
-        say(&format!("warning: {}: {error}", profile.display()));
     }
 }

@@ -235,7 +235,8 @@ impl Darshan {
                 session.output(destination.or(output).as_deref(), &inputs, Product::RewrittenLog, rewrite)
             }
             Self::Reduce { module, inputs, output } => {
-                let reduce = session.options.temp_dir.iter().fold(Reduce::new(module)?, Reduce::temp_dir);
+                let temp_dir = session.options.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
+                let reduce = Reduce::new(module)?.temp_dir(temp_dir);
                 output.stream(|print| {
                     session.scan(&inputs, Prints::AsItGoes, |scan| {
                         reduce.stream(scan.only_format(FORMAT)?, print)

@@ -173,10 +173,18 @@ impl Level {
         is_distrusted: bool,
     ) -> Result<Self, Damage> {
         let (container, depth) = layers.into_container()?;
-        let (holdings, seen, repeats) = Default::default();
         let is_distrusted = is_distrusted || search.has_row(&info);
         let outcome = Outcome { info, format: container.name(), problems: Vec::new(), has_members: false };
-        Ok(Self { container, outcome, depth, reach, is_distrusted, holdings, seen, repeats })
+        Ok(Self {
+            container,
+            outcome,
+            depth,
+            reach,
+            is_distrusted,
+            holdings: Default::default(),
+            seen: Default::default(),
+            repeats: Default::default(),
+        })
     }
 
     fn advance(&mut self, search: &Arc<Search>, found: &mut VecDeque<Candidate>) -> Result<Advance, Damage> {

@@ -13,11 +13,11 @@ use arrow_schema::{ArrowError, Field};
 use super::{Dictionary, Entry};
 use crate::schema::{Column, Kind};
 
-/// The rows that are null, as ascending runs: most columns have none, or little else.
+/// The rows that are null, as ascending ranges: most columns have none, or little else.
 #[derive(Debug)]
 pub(super) struct Nulls {
     allowed: bool,
-    runs: Vec<Range<usize>>,
+    ranges: Vec<Range<usize>>,
 }
 
 impl Nulls {
@@ -39,27 +39,27 @@ impl Nulls {
 
     fn add(&mut self, rows: Range<usize>) {
         assert!(self.allowed || rows.is_empty(), "a null in a column that is not nullable");
-        match self.runs.last_mut() {
+        match self.ranges.last_mut() {
             Some(last) if last.end == rows.start => last.end = rows.end,
-            _ => self.runs.push(rows),
+            _ => self.ranges.push(rows),
         }
     }
 
     fn truncate(&mut self, rows: usize) {
-        self.runs.retain_mut(|run| {
-            run.end = run.end.min(rows);
-            run.start < run.end
+        self.ranges.retain_mut(|range| {
+            range.end = range.end.min(rows);
+            range.start < range.end
         });
     }
 
     fn finish(self, rows: usize) -> Option<NullBuffer> {
-        if self.runs.is_empty() {
+        if self.ranges.is_empty() {
             return None;
         }
         let mut valid = BooleanBufferBuilder::new(rows);
-        for run in self.runs {
-            valid.append_n(run.start - valid.len(), true);
-            valid.append_n(run.len(), false);
+        for range in self.ranges {
+            valid.append_n(range.start - valid.len(), true);
+            valid.append_n(range.len(), false);
         }
         valid.append_n(rows - valid.len(), true);
         Some(NullBuffer::new(valid.finish()))
@@ -68,12 +68,12 @@ impl Nulls {
 
 /// Values of varying length: row `i` ends at `ends[i]` in `items`.
 #[derive(Debug, Default)]
-pub struct Runs<T> {
+pub struct ItemLists<T> {
     pub(super) items: Vec<T>,
     pub(super) ends: Vec<usize>,
 }
 
-impl<T> Runs<T> {
+impl<T> ItemLists<T> {
     pub(super) fn push(&mut self, items: impl IntoIterator<Item = T>) {
         self.items.extend(items);
         self.ends.push(self.items.len());
@@ -130,10 +130,10 @@ pub(super) enum Values {
     Int64(Vec<i64>),
     UInt64(Vec<u64>),
     Float64(Vec<f64>),
-    Text(Runs<u8>),
+    Text(ItemLists<u8>),
     Label(Vec<i32>, Box<Labels>),
-    Int64List(Runs<i64>),
-    Float64List(Runs<f64>),
+    Int64List(ItemLists<i64>),
+    Float64List(ItemLists<f64>),
 }
 
 /// Evaluates `$body` with `$vec` bound to the vector that has one element per row.
@@ -146,9 +146,9 @@ macro_rules! per_row {
             Values::UInt64($vec) => $body,
             Values::Float64($vec) => $body,
             Values::Label($vec, _) => $body,
-            Values::Text(Runs { ends: $vec, .. })
-            | Values::Int64List(Runs { ends: $vec, .. })
-            | Values::Float64List(Runs { ends: $vec, .. }) => $body,
+            Values::Text(ItemLists { ends: $vec, .. })
+            | Values::Int64List(ItemLists { ends: $vec, .. })
+            | Values::Float64List(ItemLists { ends: $vec, .. }) => $body,
         }
     };
 }
@@ -176,12 +176,16 @@ impl Builder {
             Kind::Int64 | Kind::Timestamp => Values::Int64(Vec::new()),
             Kind::UInt64 => Values::UInt64(Vec::new()),
             Kind::Float64 => Values::Float64(Vec::new()),
-            Kind::Text => Values::Text(Runs::default()),
+            Kind::Text => Values::Text(ItemLists::default()),
             Kind::Label => Values::Label(Vec::new(), Box::default()),
-            Kind::Int64List => Values::Int64List(Runs::default()),
-            Kind::Float64List => Values::Float64List(Runs::default()),
+            Kind::Int64List => Values::Int64List(ItemLists::default()),
+            Kind::Float64List => Values::Float64List(ItemLists::default()),
         };
-        Self { values, nulls: Nulls { allowed: column.is_nullable(), runs: Vec::new() }, kind: column.kind() }
+        Self {
+            values,
+            nulls: Nulls { allowed: column.is_nullable(), ranges: Vec::new() },
+            kind: column.kind(),
+        }
     }
 
     /// The bytes that each row of such a column takes, whatever its value.
@@ -197,10 +201,10 @@ impl Builder {
     #[inline]
     pub(super) fn item_bytes(&self) -> usize {
         match &self.values {
-            Values::Text(runs) => runs.items.len(),
+            Values::Text(lists) => lists.items.len(),
             Values::Label(_, labels) => labels.own.memory(),
-            Values::Int64List(runs) => size_of_val(runs.items.as_slice()),
-            Values::Float64List(runs) => size_of_val(runs.items.as_slice()),
+            Values::Int64List(lists) => size_of_val(lists.items.as_slice()),
+            Values::Float64List(lists) => size_of_val(lists.items.as_slice()),
             _ => 0,
         }
     }
@@ -217,9 +221,9 @@ impl Builder {
     pub(super) fn contents(&self) -> Contents {
         let items = match &self.values {
             Values::Label(_, labels) => return labels.own.contents(),
-            Values::Text(runs) => runs.items.len(),
-            Values::Int64List(runs) => runs.items.len(),
-            Values::Float64List(runs) => runs.items.len(),
+            Values::Text(lists) => lists.items.len(),
+            Values::Int64List(lists) => lists.items.len(),
+            Values::Float64List(lists) => lists.items.len(),
             _ => 0,
         };
         Contents { items, labels: 0 }
@@ -227,10 +231,10 @@ impl Builder {
 
     pub(super) fn reserve_contents(&mut self, Contents { items, labels }: Contents) {
         match &mut self.values {
-            Values::Text(runs) => runs.items.reserve_exact(items),
+            Values::Text(lists) => lists.items.reserve_exact(items),
             Values::Label(_, own) => own.own.reserve(labels, items),
-            Values::Int64List(runs) => runs.items.reserve_exact(items),
-            Values::Float64List(runs) => runs.items.reserve_exact(items),
+            Values::Int64List(lists) => lists.items.reserve_exact(items),
+            Values::Float64List(lists) => lists.items.reserve_exact(items),
             _ => {}
         }
     }
@@ -248,9 +252,9 @@ impl Builder {
 
     fn resize(&mut self, rows: usize) {
         match &mut self.values {
-            Values::Text(runs) => runs.resize(rows),
-            Values::Int64List(runs) => runs.resize(rows),
-            Values::Float64List(runs) => runs.resize(rows),
+            Values::Text(lists) => lists.resize(rows),
+            Values::Int64List(lists) => lists.resize(rows),
+            Values::Float64List(lists) => lists.resize(rows),
             values => per_row!(values, vec => vec.resize(rows, Default::default())),
         }
     }
@@ -267,7 +271,7 @@ impl Builder {
             Values::Int64(values) => Arc::new(primitive::<Int64Type>(values, nulls)),
             Values::UInt64(values) => Arc::new(primitive::<UInt64Type>(values, nulls)),
             Values::Float64(values) => Arc::new(primitive::<Float64Type>(values, nulls)),
-            Values::Text(runs) => Arc::new(strings(runs.items, &runs.ends, nulls)?),
+            Values::Text(lists) => Arc::new(strings(lists.items, &lists.ends, nulls)?),
             Values::Label(keys, mut labels) => {
                 if labels.own.memory() == 0 {
                     // Null rows hold the key 0, and readers expect even those to be in range.
@@ -277,8 +281,8 @@ impl Builder {
                 let values = Arc::new(strings(text.into_bytes(), &ends, None)?);
                 Arc::new(DictionaryArray::try_new(primitive::<Int32Type>(keys, nulls), values)?)
             }
-            Values::Int64List(runs) => Arc::new(list::<Int64Type>(runs, nulls)?),
-            Values::Float64List(runs) => Arc::new(list::<Float64Type>(runs, nulls)?),
+            Values::Int64List(lists) => Arc::new(list::<Int64Type>(lists, nulls)?),
+            Values::Float64List(lists) => Arc::new(list::<Float64Type>(lists, nulls)?),
         })
     }
 }
@@ -308,11 +312,11 @@ fn strings(text: Vec<u8>, ends: &[usize], nulls: Option<NullBuffer>) -> Result<S
 }
 
 fn list<T: ArrowPrimitiveType>(
-    runs: Runs<T::Native>,
+    lists: ItemLists<T::Native>,
     nulls: Option<NullBuffer>,
 ) -> Result<ListArray, ArrowError> {
     let field = Arc::new(Field::new_list_field(T::DATA_TYPE, false));
-    ListArray::try_new(field, offsets(&runs.ends)?, Arc::new(primitive::<T>(runs.items, None)), nulls)
+    ListArray::try_new(field, offsets(&lists.ends)?, Arc::new(primitive::<T>(lists.items, None)), nulls)
 }
 
 #[cfg(test)]

@@ -3,86 +3,15 @@
 use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::path::Path;
-use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use arrow_array::RecordBatch;
-use arrow_array::types::TimestampMicrosecondType;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Rows;
+use super::tables::{DIAGNOSTICS, SOURCES, diagnostics, params, sources};
 use crate::io::{Environment, Watched, is_read_at_once};
-use crate::schema::{Column, Columns, Diagnostic, Error, Kind, Result, Severity, Table};
-
-/// The `sources` table.
-pub static SOURCES: LazyLock<Table> = LazyLock::new(|| {
-    Table::new(
-        "sources",
-        "One row per source, unrecognised file, or archive with problems of its own. `source_id` is a hash of the absolute path and the member.",
-        [
-            Column::new("path", Kind::Text, "The absolute path of the file or folder, or a stream's name."),
-            Column::new("member", Kind::Text, "The path inside an archive.").nullable(),
-            Column::new("format", Kind::Label, "The format that read it, or `tar` or `zip`.")
-                .nullable()
-                .public(),
-            Column::new("format_version", Kind::Label, "The version or layout of the format.")
-                .nullable()
-                .public(),
-            Column::new("bytes", Kind::Int64, "The stored size; for a folder, of the run's files.")
-                .nullable()
-                .summable(),
-            Column::new("modified", Kind::Timestamp, "The latest change to its files.").nullable(),
-            Column::new("ranks", Kind::Int64, "The processes of the run.").nullable(),
-            Column::new("rows", Kind::Int64, "Its rows in the tables of its format that were read.")
-                .summable(),
-            Column::new(
-                "status",
-                Kind::Label,
-                "`ok`, `partial` (damaged, some rows kept), `failed`, or `skipped` (no known format).",
-            )
-            .public(),
-            Column::new(
-                "fingerprint",
-                Kind::Int64,
-                "A hash of the base name and `bytes`, which a move or an archive leaves equal.",
-            )
-            .identifier()
-            .sensitive(),
-        ],
-    )
-});
-
-/// The `diagnostics` table.
-pub static DIAGNOSTICS: LazyLock<Table> = LazyLock::new(|| {
-    Table::new(
-        "diagnostics",
-        "One row per problem with a source. Rows are capped per source, so do not sum them as a measure of damage.",
-        [
-            Column::new(
-                "severity",
-                Kind::Label,
-                "`error` if rows are missing or suspect, otherwise `warning`.",
-            )
-            .public(),
-            Column::new(
-                "code",
-                Kind::Label,
-                "`truncated`, `malformed`, `corrupt`, `unsupported`, `missing`, `ambiguous`, `unrecognized`, \
-                 `limit`, `io` or `panic`.",
-            )
-            .public(),
-            Column::new("part", Kind::Text, "The region, member or file of the source.").nullable(),
-            Column::new(
-                "offset",
-                Kind::Int64,
-                "The byte in the file, after any compression around all of it is undone.",
-            )
-            .nullable(),
-            Column::new("line", Kind::Int64, "The line in a text file, counted from 1.").nullable(),
-            Column::new("message", Kind::Text, "The cause in words."),
-        ],
-    )
-});
+use crate::schema::{Columns, Diagnostic, Error, Result, Severity, Table};
 
 impl Table {
     /// `sources`, `diagnostics` and `params`, which the engine fills for every format.
@@ -209,26 +138,33 @@ impl SourceInfo {
 
     pub(crate) fn append_to(&self, out: &mut Rows) {
         let signed = |value: Option<u64>| value.map(|value| i64::try_from(value).unwrap_or(i64::MAX));
-        out.row(&SOURCES)
-            .put(self.path.as_str())
-            .put(self.member.as_deref())
-            .put(self.format.as_deref())
-            .put(self.format_version.as_deref())
-            .put(signed(self.bytes))
-            .put(self.modified)
-            .put(signed(self.ranks))
-            .put(signed(Some(self.rows)))
-            .put(self.status.name())
-            .put(self.fingerprint);
-        super::params::append(self, out);
+        let source = sources::Values {
+            path: self.path.as_str(),
+            member: self.member.as_deref(),
+            format: self.format.as_deref(),
+            format_version: self.format_version.as_deref(),
+            bytes: signed(self.bytes),
+            modified: self.modified,
+            ranks: signed(self.ranks),
+            rows: signed(Some(self.rows)),
+            status: self.status.name(),
+            fingerprint: self.fingerprint,
+        };
+        sources::row(out, source);
+        for (name, value) in &self.params {
+            let number = value.parse::<f64>().ok().filter(|number| number.is_finite());
+            params::row(out, params::Values { name: name.as_str(), value: value.as_str(), number });
+        }
         for diagnostic in &self.diagnostics {
-            out.row(&DIAGNOSTICS)
-                .put(diagnostic.severity.name())
-                .put(diagnostic.code.as_str())
-                .put(diagnostic.part.as_deref())
-                .put(signed(diagnostic.offset))
-                .put(signed(diagnostic.line))
-                .put(diagnostic.message.as_str());
+            let problem = diagnostics::Values {
+                severity: diagnostic.severity.name(),
+                code: diagnostic.code.as_str(),
+                part: diagnostic.part.as_deref(),
+                offset: signed(diagnostic.offset),
+                line: signed(diagnostic.line),
+                message: diagnostic.message.as_str(),
+            };
+            diagnostics::row(out, problem);
         }
     }
 
@@ -236,13 +172,12 @@ impl SourceInfo {
     #[doc(hidden)]
     pub fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>> {
         let columns = Columns::new(batch);
-        let (id, rows) = (columns.i64("source_id")?, columns.i64("rows")?);
-        let fingerprint = columns.i64("fingerprint")?;
-        let (path, member) = (columns.text("path")?, columns.text("member")?);
-        let (format, version) = (columns.text("format")?, columns.text("format_version")?);
-        let (bytes, ranks) = (columns.i64("bytes")?, columns.i64("ranks")?);
-        let (modified, status) =
-            (columns.primitive::<TimestampMicrosecondType>("modified")?, columns.text("status")?);
+        let (id, rows) = (columns.i64("source_id")?, columns.get(sources::rows)?);
+        let fingerprint = columns.get(sources::fingerprint)?;
+        let (path, member) = (columns.get(sources::path)?, columns.get(sources::member)?);
+        let (format, version) = (columns.get(sources::format)?, columns.get(sources::format_version)?);
+        let (bytes, ranks) = (columns.get(sources::bytes)?, columns.get(sources::ranks)?);
+        let (modified, status) = (columns.get(sources::modified)?, columns.get(sources::status)?);
         let numbers = bytes.iter().zip(ranks).zip(modified).enumerate();
         let sources = numbers.map(|(row, ((bytes, ranks), modified))| {
             let status = status.value(row);
@@ -271,9 +206,10 @@ impl Diagnostic {
     #[doc(hidden)]
     pub fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>> {
         let columns = Columns::new(batch);
-        let (severity, code) = (columns.text("severity")?, columns.text("code")?);
-        let (part, message) = (columns.text("part")?, columns.text("message")?);
-        let places = columns.i64("offset")?.iter().zip(columns.i64("line")?).enumerate();
+        let (severity, code) = (columns.get(diagnostics::severity)?, columns.get(diagnostics::code)?);
+        let (part, message) = (columns.get(diagnostics::part)?, columns.get(diagnostics::message)?);
+        let places =
+            columns.get(diagnostics::offset)?.iter().zip(columns.get(diagnostics::line)?).enumerate();
         let diagnostics = places.map(|(row, (offset, line))| Self {
             severity: if severity.value(row) == Severity::Error.name() {
                 Severity::Error

@@ -2,22 +2,24 @@
 
 mod chunk;
 mod column;
+mod declare;
 mod describe;
 mod dictionary;
 mod info;
-mod params;
 mod plan;
 mod table;
+pub mod tables;
 mod value;
 
 use std::sync::Arc;
 
 pub use chunk::{Chunk, Span};
+pub use declare::{Each, Either, Fill, Key, Lists, Null, Typed, in_one_line, kinds};
 pub use dictionary::{Dictionary, Entry};
-pub use info::{DIAGNOSTICS, SOURCES, SourceInfo, Status};
-pub use params::PARAMS;
+pub use info::{SourceInfo, Status};
 pub(crate) use plan::Plan;
 pub use table::{Append, TableBuilder};
+pub use tables::{DIAGNOSTICS, PARAMS, SOURCES};
 pub use value::Value;
 
 use chunk::Slice;
@@ -121,9 +123,20 @@ impl Rows {
     }
 
     /// Adds `count` rows, to be filled a column at a time, which is far faster than row by row.
+    ///
+    /// # Panics
+    ///
+    /// If no format of the scan lists the table. That fails the source, and nothing else.
     pub fn append(&mut self, table: &Table, count: usize) -> Append<'_> {
         self.current.readable |= count > 0;
-        let Some(position) = self.blueprint.plan.position(table) else { return Append::discarded() };
+        let Some(position) = self.blueprint.plan.position(table) else {
+            assert!(
+                self.blueprint.plan.declares(table),
+                "the format's `tables` lack this definition of `{}`",
+                table.name()
+            );
+            return Append::discarded();
+        };
         let bytes = self.bytes();
         let wanted = &self.blueprint.plan.wanted[position];
         let builder = self.tables[position].get_or_insert_with(|| wanted.builder());
@@ -235,5 +248,36 @@ impl Rows {
             });
         }
         Ok(chunk)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::{Columns, Needs};
+
+    #[test]
+    fn rows_are_built_without_a_scan() {
+        let plan = Plan::new(&[PARAMS.clone()], &Needs::Everything).unwrap();
+        let mut rows = Rows::new(&Arc::new(Blueprint { plan, batch_bytes: 1, environment: Arc::default() }));
+        rows.enter(SourceInfo::default());
+        tables::params::append(
+            &mut rows,
+            2,
+            tables::params::Values { value: Each(["a", "b"]), number: Null, name: "n" },
+        );
+        assert!(rows.is_full());
+        rows.leave(true);
+        let (_, batch) =
+            rows.finish().unwrap().batches().map(|(table, batch)| (table.clone(), batch)).next().unwrap();
+        let at = |key| Columns::new(&batch).at(key, 1).unwrap();
+        assert_eq!([at(tables::params::name), at(tables::params::value)], [Some("n"), Some("b")]);
+    }
+
+    #[test]
+    #[should_panic(expected = "lack this definition of `sources`")]
+    fn rows_of_an_undeclared_table_are_refused() {
+        let plan = Plan::new(&[PARAMS.clone()], &Needs::Everything).unwrap();
+        Rows::new(&Arc::new(Blueprint { plan, batch_bytes: 1, environment: Arc::default() })).row(&SOURCES);
     }
 }

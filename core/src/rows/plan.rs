@@ -68,6 +68,8 @@ pub(crate) struct Plan {
     pub(crate) wanted: Vec<Wanted>,
     /// Positions in `wanted`, by [`Table::serial`].
     positions: Vec<Option<usize>>,
+    /// Whether a format lists the table, by the same number.
+    declared: Vec<bool>,
 }
 
 impl Plan {
@@ -82,8 +84,10 @@ impl Plan {
         let count_all = asked.iter().all(|selection| Table::of_engine().contains(&selection.table()));
 
         let serials = tables.iter().map(|table| table.serial() + 1).max().unwrap_or(0);
-        let mut plan = Self { wanted: Vec::new(), positions: vec![None; serials] };
+        let mut plan =
+            Self { wanted: Vec::new(), positions: vec![None; serials], declared: vec![false; serials] };
         for table in tables {
+            plan.declared[table.serial()] = true;
             if let Some(twin) = plan.wanted.iter().position(|wanted| wanted.selection.table() == table) {
                 if plan.wanted[twin].selection.table().columns() != table.columns() {
                     return Err(Error::Invalid(format!("two formats define `{}` differently", table.name())));
@@ -116,6 +120,10 @@ impl Plan {
     #[inline]
     pub(crate) fn position(&self, table: &Table) -> Option<usize> {
         *self.positions.get(table.serial())?
+    }
+
+    pub(crate) fn declares(&self, table: &Table) -> bool {
+        self.declared.get(table.serial()) == Some(&true)
     }
 
     pub(crate) fn delivered(&self) -> impl Iterator<Item = &Selection> {

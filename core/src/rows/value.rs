@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::column::{Builder, Labels, Runs, Values};
+use super::column::{Builder, ItemLists, Labels, Values};
 use super::dictionary::{Entry, lossy};
 
 /// A value for a column: `bool`, `i32`, `i64`, `u64`, `f64`, `&str`, `&[u8]`, an [`Entry`], or an
@@ -44,7 +44,7 @@ pub trait Present: Copy {
 
 /// An item of a list column.
 pub trait ListItem: Sized {
-    fn lists(column: &mut Builder) -> &mut Runs<Self>;
+    fn lists(column: &mut Builder) -> &mut ItemLists<Self>;
 }
 
 #[cold]
@@ -75,16 +75,16 @@ macro_rules! numbers {
 numbers!(bool => Boolean, i32 => Int32, i64 => Int64, u64 => UInt64, f64 => Float64);
 
 impl ListItem for i64 {
-    fn lists(column: &mut Builder) -> &mut Runs<Self> {
-        let Values::Int64List(runs) = &mut column.values else { mismatch::<[Self; 0]>(column.kind) };
-        runs
+    fn lists(column: &mut Builder) -> &mut ItemLists<Self> {
+        let Values::Int64List(lists) = &mut column.values else { mismatch::<[Self; 0]>(column.kind) };
+        lists
     }
 }
 
 impl ListItem for f64 {
-    fn lists(column: &mut Builder) -> &mut Runs<Self> {
-        let Values::Float64List(runs) = &mut column.values else { mismatch::<[Self; 0]>(column.kind) };
-        runs
+    fn lists(column: &mut Builder) -> &mut ItemLists<Self> {
+        let Values::Float64List(lists) = &mut column.values else { mismatch::<[Self; 0]>(column.kind) };
+        lists
     }
 }
 
@@ -134,9 +134,9 @@ macro_rules! texts {
             fn repeat(self, column: &mut Builder, count: usize) {
                 match &mut column.values {
                     Values::Label(keys, labels) => keys.extend(std::iter::repeat_n(self.key(labels), count)),
-                    Values::Text(runs) => {
+                    Values::Text(lists) => {
                         let text = self.text();
-                        (0..count).for_each(|_| runs.push(text.bytes()));
+                        (0..count).for_each(|_| lists.push(text.bytes()));
                     }
                     _ => mismatch::<Self>(column.kind),
                 }

@@ -11,6 +11,6 @@ pub use column::{Column, Encoding, Kind, Privacy, Role};
 pub(crate) use damage::guarded;
 pub use damage::{Cause, Damage, Diagnostic, Severity};
 pub use error::{Error, Result};
-pub use limits::{Limit, Limits};
+pub use limits::{Limit, Limits, OwnLimit};
 pub use table::{Needs, Selection, Table};
 pub use view::{Columns, Texts};

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use tracemill_core::{Next, Rows, Unit};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::CALLPATHS;
 use super::plan::{Plan, Recipe};
 use super::profile::Profile;
 use super::records::{Anchor, MetricKind, Place, Text};
+use super::tables::{attributes, callpaths, locations, metrics, regions, topology};
 use super::value_type::ValueType;
-use super::{ATTRIBUTES, CALLPATHS, LOCATIONS, METRICS, REGIONS, TOPOLOGY};
 use crate::call_path::CallPath;
+use tracemill_core::{Either, Lists};
 
 fn non_empty(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
@@ -21,29 +23,46 @@ pub(super) fn append(profile: &Arc<Profile>, out: &mut Rows) -> Box<dyn Unit> {
     let anchor = &profile.anchor;
     let entry = |text: Option<Text>| text.map(|text| anchor.texts.entry(text));
     for attribute in &anchor.attributes {
-        out.row(&ATTRIBUTES)
-            .put(attribute.scope)
-            .put(attribute.scope_id)
-            .put(entry(Some(attribute.key)))
-            .put(entry(Some(attribute.value)));
+        let (key, value) = (anchor.texts.entry(attribute.key), anchor.texts.entry(attribute.value));
+        attributes::row(
+            out,
+            attributes::Values { scope: attribute.scope, scope_id: attribute.scope_id, key, value },
+        );
     }
     for region in &anchor.regions {
-        let [begin, end] = region.lines;
-        let mut row = out.row(&REGIONS);
-        row.put(region.id).put(anchor.text(region.name)).put(entry(region.mangled_name));
-        row.put(entry(region.paradigm)).put(entry(region.role)).put(entry(region.file)).put(begin).put(end);
+        let [begin_line, end_line] = region.lines;
+        let values = regions::Values {
+            region_id: region.id,
+            region: anchor.text(region.name),
+            mangled_name: entry(region.mangled_name),
+            paradigm: entry(region.paradigm),
+            role: entry(region.role),
+            file: entry(region.file),
+            begin_line,
+            end_line,
+        };
+        regions::row(out, values);
     }
     append_locations(anchor, out);
-    for (topology, number) in anchor.topologies.iter().zip(0..) {
+    for (topology, number) in anchor.topologies.iter().zip(0_i32..) {
         let no_points = [(None, Vec::new())];
         for (location, coordinates) in
             if topology.points.is_empty() { &no_points[..] } else { &topology.points }
         {
-            let mut row = out.row(&TOPOLOGY);
-            row.put::<i32>(number).put(entry(topology.name)).put(*location);
-            for list in [coordinates, &topology.sizes, &topology.periodic] {
-                row.lists([list.iter().copied()]);
-            }
+            let [coordinates, sizes, periodic] =
+                [coordinates, &topology.sizes, &topology.periodic].map(|list| Lists([list.iter().copied()]));
+            let name = entry(topology.name);
+            topology::row(
+                out,
+                topology::Values {
+                    topology: number,
+                    name,
+                    location_id: *location,
+                    coordinates,
+                    sizes,
+                    periodic,
+                },
+            );
         }
     }
     Box::new(CallPaths {
@@ -62,15 +81,17 @@ fn append_locations(anchor: &Anchor, out: &mut Rows) {
     out.set_ranks(anchor.containers.iter().filter(|group| is_process(group)).count() as u64);
     for location in &anchor.locations {
         let group = above(location);
-        out.row(&LOCATIONS)
-            .put(location.id)
-            .put(group.rank.filter(|_| is_process(&group)))
-            .put(location.rank)
-            .put(entry(location.kind))
-            .put(entry(group.kind))
-            .put(entry(above(&group).name))
-            .put(entry(location.name))
-            .put(entry(group.name));
+        let values = locations::Values {
+            location_id: location.id,
+            rank: group.rank.filter(|_| is_process(&group)),
+            thread: location.rank,
+            r#type: entry(location.kind),
+            group_type: entry(group.kind),
+            node: entry(above(&group).name),
+            name: entry(location.name),
+            group_name: entry(group.name),
+        };
+        locations::row(out, values);
     }
 }
 
@@ -82,20 +103,22 @@ pub(super) fn append_metrics(plan: &Plan, out: &mut Rows) {
             MetricKind::PrederivedExclusive | MetricKind::PrederivedInclusive => "sum",
             _ => ValueType::parse(&metric.dtype).map_or("unknown", ValueType::aggregation),
         };
-        out.row(&METRICS)
-            .put(metric.name.as_str())
-            .put(metric.parent.map(|parent| plan.metrics[parent].name.as_str()))
-            .put(non_empty(&metric.unit))
-            .put(aggregation)
-            .put(plan.is_additive[position])
-            .put(!matches!(plan.recipes[position], None | Some(Recipe::Off | Recipe::Unavailable)))
-            .put(metric.is_ghost)
-            .put(metric.id.map(i64::from))
-            .put(metric.kind.name())
-            .put(metric.dtype.as_str())
-            .put(non_empty(&metric.display_name))
-            .put(non_empty(&metric.description))
-            .put(non_empty(&metric.expression));
+        let values = metrics::Values {
+            metric: metric.name.as_str(),
+            parent: metric.parent.map(|parent| plan.metrics[parent].name.as_str()),
+            unit: non_empty(&metric.unit),
+            aggregation,
+            additive: plan.is_additive[position],
+            available: !matches!(plan.recipes[position], None | Some(Recipe::Off | Recipe::Unavailable)),
+            ghost: metric.is_ghost,
+            metric_id: metric.id.map(i64::from),
+            kind: metric.kind.name(),
+            dtype: metric.dtype.as_str(),
+            display_name: non_empty(&metric.display_name),
+            description: non_empty(&metric.description),
+            expression: non_empty(&metric.expression),
+        };
+        metrics::row(out, values);
     }
 }
 
@@ -129,19 +152,20 @@ impl Unit for CallPaths {
             let frame = [*name_hash, xxh3_64(cnode.parameters.as_bytes())].map(u64::to_le_bytes);
             let path_id =
                 xxh3_64_with_seed(frame.as_flattened(), ancestors.last().map_or(0, |&(_, path_id)| path_id));
-            let mut row = out.row(&CALLPATHS);
-            row.put(cnode.id)
-                .put(cnode.parent.map(|parent| anchor.cnodes[parent as usize].id))
-                .put(cnode.depth as i32)
-                .put(region.id);
-            match region.name {
-                Some(name) => row.put(anchor.texts.entry(name)),
-                None => row.put(""),
+            let values = callpaths::Values {
+                cnode_id: cnode.id,
+                parent_id: cnode.parent.map(|parent| anchor.cnodes[parent as usize].id),
+                depth: cnode.depth as i32,
+                region_id: region.id,
+                region: region.name.map_or(Either::Right(""), |name| Either::Left(anchor.texts.entry(name))),
+                parameters: non_empty(&cnode.parameters),
+                is_recursive: *on_path > 0,
+                path_id: path_id as i64,
+                path: path.enter(cnode.depth as usize, anchor.text(region.name)),
+                file: cnode.file.map(|file| anchor.texts.entry(file)),
+                line: cnode.line,
             };
-            row.put(non_empty(&cnode.parameters)).put(*on_path > 0).put(path_id as i64);
-            row.put(path.enter(cnode.depth as usize, anchor.text(region.name)));
-            row.put(cnode.file.map(|file| anchor.texts.entry(file))).put(cnode.line);
-            drop(row);
+            callpaths::row(out, values);
             *on_path += 1;
             ancestors.push((cnode.region, path_id));
             *next += 1;

@@ -4,7 +4,10 @@ mod anchor;
 mod cubepl;
 mod definitions;
 mod grammar;
+mod limits;
 mod members;
+mod open;
+mod options;
 mod plan;
 mod profile;
 mod records;
@@ -12,35 +15,17 @@ mod remap;
 pub mod run_out;
 mod severity;
 mod stored;
-mod tables;
+pub mod tables;
 mod value_type;
 mod values;
 
 use tracemill_core::{Claim, Format, Source, Table, Unit};
 
 use crate::foreign;
+pub use limits::{CELLS, STEPS};
+pub use options::Cube;
 pub use tables::{ATTRIBUTES, CALLPATHS, LOCATIONS, METRICS, REGIONS, TOPOLOGY, TUPLES, VALUES};
-
-/// The Cube format, with its options.
-#[derive(Clone, Debug, Default)]
-pub struct Cube {
-    /// Sorted.
-    metrics: Option<Vec<String>>,
-    remap: bool,
-}
-
-impl Cube {
-    /// Reads only the metrics with these unique names, and what they are derived from.
-    pub fn metrics<S: Into<String>>(self, names: impl IntoIterator<Item = S>) -> Self {
-        let names: std::collections::BTreeSet<_> = names.into_iter().map(Into::into).collect();
-        Self { metrics: Some(names.into_iter().collect()), ..self }
-    }
-
-    /// Applies each profile's own `remapping.spec`, which divides its time into MPI, OpenMP, computation and so on.
-    pub fn remap(self, remap: bool) -> Self {
-        Self { remap, ..self }
-    }
-}
+use tracemill_core::Limit;
 
 impl Format for Cube {
     fn name(&self) -> &str {
@@ -54,6 +39,10 @@ impl Format for Cube {
     fn options(&self) -> String {
         let metrics = self.metrics.as_ref().map(|names| format!("metrics={}", names.join(",")));
         metrics.into_iter().chain(self.remap.then(|| "remap".to_owned())).collect::<Vec<_>>().join(" ")
+    }
+
+    fn limits(&self) -> &[Limit] {
+        &[CELLS, STEPS]
     }
 
     fn detect(&self, name: &str, prefix: &[u8]) -> Option<Claim> {
@@ -70,6 +59,6 @@ impl Format for Cube {
     }
 
     fn open(&self, source: Source) -> Box<dyn Unit> {
-        Box::new(profile::Opening { source, options: self.clone() })
+        Box::new(open::Opening { source, options: self.clone() })
     }
 }

@@ -1,13 +1,14 @@
 //! Decides for each metric how its values come about, or why they cannot.
 
 use foldhash::HashMap;
-use tracemill_core::{Cause, Damage, Error, Limit, Rows};
+use tracemill_core::{Cause, Damage, Error, Rows};
 
-use super::Cube;
 use super::cubepl::{Expression, Globals};
+use super::options::Cube;
 use super::records::{Metric, MetricKind};
 use super::stored::Store;
 use super::value_type::ValueType;
+use crate::cube::limits::STEPS;
 
 pub(super) enum Recipe {
     /// Every value is 0.
@@ -109,7 +110,7 @@ impl Plan {
     /// Withdraws the derived metrics that cannot be computed, and finds out which are additive.
     fn settle_derivations(&mut self, out: &mut Rows) {
         for chosen in self.chosen.clone() {
-            match self.evaluation_order(chosen, out.limits().get(Limit::Steps)) {
+            match self.evaluation_order(chosen, out.limits().get(STEPS)) {
                 Ok(order) => {
                     order.into_iter().for_each(|position| self.is_additive[position] = self.adds_up(position))
                 }
@@ -170,7 +171,7 @@ impl Plan {
                         steps += expression.size();
                     }
                     if steps > most_steps {
-                        return Err(Cause::Limit { limit: Limit::Steps, max: most_steps }.into());
+                        return Err(Cause::Limit { limit: STEPS, max: most_steps }.into());
                     }
                 }
             }

@@ -13,8 +13,10 @@ use super::plan::{Plan, Recipe};
 use super::profile::Profile;
 use super::records::MetricKind;
 use super::stored::StoredRows;
+use super::tables::{tuples, values};
 use super::value_type::ValueType;
-use super::{TUPLES, VALUES};
+use crate::cube::limits::STEPS;
+use tracemill_core::{Each, Lists};
 
 /// The lanes of every location. Empty stands for all zeros, which most rows of a sparse metric are.
 type Row = Vec<f64>;
@@ -138,40 +140,38 @@ pub(super) struct MetricValues {
 
 impl MetricValues {
     pub(super) fn unit(profile: &Arc<Profile>, plan: &Arc<Plan>, metric: usize) -> Box<dyn Unit> {
-        let (evaluated, places, entered, nonzero) = Default::default();
         let lease = profile.source.lease(0);
         Box::new(Self {
             profile: profile.clone(),
             plan: plan.clone(),
             metric,
-            evaluated,
-            places,
+            evaluated: Default::default(),
+            places: Default::default(),
             next: 0,
-            entered,
-            nonzero,
+            entered: Default::default(),
+            nonzero: Default::default(),
             lease,
         })
     }
 
     fn start(&mut self, out: &Rows) -> Result<(), Damage> {
-        for metric in self.plan.evaluation_order(self.metric, out.limits().get(Limit::Steps))? {
+        for metric in self.plan.evaluation_order(self.metric, out.limits().get(STEPS))? {
             let (value_type, stored) = match self.plan.recipes[metric] {
                 Some(Recipe::Stored(value_type)) => {
                     (value_type, self.profile.store().open(&self.plan.metrics[metric], value_type)?)
                 }
                 _ => (ValueType::Double, None),
             };
-            let (inclusive, exclusive, running, spare, numbers) = Default::default();
             self.places.insert(metric, self.evaluated.len());
             self.evaluated.push(Evaluated {
                 metric,
                 value_type,
                 stored,
-                inclusive,
-                exclusive,
-                running,
-                spare,
-                numbers,
+                inclusive: Default::default(),
+                exclusive: Default::default(),
+                running: Default::default(),
+                spare: Default::default(),
+                numbers: Default::default(),
             });
             out.limits().check(Limit::DefinitionBytes, self.fixed_memory() as u64)?;
         }
@@ -235,7 +235,7 @@ impl MetricValues {
         Ok(())
     }
 
-    fn append(&mut self, cnode: usize, name: Entry<'_>, out: &mut Rows) {
+    fn append(&mut self, cnode: usize, metric: Entry<'_>, out: &mut Rows) {
         let Some(own) = self.evaluated.last_mut().filter(|own| own.inclusive.len() + own.exclusive.len() > 0)
         else {
             return;
@@ -246,7 +246,7 @@ impl MetricValues {
             .iter_mut()
             .filter(|_| own.value_type.is_compound())
             .for_each(|numbers| numbers.resize(width, 0.0));
-        let (id, sides) = (
+        let (cnode_id, sides) = (
             self.profile.anchor.cnodes[cnode].id,
             [Side::Inclusive, Side::Exclusive].map(|side| own.numbers(side)),
         );
@@ -256,32 +256,36 @@ impl MetricValues {
             .zip(sides[1])
             .filter(|&(&inclusive, &exclusive)| (inclusive == 0.0) & (exclusive == 0.0))
             .count();
-        let mut rows = out.append(&VALUES, width - zeros);
-        rows.put(name).put(id);
         if zeros == 0 {
-            rows.each(0..width as i32).each(sides[0].iter().copied()).each(sides[1].iter().copied());
+            let [inclusive, exclusive] = sides.map(|side| Each(side.iter().copied()));
+            let location_id = Each(0..width as i32);
+            values::append(
+                out,
+                width,
+                values::Values { metric, cnode_id, location_id, inclusive, exclusive },
+            );
         } else {
             self.nonzero.clear();
             self.nonzero.extend(
                 (0..width as i32).filter(|&location| sides.iter().any(|side| side[location as usize] != 0.0)),
             );
-            rows.each(self.nonzero.iter().copied());
-            for side in sides {
-                rows.each(self.nonzero.iter().map(|&location| side[location as usize]));
-            }
+            let [inclusive, exclusive] =
+                sides.map(|side| Each(self.nonzero.iter().map(move |&location| side[location as usize])));
+            let location_id = Each(self.nonzero.iter().copied());
+            values::append(
+                out,
+                width - zeros,
+                values::Values { metric, cnode_id, location_id, inclusive, exclusive },
+            );
         }
-        drop(rows);
         if own.value_type.is_compound() {
-            let cells = own.inclusive.chunks_exact(lanes).zip(own.exclusive.chunks_exact(lanes)).zip(0..);
-            for ((inclusive, exclusive), location) in
+            let cells = own.inclusive.chunks_exact(lanes).zip(own.exclusive.chunks_exact(lanes)).zip(0_i32..);
+            for ((inclusive, exclusive), location_id) in
                 cells.filter(|((a, b), _)| a.iter().chain(*b).any(|&lane| lane != 0.0))
             {
-                out.row(&TUPLES)
-                    .put(name)
-                    .put(id)
-                    .put::<i32>(location)
-                    .lists([inclusive.iter().copied()])
-                    .lists([exclusive.iter().copied()]);
+                let [inclusive, exclusive] =
+                    [inclusive, exclusive].map(|parts| Lists([parts.iter().copied()]));
+                tuples::row(out, tuples::Values { metric, cnode_id, location_id, inclusive, exclusive });
             }
         }
     }

@@ -29,6 +29,7 @@ impl List {
             let is_float = name.starts_with("F_");
             self.counters.push(Counter {
                 name: format!("{}{name}", self.prefix),
+                short_name: name.to_owned(),
                 storage: if is_float { Storage::Float } else { Storage::Integer },
                 rule,
                 versions: 0..=u32::MAX,

@@ -70,6 +70,8 @@ pub enum Rule {
 pub struct Counter {
     /// The column's name, which for a counter is Darshan's own.
     pub name: String,
+    /// That without its module's prefix, such as `OPENS`.
+    pub short_name: String,
     /// How it is stored.
     pub storage: Storage,
     /// How it combines.
@@ -92,12 +94,6 @@ impl Counter {
         };
         if self.rule == Rule::Sum { column.summable() } else { column }
     }
-}
-
-/// The counters of log formats 1 and 2, whose versions are the log's times 100.
-pub fn legacy_counters() -> &'static [Counter] {
-    static COUNTERS: LazyLock<Vec<Counter>> = LazyLock::new(super::catalog::legacy);
-    &COUNTERS
 }
 
 /// Where each counter lies in one version of a record.

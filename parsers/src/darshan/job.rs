@@ -6,7 +6,7 @@ use tracemill_core::{Damage, Rows};
 
 use super::mounts::MountTable;
 use super::records::{Job, Moment};
-use super::tables::{JOBS, METADATA};
+use super::tables::{jobs, metadata};
 
 const NANOSECONDS: Range<i64> = 0..1_000_000_000;
 /// Up to the year 9999, beyond which common readers refuse a timestamp.
@@ -63,23 +63,25 @@ impl Job<'_> {
     ) {
         let end = (self.end.seconds != 0).then_some(self.end);
         out.set_ranks(self.nprocs as u64);
-        out.row(&JOBS)
-            .put(self.uid)
-            .put(guess_user(file_name, self.exe))
-            .put(self.job_id)
-            .put(self.nprocs)
-            .put(self.start.microseconds())
-            .put(end.map(Moment::microseconds))
-            .put(end.map(|_| self.run_time()))
-            .put(self.exe)
-            .put(self.start.nanoseconds)
-            .put(end.and_then(|end| end.nanoseconds))
-            .put(packing.map(|packing| packing.compression))
-            .put(packing.map(|packing| packing.job_bytes as i64))
-            .put(packing.map(|packing| packing.name_bytes as i64));
+        let values = jobs::Values {
+            uid: self.uid,
+            user: guess_user(file_name, self.exe),
+            job_id: self.job_id,
+            nprocs: self.nprocs,
+            start_time: self.start.microseconds(),
+            end_time: end.map(Moment::microseconds),
+            run_time_s: end.map(|_| self.run_time()),
+            exe: self.exe,
+            start_fraction_ns: self.start.nanoseconds,
+            end_fraction_ns: end.and_then(|end| end.nanoseconds),
+            compression: packing.map(|packing| packing.compression),
+            job_bytes: packing.map(|packing| packing.job_bytes as i64),
+            name_bytes: packing.map(|packing| packing.name_bytes as i64),
+        };
+        jobs::row(out, values);
         for entry in self.metadata.split(|&byte| byte == b'\n').filter(|entry| !entry.is_empty()) {
             let mut parts = entry.splitn(2, |&byte| byte == b'=');
-            out.row(&METADATA).put(parts.next()).put(parts.next());
+            metadata::row(out, metadata::Values { key: parts.next(), value: parts.next() });
         }
         mounts.append(out);
     }

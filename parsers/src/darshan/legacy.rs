@@ -4,12 +4,15 @@ use foldhash::HashMap;
 use nom::number::Endianness;
 use tracemill_core::{Cause, Cursor, Damage, Data, Next, Rows, Unit};
 
-use super::counters::{Layout, legacy_counters};
+use super::counters::Layout;
 use super::decode::{BLOCK_RECORDS, Block};
 use super::grammar;
+use super::legacy_counters;
 use super::mounts::{MountTable, MountTexts};
 use super::records::{LegacyFormat, WORD};
 use super::tables::LEGACY;
+use super::tables::{base, file};
+use tracemill_core::{Each, Fill, Null};
 
 /// Where the parts of a record are.
 struct Shape {
@@ -112,18 +115,22 @@ impl Records {
         }
         block.bytes = &block.bytes[..count * layout.record_bytes];
         let mut rows = out.append(&LEGACY, count);
-        rows.each(block.words(0)).each(self.ranks(block).map(|rank| rank as i32));
-        rows.each(
-            block
-                .bytes
-                .chunks_exact(layout.record_bytes)
-                .map(|record| grammar::until_nul(&record[name_tail.clone()])),
-        );
+        base::Values {
+            record_id: Each(block.words(0)),
+            rank: Each(self.ranks(block).map(|rank| rank as i32)),
+        }
+        .fill(&mut rows);
+        let records = block.bytes.chunks_exact(layout.record_bytes);
+        let file_name = Each(records.map(|record| grammar::until_nul(&record[name_tail.clone()])));
         if let Some(offset) = device {
-            let mount = |device: u64| self.by_device.get(&device.cast_signed()).copied();
-            self.mounts.fill_each(&mut rows, || block.words(*offset).map(mount));
+            let mounts: Vec<_> = block
+                .words(*offset)
+                .map(|device| self.by_device.get(&device.cast_signed()).copied())
+                .collect();
+            let [mount_point, fs_type] = self.mounts.texts_of(mounts.iter().copied());
+            file::Values { file_name, mount_point, fs_type }.fill(&mut rows);
         } else {
-            rows.null().null();
+            file::Values { file_name, mount_point: Null, fs_type: Null }.fill(&mut rows);
         }
         block.fill_counters(legacy_counters(), &mut rows);
         Ok(block.bytes.len())

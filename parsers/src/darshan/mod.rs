@@ -11,16 +11,17 @@ mod log;
 mod modules;
 mod mounts;
 mod names;
+mod open;
 mod records;
 mod region;
 mod split;
 mod stale;
-mod tables;
+pub mod tables;
 
 use tracemill_core::{Claim, Format, Source, Table, Unit, unit, without_bom};
 
 use crate::foreign;
-pub use modules::Module;
+pub use modules::{Module, legacy_counters};
 pub use tables::{
     APMPI, APMPI_RANKS, APXC, BGQ, DAOS, DFS, DXT, DXT_RECORDS, H5D, H5F, HEATMAP, JOBS, LEGACY, LUSTRE,
     MDHIM, METADATA, MODULES, MOUNTS, MPIIO, PNETCDF_FILE, PNETCDF_VAR, POSIX, STDIO,
@@ -44,7 +45,7 @@ impl Format for Darshan {
         if grammar::signature(prefix).is_ok() || grammar::legacy_format(prefix).is_some() {
             Some(Claim::Content)
         } else {
-            let is_named_so = name.ends_with(".darshan") || name.ends_with(log::UNFINISHED_SUFFIX);
+            let is_named_so = name.ends_with(".darshan") || name.ends_with(open::UNFINISHED_SUFFIX);
             // A log's version ends with a zero, so only one that is cut within that is all text.
             let may_be_ours = |text: &[u8]| text.len() <= "3.41".len() && text[0].is_ascii_digit();
             (is_named_so && !foreign::is_plainly_other(prefix, may_be_ours)).then_some(Claim::Name)
@@ -59,6 +60,6 @@ impl Format for Darshan {
     }
 
     fn open(&self, source: Source) -> Box<dyn Unit> {
-        unit(move |out| log::open(source, out))
+        unit(move |out| open::open(source, out))
     }
 }

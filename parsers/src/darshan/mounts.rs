@@ -6,11 +6,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tracemill_core::{Append, Dictionary, Rows};
+use tracemill_core::{Dictionary, Rows};
 
 use super::grammar;
 use super::records::WORD;
-use super::tables::MOUNTS;
+use super::tables::mounts;
+use tracemill_core::Each;
 
 /// What a thread spends on the tables that it has met. One takes up to about 10 KiB.
 const MOST_REMEMBERED_BYTES: usize = 512 << 10;
@@ -103,20 +104,21 @@ impl MountTable {
         self.entries.list.iter().map(|mount| (mount.device.unwrap_or(0), mount.texts)).collect()
     }
 
-    /// Fills `mount_point` and `fs_type` with a value per row.
-    pub(super) fn fill_each<M>(&self, rows: &mut Append<'_>, mounts: impl Fn() -> M)
-    where
-        M: Iterator<Item = Option<MountTexts>>,
-    {
-        let part = |part: usize| mounts().map(move |mount| mount.map(|texts| self.texts.entry(texts[part])));
-        rows.each(part(0)).each(part(1));
+    /// The points and the types of some mounts.
+    pub(super) fn texts_of(
+        &self,
+        mounts: impl Iterator<Item = Option<MountTexts>> + Clone,
+    ) -> [Each<impl Iterator<Item = Option<tracemill_core::Entry<'_>>>>; 2] {
+        [0, 1].map(|part| {
+            Each(mounts.clone().map(move |mount| mount.map(|texts| self.texts.entry(texts[part]))))
+        })
     }
 
     pub(super) fn append(&self, out: &mut Rows) {
         let list = &self.entries.list;
-        let mut rows = out.append(&MOUNTS, list.len());
-        self.fill_each(&mut rows, || list.iter().map(|mount| Some(mount.texts)));
-        rows.each(list.iter().map(|mount| mount.device));
+        let [mount_point, fs_type] = self.texts_of(list.iter().map(|mount| Some(mount.texts)));
+        let device = Each(list.iter().map(|mount| mount.device));
+        mounts::append(out, list.len(), mounts::Values { mount_point, fs_type, device });
     }
 }
 

@@ -1,10 +1,11 @@
 //! The names of a log's records, each with its mount.
 
 use foldhash::HashMap;
-use tracemill_core::{Append, Dictionary, Entry};
+use tracemill_core::{Dictionary, Entry};
 
 use super::mounts::{MountTable, MountTexts};
-use super::records::Base;
+use super::tables::file;
+use tracemill_core::{Each, Fill};
 
 /// A record's name and mount, as numbers in their dictionaries.
 #[derive(Clone, Copy, Default)]
@@ -57,14 +58,13 @@ impl Names {
         named.name.map(|name| self.texts.entry(name))
     }
 
-    /// Fills `file_name`, `mount_point` and `fs_type` with a value per row.
-    pub(super) fn fill_each(&self, rows: &mut Append<'_>, named: &[Named]) {
-        rows.each(named.iter().map(|&named| self.file_name(named)));
-        self.mounts.fill_each(rows, || named.iter().map(|named| named.mount));
-    }
-
-    /// Fills the columns from `record_id` to `fs_type` of one row.
-    pub(super) fn fill_one(&self, row: &mut Append<'_>, base: Base) {
-        self.fill_each(row.put(base.id).put(base.rank as i32), &[self.find(base.id)]);
+    /// The name, mount point and file system type of each row.
+    pub(super) fn files(&self, named: &[Named]) -> impl Fill<file::Shape> {
+        let [mount_point, fs_type] = self.mounts.texts_of(named.iter().map(|named| named.mount));
+        file::Values {
+            file_name: Each(named.iter().map(|&named| self.file_name(named))),
+            mount_point,
+            fs_type,
+        }
     }
 }

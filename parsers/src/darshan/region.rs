@@ -7,8 +7,7 @@ use tracemill_core::{Cursor, Damage, Next, Rows, Unit};
 use super::Module;
 use super::decode::{self, Decoder};
 use super::log::Log;
-use super::records::{Base, Extent, Slot};
-use super::split::Remainder;
+use super::records::{Base, Extent};
 use super::stale::{Front, Streams};
 
 /// A region that inflates to less than this has its layout checked before it gives any row.
@@ -16,9 +15,9 @@ const CHECKED_BYTES: usize = 1 << 20;
 
 pub(super) struct Region {
     log: Arc<Log>,
-    module: Module,
-    extent: Extent,
-    decoder: Box<dyn Decoder>,
+    pub(super) module: Module,
+    pub(super) extent: Extent,
+    pub(super) decoder: Box<dyn Decoder>,
     /// Opened by the first run.
     cursor: Option<Cursor>,
     follows_gap: bool,
@@ -26,11 +25,11 @@ pub(super) struct Region {
     /// Whether the layout is still to be checked.
     needs_check: bool,
     /// The second DXT region waits for the first, since it continues the numbering of records.
-    successor: Option<Box<Self>>,
+    pub(super) successor: Option<Box<Self>>,
 }
 
 impl Region {
-    fn whole(log: &Arc<Log>, module: Module, extent: Extent, decoder: Box<dyn Decoder>) -> Self {
+    pub(super) fn whole(log: &Arc<Log>, module: Module, extent: Extent, decoder: Box<dyn Decoder>) -> Self {
         Self {
             log: log.clone(),
             module,
@@ -47,26 +46,6 @@ impl Region {
     /// Part of a region that is too long to have its layout checked.
     pub(super) fn piece(log: &Arc<Log>, module: Module, extent: Extent, decoder: Box<dyn Decoder>) -> Self {
         Self { needs_check: false, ..Self::whole(log, module, extent, decoder) }
-    }
-
-    pub(super) fn units(log: &Arc<Log>, modules: &[(Module, Slot)]) -> Vec<Box<dyn Unit>> {
-        let dxt_records = Arc::default();
-        let region = |&(module, Slot { extent, version, .. }): &(Module, Slot)| {
-            Box::new(Self::whole(log, module, extent, decode::decoder(module, version, &dxt_records)))
-        };
-        let in_turn = modules.chunk_by(|a, b| (a.0, b.0) == (Module::DxtPosix, Module::DxtMpiIo));
-        let units = in_turn.map(|modules| -> Box<dyn Unit> {
-            let mut first = region(&modules[0]);
-            if let Some(second) = modules.get(1) {
-                first.successor = Some(region(second));
-                return first;
-            }
-            match Remainder::of(log, first.module, first.extent, &*first.decoder) {
-                Some(long) => Box::new(long),
-                None => first,
-            }
-        });
-        units.collect()
     }
 
     /// Where streams may end with stale bytes.

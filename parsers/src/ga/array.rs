@@ -2,10 +2,12 @@
 
 use tracemill_core::{Cause, Damage, Limit, Rows, SourceFile, without_bom};
 
+use super::grammar;
 use super::records::Distribution;
-use super::{ARRAYS, grammar};
+use super::tables::arrays;
 use crate::last_line;
 use crate::numbers::integer;
+use tracemill_core::Lists;
 
 /// Adds the integers of `text` to `layout`.
 pub(super) fn extend_layout(layout: &mut Vec<i64>, text: &[u8]) -> Result<(), Damage> {
@@ -48,6 +50,6 @@ pub(super) fn read(file: &SourceFile, handle: i32, out: &mut Rows) -> Result<i64
         }
         _ => return Err(at_end(Damage::truncated("more block boundaries"))),
     }
-    out.row(&ARRAYS).put(handle).put(processes).put(i_extent).put(j_extent).lists([layout]);
+    arrays::row(out, arrays::Values { handle, processes, i_extent, j_extent, layout: Lists([layout]) });
     Ok(processes)
 }

@@ -8,6 +8,8 @@ use tracemill_core::{Damage, without_bom};
 use super::records::{Distribution, Event, Mark};
 use crate::numbers::{Parsed, integer, line_end};
 
+/// Enough of a file to tell its kind.
+pub(super) const PREFIX_BYTES: usize = 4096;
 const FIELDS: [&str; 9] = ["process", "handle", "ilo", "ihi", "jlo", "jhi", "op", "start", "end"];
 const WIDE_FIELDS_FROM: usize = 7;
 

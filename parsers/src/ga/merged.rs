@@ -7,8 +7,10 @@ use tracemill_core::{Cause, Damage, Data, Limit, Lines, Next, Rows, Source, Unit
 
 use super::process::Block;
 use super::records::{Event, Mark};
-use super::{ARRAYS, PROCESSES, array, grammar};
+use super::tables::{arrays, processes};
+use super::{array, grammar};
 use crate::last_line;
+use tracemill_core::{Lists, Null};
 
 /// The file has each handle plus this.
 const HANDLE_OFFSET: i32 = 1000;
@@ -36,7 +38,9 @@ struct Merged {
 
 pub(super) fn open(source: &Source, data: &Data, out: &mut Rows) -> Next {
     if !source.was_named()
-        && source.beside(super::FIRST_PROCESS).is_some_and(|file| super::run::is_trace(&file, out))
+        && source
+            .beside(super::file_names::FIRST_PROCESS)
+            .is_some_and(|file| super::process::is_trace(&file, out))
     {
         out.warn(
             Cause::Ambiguous(
@@ -59,15 +63,26 @@ pub(super) fn open(source: &Source, data: &Data, out: &mut Rows) -> Next {
         }
     };
     let (j_extent, i_extent, declared) = head.map_err(|damage| lines.locate(damage))?;
-    let (open, begun, block) = Default::default();
     let head = Some(Head { i_extent, j_extent, layout: Vec::new() });
-    Ok(vec![Box::new(Merged { lines, head, declared, marks: 0, latest_time: i64::MIN, open, begun, block })])
+    Ok(vec![Box::new(Merged {
+        lines,
+        head,
+        declared,
+        marks: 0,
+        latest_time: i64::MIN,
+        open: Default::default(),
+        begun: Default::default(),
+        block: Default::default(),
+    })])
 }
 
 impl Merged {
     fn append_array(&mut self, handle: Option<i32>, out: &mut Rows) {
         if let Some(Head { i_extent, j_extent, layout }) = self.head.take() {
-            out.row(&ARRAYS).put(handle).null().put(i_extent).put(j_extent).lists([layout]);
+            arrays::row(
+                out,
+                arrays::Values { handle, processes: Null, i_extent, j_extent, layout: Lists([layout]) },
+            );
         }
     }
 
@@ -79,7 +94,7 @@ impl Merged {
         self.latest_time = time;
         if is_start {
             let begun = self.begun.entry(process).or_insert_with(|| {
-                out.row(&PROCESSES).put(process).null();
+                processes::row(out, processes::Values { process, clock_base_us: Null });
                 out.set_ranks(u64::try_from(process).map_or(0, |process| process + 1));
                 0
             });

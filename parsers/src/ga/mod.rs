@@ -1,12 +1,13 @@
 //! Global Arrays traces: a file per process with their `distrib.*` files, and merged `adjust.ed` files.
 
 mod array;
+mod file_names;
 mod grammar;
 mod merged;
 mod process;
 mod records;
 mod run;
-mod tables;
+pub mod tables;
 mod vector;
 
 use tracemill_core::{Claim, Format, Source, Table, Unit, unit, without_bom};
@@ -17,22 +18,12 @@ pub use records::{Event, op_name};
 use run::open;
 pub use tables::{ARRAYS, EVENTS, PROCESSES};
 
-const FIRST_PROCESS: &str = "000";
-const MERGED_NAME: &str = "adjust.ed";
+use file_names::{FIRST_PROCESS, MERGED_NAME, handle_of, process_of};
 
 /// The Global Arrays format.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Ga;
-
-/// A process's file is named by its number, in three digits or more.
-fn process_of(name: &str) -> Option<i32> {
-    name.parse().ok().filter(|number| format!("{number:03}") == name && *number >= 0)
-}
-
-fn handle_of(name: &str) -> Option<i32> {
-    name.strip_prefix("distrib.")?.parse().ok()
-}
 
 impl Format for Ga {
     fn name(&self) -> &str {
@@ -60,7 +51,7 @@ impl Format for Ga {
     }
 
     fn in_run(&self, name: &str) -> bool {
-        process_of(name).is_some() || handle_of(name).is_some()
+        file_names::is_in_run(name)
     }
 
     fn has_neighbours(&self, name: &str) -> bool {

@@ -8,9 +8,11 @@ use tracemill_core::{
 };
 
 use super::records::{Event, OP_NAMES, op_index};
+use super::tables::{events, processes};
 use super::vector::{count_lines, usual_events};
-use super::{EVENTS, PROCESSES, grammar};
+use super::{EVENTS, grammar};
 use crate::last_line;
+use tracemill_core::Each;
 
 /// Every column is gathered from a block of this many events while it is in the processor's cache.
 const BLOCK_EVENTS: usize = 512;
@@ -54,17 +56,21 @@ impl Block {
     pub(super) fn flush(&mut self, clock_base: i64, out: &mut Rows) {
         static NAMES: LazyLock<Dictionary> = LazyLock::new(|| OP_NAMES.into_iter().collect());
         let (names, events) = (&*NAMES, || self.0.iter().map(|(_, event)| event));
-        let mut rows = out.append(&EVENTS, self.0.len());
-        rows.each(events().map(|event| event.process))
-            .each(self.0.iter().map(|&(seq, _)| seq))
-            .each(events().map(|event| event.handle));
-        for bound in 0..4 {
-            rows.each(events().map(|event| event.patch[bound]));
-        }
-        rows.each(events().map(|event| event.op))
-            .each(events().map(|event| op_index(event.op).map(|index| names.entry(index))));
-        rows.each(events().map(|event| event.start.wrapping_sub(clock_base)))
-            .each(events().map(|event| event.end.wrapping_sub(event.start)));
+        let patch = |bound: usize| Each(events().map(move |event| event.patch[bound]));
+        let values = events::Values {
+            process: Each(events().map(|event| event.process)),
+            seq: Each(self.0.iter().map(|&(seq, _)| seq)),
+            handle: Each(events().map(|event| event.handle)),
+            ilo: patch(0),
+            ihi: patch(1),
+            jlo: patch(2),
+            jhi: patch(3),
+            op: Each(events().map(|event| event.op)),
+            op_name: Each(events().map(|event| op_index(event.op).map(|index| names.entry(index)))),
+            start_us: Each(events().map(|event| event.start.wrapping_sub(clock_base))),
+            duration_us: Each(events().map(|event| event.end.wrapping_sub(event.start))),
+        };
+        events::append(out, self.0.len(), values);
         self.0.clear();
     }
 }
@@ -181,7 +187,10 @@ impl ProcessFile {
             if let Some(process) =
                 first.map(|event| event.process).or(self.named_process.filter(|_| !has_more))
             {
-                out.row(&PROCESSES).put(process).put(first.map(|event| event.end));
+                processes::row(
+                    out,
+                    processes::Values { process, clock_base_us: first.map(|event| event.end) },
+                );
             }
             if first.is_some() && !out.wants(&EVENTS) {
                 return Ok(Vec::new());
@@ -222,7 +231,9 @@ impl Unit for Piece {
     fn run(mut self: Box<Self>, out: &mut Rows) -> Next {
         let (mut rest, mut block) = (&self.text[..], Block::default());
         let Position { offset, mut lines, mut records } = self.position;
-        let wants_patch = ["ilo", "ihi", "jlo", "jhi"].iter().any(|name| out.wants_column(&EVENTS, name));
+        let wants_patch = [events::ilo, events::ihi, events::jlo, events::jhi]
+            .iter()
+            .any(|key| out.wants_column(&EVENTS, key.name()));
         while !rest.is_empty() {
             let taken;
             (taken, rest) = block.take_usual(rest, self.first.process, wants_patch, records);
@@ -281,4 +292,13 @@ impl Unit for Piece {
         self.text.advance(used);
         Ok(if self.text.is_empty() { Vec::new() } else { vec![self] })
     }
+}
+
+/// Whether a file starts like that of a process.
+pub(super) fn is_trace(file: &SourceFile, out: &mut Rows) -> bool {
+    file.open(out).is_ok_and(|data| {
+        grammar::events(data.cursor(0..data.len()).peek(grammar::PREFIX_BYTES))
+            .take(2)
+            .any(|event| event.is_ok())
+    })
 }

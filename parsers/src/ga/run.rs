@@ -1,22 +1,17 @@
 //! Opens a source: which of its files are arrays and processes, and which are missing.
 
-use tracemill_core::{Cause, Damage, Format, Next, Rows, Source, SourceFile, without_bom};
+use tracemill_core::{Cause, Damage, Format, Next, Rows, Source, without_bom};
 
+use super::file_names::{MERGED_NAME, handle_of, is_in_run, process_of};
+use super::grammar::{self, PREFIX_BYTES};
 use super::process::ProcessFile;
-use super::{Ga, MERGED_NAME, array, events, grammar, handle_of, merged, process_of};
+use super::process::is_trace;
+use super::{array, merged};
 use crate::ranks;
-
-const PREFIX_BYTES: usize = 4096;
-
-pub(super) fn is_trace(file: &SourceFile, out: &mut Rows) -> bool {
-    file.open(out).is_ok_and(|data| {
-        events(data.cursor(0..data.len()).peek(PREFIX_BYTES)).take(2).any(|event| event.is_ok())
-    })
-}
 
 pub(super) fn open(source: &Source, out: &mut Rows) -> Next {
     let first = source.file();
-    if !source.is_run() && !Ga.in_run(first.name()) {
+    if !source.is_run() && !is_in_run(first.name()) {
         let data = first.open(out)?;
         if first.name() == MERGED_NAME
             || grammar::is_merged(without_bom(data.cursor(0..data.len()).peek(PREFIX_BYTES)))

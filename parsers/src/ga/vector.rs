@@ -69,15 +69,28 @@ fn usual_event(input: &[u8], wants_patch: bool) -> Option<(&[u8], Event)> {
     if len >= LINE_BYTES || window[sign % LINE_BYTES] != b'-' {
         return None;
     }
-    let (mut ends, mut start, mut fields, mut misfits) = (spaces | 1 << len, 0, [(0, 0); FIELDS], 0);
+    // 3 -999 112 118 57 93 5 2898059006 2898063387⏎
+    //  ^    ^   ^   ^  ^  ^ ^          ^          ^  Each bit of `ends` closes a field.
+    let mut ends = spaces | 1 << len;
+    let mut fields = [(0, 0); FIELDS];
+    let mut start = 0;
+    // These checks are 0 where they hold. They are joined by `|`, so that a line takes one branch.
+    let mut empty_or_too_wide = 0;
     for (index, field) in fields.iter_mut().enumerate() {
         let end = ends.trailing_zeros() as usize;
-        *field = (start, end.wrapping_sub(start));
-        misfits |= field.1.wrapping_sub(1) / if index < FIELDS - 2 { WORD } else { 2 * WORD };
-        (ends, start) = (ends & ends.wrapping_sub(1), end + 1 + usize::from(index == 0));
+        let width = end.wrapping_sub(start);
+        let most_digits = if index < FIELDS - 2 { WORD } else { 2 * WORD };
+        *field = (start, width);
+        empty_or_too_wide |= width.wrapping_sub(1) / most_digits;
+        ends &= ends.wrapping_sub(1);
+        // The handle's digits start after its sign.
+        start = end + 1 + usize::from(index == 0);
     }
     let second_other = (others & others.wrapping_sub(1)).trailing_zeros() as usize;
-    if misfits | (second_other ^ len) | (start ^ (len + 1)) | (fields[1].0 ^ (sign + 1)) != 0 {
+    let has_stray_byte = second_other ^ len;
+    let has_other_field_count = start ^ (len + 1);
+    let sign_is_elsewhere = fields[1].0 ^ (sign + 1);
+    if empty_or_too_wide | has_stray_byte | has_other_field_count | sign_is_elsewhere != 0 {
         return None;
     }
     let pair = |first: usize, second: usize| [word(window, fields[first]), word(window, fields[second])];

@@ -6,7 +6,7 @@ mod grammar;
 mod per_rank;
 mod recorder;
 mod records;
-mod tables;
+pub mod tables;
 mod tree;
 
 use tracemill_core::{Claim, Format, Source, Table, Unit, unit, without_bom};

@@ -2,7 +2,7 @@
 
 use tracemill_core::{Damage, Data, Limit, Rows};
 
-use super::RANK_TIMERS;
+use super::tables::rank_timers;
 use crate::delimited::{self, Layout};
 
 pub(super) const COLUMNS: [&str; 4] = ["rank", "path", "time", "count"];
@@ -35,7 +35,7 @@ fn append_timer(layout: &Layout, record: &csv::ByteRecord, out: &mut Rows) -> Re
     let (time, calls) = (delimited::number(time, "seconds")?, delimited::count(count, "a count")?);
     out.limits().check(Limit::Depth, 1 + memchr::memchr_iter(b'/', path).count() as u64)?;
     out.set_ranks(rank as u64 + 1);
-    out.row(&RANK_TIMERS).put(rank).put(path).put(time).put(calls);
+    rank_timers::row(out, rank_timers::Values { rank, path, time_s: time, calls });
     Ok(())
 }
 

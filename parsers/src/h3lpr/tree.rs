@@ -2,8 +2,9 @@
 
 use tracemill_core::{Cause, Damage, Lease, Limit, Next, Rows, Source, Unit};
 
+use super::BYTES_PER_TIMER;
 use super::records::{Layout, Line, Statistics};
-use super::{BYTES_PER_TIMER, TIMERS};
+use super::tables::timers;
 use crate::call_path::CallPath;
 
 /// The search for the levels of a row of bare names stops after this many tries, or names.
@@ -236,28 +237,30 @@ impl Unit for Timers {
             let (name, statistics, below) =
                 (String::from_utf8_lossy(&timer.name), &timer.statistics, self.below[self.next]);
             let inclusive = Self::inclusive(timer, below);
-            out.row(&TIMERS)
-                .put(self.next as i32)
-                .put(timer.parent.map(|parent| parent as i32))
-                .put(&*name)
-                .put(timer.level.map(|level| level as i32))
-                .put(timer.level.filter(|_| timer.is_rooted).map(|level| self.path.enter(level - 1, &name)))
-                .put(timer.is_started())
-                .put(statistics.mean)
-                .put(statistics.min)
-                .put(statistics.max)
-                .put(statistics.stddev)
-                .put(statistics.percent)
-                .put(statistics.per_call)
-                .put(statistics.mean_calls)
-                .put(statistics.min_calls)
-                .put(statistics.max_calls)
-                .put(inclusive)
-                .put(inclusive.zip(below).map(|(inclusive, below)| inclusive - below))
-                .put(timer.is_inferred)
-                .put(statistics.min_per_call)
-                .put(statistics.max_per_call)
-                .put(statistics.megabytes_per_second);
+            let values = timers::Values {
+                timer_id: self.next as i32,
+                parent_id: timer.parent.map(|parent| parent as i32),
+                name: &*name,
+                level: timer.level.map(|level| level as i32),
+                path: timer.level.filter(|_| timer.is_rooted).map(|level| self.path.enter(level - 1, &name)),
+                started: timer.is_started(),
+                mean_s: statistics.mean,
+                min_s: statistics.min,
+                max_s: statistics.max,
+                stddev_s: statistics.stddev,
+                percent: statistics.percent,
+                per_call_s: statistics.per_call,
+                mean_calls: statistics.mean_calls,
+                min_calls: statistics.min_calls,
+                max_calls: statistics.max_calls,
+                inclusive_s: inclusive,
+                self_s: inclusive.zip(below).map(|(inclusive, below)| inclusive - below),
+                inferred: timer.is_inferred,
+                min_per_call_s: statistics.min_per_call,
+                max_per_call_s: statistics.max_per_call,
+                mb_per_s: statistics.megabytes_per_second,
+            };
+            timers::row(out, values);
             self.next += 1;
             if out.is_full() {
                 return Ok(vec![self]);

@@ -9,14 +9,13 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use memchr::memmem;
-use tracemill_core::{Cause, Cursor, Damage, Data, Lease, Limit, Next, Rows, Source, SourceFile};
+use tracemill_core::{Cause, Cursor, Damage, Data, Limit, Next, Rows, Source, SourceFile};
 
+use super::document::{Document, Keep, Shared};
 use super::grammar::{self, BLOCK_START};
-use super::ids::Ids;
-use super::names::Names;
 use super::records::ThreadId;
 use super::rows::NameId;
-use super::xml::{Keep, Piece, thread_of};
+use super::xml::{Piece, thread_of};
 use crate::markup::{Tag, is_zero, markup, next_tag};
 use crate::ranks;
 
@@ -25,32 +24,6 @@ const ANONYMOUS_GROUP: &str = "TAU_ANONYMOUS_GROUP";
 /// Enough to hold a block's first tags.
 const HEAD_BYTES: usize = 1024;
 const BYTES_PER_BLOCK: usize = 160;
-
-/// The definitions for every thread of a file.
-#[derive(Default)]
-pub(super) struct Shared {
-    pub(super) names: Names,
-    pub(super) ids: Ids,
-}
-
-/// What the pieces of a file share.
-pub(super) struct Document {
-    pub(super) data: Data,
-    /// The file's name, if the source has several.
-    part: Option<String>,
-    pub(super) shared: Shared,
-    pub(super) keep: Keep,
-    /// The ranks that the file declares, if it is the whole source.
-    pub(super) ranks: Option<u64>,
-    _lease: Lease,
-}
-
-impl Document {
-    pub(super) fn locate(&self, damage: Damage, offset: u64) -> Damage {
-        let damage = self.data.locate(damage, offset);
-        self.part.iter().fold(damage, Damage::in_part)
-    }
-}
 
 /// How a block begins.
 enum Head {

@@ -1,6 +1,7 @@
 //! TAU profiles, in XML (merged files and snapshots) and in text (`profile.*` and `MULTI__*`).
 
 mod blocks;
+mod document;
 mod dumps;
 mod grammar;
 mod ids;
@@ -9,7 +10,7 @@ mod names;
 mod records;
 mod rows;
 mod run;
-mod tables;
+pub mod tables;
 mod text;
 mod xml;
 

@@ -3,11 +3,15 @@
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
-use tracemill_core::{Append, Dictionary, Entry, Rows};
+use tracemill_core::{Dictionary, Entry, Rows};
 
 use super::names::{Kind, Metric, Name, Names};
 use super::records::{Attribute, Samples, ThreadId};
-use super::{COUNTER_SNAPSHOTS, COUNTERS, DERIVED, METADATA, THREADS, TIMER_SNAPSHOTS, TIMERS};
+use super::tables::{
+    counter, counter_snapshots, counters, derived, earlier, metadata, owner, threads, timer, timer_snapshots,
+    timers,
+};
+use tracemill_core::{Each, Fill};
 
 static KINDS: LazyLock<Dictionary> = LazyLock::new(|| Kind::NAMES.into_iter().collect());
 
@@ -155,8 +159,8 @@ impl Duplicates {
     }
 }
 
-fn put_thread<'r, 'a>(rows: &'r mut Append<'a>, id: ThreadId) -> &'r mut Append<'a> {
-    rows.put(id.node).put(id.context).put(id.thread)
+fn owner_of(ThreadId { node, context, thread }: ThreadId) -> impl Fill<owner::Shape> {
+    owner::Values { node, context, thread }
 }
 
 /// A timestamp that readers can show.
@@ -166,17 +170,28 @@ fn moment(microseconds: Option<i64>) -> Option<i64> {
 }
 
 pub(super) fn append_attribute(thread: ThreadId, attribute: &Attribute<'_>, out: &mut Rows) {
-    put_thread(&mut out.row(&METADATA), thread)
-        .put(&*attribute.name)
-        .put(&*attribute.value)
-        .put(attribute.timer_context.as_deref())
-        .put(attribute.call_number)
-        .put(moment(attribute.timestamp));
+    let values = metadata::Values {
+        owner: owner_of(thread),
+        key: &*attribute.name,
+        value: &*attribute.value,
+        timer_context: attribute.timer_context.as_deref(),
+        call_number: attribute.call_number,
+        recorded: moment(attribute.timestamp),
+    };
+    metadata::row(out, values);
 }
 
 pub(super) fn append_thread(thread: ThreadId, snapshots: i32, last: Option<&Snapshot>, out: &mut Rows) {
     let (name, timestamp) = last.map_or((None, None), |last| (last.name.as_deref(), last.timestamp));
-    put_thread(&mut out.row(&THREADS), thread).put(snapshots).put(name).put(moment(timestamp));
+    threads::row(
+        out,
+        threads::Values {
+            owner: owner_of(thread),
+            snapshots,
+            snapshot_name: name,
+            timestamp: moment(timestamp),
+        },
+    );
 }
 
 /// `earlier` is the snapshot's number if it is not the thread's last.
@@ -187,13 +202,9 @@ pub(super) fn append_snapshot(
     vocabulary: Vocabulary<'_>,
     out: &mut Rows,
 ) {
-    let (timer_table, counter_table) =
-        if earlier.is_some() { (&TIMER_SNAPSHOTS, &COUNTER_SNAPSHOTS) } else { (&TIMERS, &COUNTERS) };
-    let head = |rows: &mut Append<'_>| {
-        put_thread(rows, thread);
-        if let Some(number) = earlier {
-            rows.put(number).put(snapshot.name.as_deref()).put(moment(snapshot.timestamp));
-        }
+    let earlier = || {
+        let (snapshot_name, timestamp) = (snapshot.name.as_deref(), moment(snapshot.timestamp));
+        earlier.map(|snapshot| earlier::Values { snapshot, snapshot_name, timestamp })
     };
     let kinds = &*KINDS;
     let mut seen_metrics = HashSet::default();
@@ -211,30 +222,48 @@ pub(super) fn append_snapshot(
             kinds.entry(if is_in_phase { Kind::Phase } else { name.kind } as u32)
         };
         for (index, metric) in timers.new_metrics(&mut seen_metrics) {
-            let mut rows = out.append(timer_table, resolved.len());
-            head(&mut rows);
-            rows.each(names().map(|name| name.entry(|name| Some(name.name))))
-                .each(names().map(|name| name.entry(|name| Some(name.function))));
-            rows.each(names().map(|name| name.entry(|name| name.file))).each(names().map(|name| name.0.line));
-            rows.each(names().map(|name| name.entry(|name| name.parent))).each(names().map(kind));
-            rows.each(names().map(|name| name.entry(|name| name.groups)))
-                .put(metric.name.as_str())
-                .put(metric.unit.as_str());
-            for column in [0, 1, 2 + 2 * index, 3 + 2 * index] {
-                rows.each(timers.column(column));
+            let timer = timer::Values {
+                name: Each(names().map(|name| name.entry(|name| Some(name.name)))),
+                function: Each(names().map(|name| name.entry(|name| Some(name.function)))),
+                file: Each(names().map(|name| name.entry(|name| name.file))),
+                line: Each(names().map(|name| name.0.line)),
+                parent: Each(names().map(|name| name.entry(|name| name.parent))),
+                kind: Each(names().map(kind)),
+                groups: Each(names().map(|name| name.entry(|name| name.groups))),
+                metric: metric.name.as_str(),
+                unit: metric.unit.as_str(),
+                calls: Each(timers.column(0)),
+                subcalls: Each(timers.column(1)),
+                exclusive: Each(timers.column(2 + 2 * index)),
+                inclusive: Each(timers.column(3 + 2 * index)),
+            };
+            let (owner, count) = (owner_of(thread), resolved.len());
+            match earlier() {
+                Some(earlier) => {
+                    timer_snapshots::append(out, count, timer_snapshots::Values { owner, earlier, timer })
+                }
+                None => timers::append(out, count, timers::Values { owner, timer }),
             }
         }
     }
     let names = || snapshot.counters.iter().map(|&(id, _)| vocabulary.resolve(id));
     let samples = || snapshot.counters.iter().map(|(_, samples)| samples);
-    let mut rows = out.append(counter_table, snapshot.counters.len());
-    head(&mut rows);
-    rows.each(names().map(|name| name.entry(|name| Some(name.name))))
-        .each(names().map(|name| kinds.entry(name.0.kind as u32)));
-    rows.each(samples().map(|samples| samples.count))
-        .each(samples().map(|samples| samples.min))
-        .each(samples().map(|samples| samples.max));
-    rows.each(samples().map(|samples| samples.mean)).each(samples().map(|samples| samples.sum_squares));
+    let counter = counter::Values {
+        name: Each(names().map(|name| name.entry(|name| Some(name.name)))),
+        kind: Each(names().map(|name| kinds.entry(name.0.kind as u32))),
+        count: Each(samples().map(|samples| samples.count)),
+        min: Each(samples().map(|samples| samples.min)),
+        max: Each(samples().map(|samples| samples.max)),
+        mean: Each(samples().map(|samples| samples.mean)),
+        sum_squares: Each(samples().map(|samples| samples.sum_squares)),
+    };
+    let (owner, count) = (owner_of(thread), snapshot.counters.len());
+    match earlier() {
+        Some(earlier) => {
+            counter_snapshots::append(out, count, counter_snapshots::Values { owner, earlier, counter })
+        }
+        None => counters::append(out, count, counters::Values { owner, counter }),
+    }
 }
 
 /// Statistics across threads, as they are stored.
@@ -248,15 +277,26 @@ pub(super) fn append_derived(
     let stored = |value: &f64| Some(*value).filter(|&value| value != -1.0 || statistic != b"min_no_null");
     let mut append = |id, metric: Option<&Metric>, timer: [Option<f64>; 4], counter: [Option<f64>; 5]| {
         let Resolved(name, texts) = vocabulary.resolve(id);
-        let mut row = out.row(&DERIVED);
-        row.put(statistic)
-            .put(if metric.is_some() { "timer" } else { "counter" })
-            .put(texts.entry(name.name))
-            .put(KINDS.entry(name.kind as u32));
-        row.put(metric.map(|metric| metric.name.as_str())).put(metric.map(|metric| metric.unit.as_str()));
-        for value in timer.into_iter().chain(counter) {
-            row.put(value);
-        }
+        let ([calls, subcalls, exclusive, inclusive], [count, min, max, mean, sum_squares]) =
+            (timer, counter);
+        let values = derived::Values {
+            statistic,
+            entity: if metric.is_some() { "timer" } else { "counter" },
+            name: texts.entry(name.name),
+            kind: KINDS.entry(name.kind as u32),
+            metric: metric.map(|metric| metric.name.as_str()),
+            unit: metric.map(|metric| metric.unit.as_str()),
+            calls,
+            subcalls,
+            exclusive,
+            inclusive,
+            count,
+            min,
+            max,
+            mean,
+            sum_squares,
+        };
+        derived::row(out, values);
     };
     let mut seen_metrics = HashSet::default();
     for timers in &snapshot.timers {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tracemill_core::{Cause, Damage, Next, Rows, Source, SourceFile, Unit, unit};
 
+use super::document::Keep;
 use super::leftovers::{self, Files};
 use super::records::ThreadId;
-use super::xml::Keep;
 use super::{blocks, dumps, grammar, text};
 use crate::ranks;
 

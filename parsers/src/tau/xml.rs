@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use tracemill_core::{Cursor, Damage, Lease, Limit, Next, Rows, Source, Unit};
 
-use super::blocks::Document;
+use super::document::{Document, Keep};
 use super::grammar;
 use super::ids::Ids;
 use super::names::Names;
@@ -18,14 +18,6 @@ use crate::numbers::{float, integer, line_end};
 
 /// The names that TAU gives to a thread's last snapshot.
 const LAST_NAMES: [&[u8]; 2] = [b"final", b"merge"];
-
-/// Which rows a file is read for.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Keep {
-    Everything,
-    /// The rest comes from the text files beside it.
-    EarlierSnapshots,
-}
 
 pub(super) fn thread_of(element: &Element<'_>) -> Result<ThreadId, Damage> {
     Ok(ThreadId {
@@ -95,8 +87,13 @@ impl Piece {
             bytes += group.iter().map(|range| range.end - range.start).sum::<u64>();
             pending.extend(group.iter().zip(1..).map(|(range, place)| (range.clone(), place == group.len())));
             if bytes >= document.data.piece_bytes() || number == count {
-                let (names, duplicates, group, bad_lines) = Default::default();
-                let reader = Reader { document: document.clone(), names, duplicates, group, bad_lines };
+                let reader = Reader {
+                    document: document.clone(),
+                    names: Default::default(),
+                    duplicates: Default::default(),
+                    group: Default::default(),
+                    bad_lines: Default::default(),
+                };
                 units.push(Box::new(Self {
                     reader,
                     pending: std::mem::take(&mut pending),

@@ -83,10 +83,12 @@ impl Key {
                 let labels = array.as_dictionary::<Int32Type>();
                 Arc::new(labels.with_values(self.array(field, labels.values(), public)?))
             }
-            DataType::Int32 => map_runs::<Int32Type>(array, |number| hash(number.into()) as i32 & i32::MAX),
-            DataType::Int64 => map_runs::<Int64Type>(array, hash),
+            DataType::Int32 => {
+                map_stretches::<Int32Type>(array, |number| hash(number.into()) as i32 & i32::MAX)
+            }
+            DataType::Int64 => map_stretches::<Int64Type>(array, hash),
             DataType::UInt64 => {
-                map_runs::<UInt64Type>(array, |number| hash(number.cast_signed()).cast_unsigned())
+                map_stretches::<UInt64Type>(array, |number| hash(number.cast_signed()).cast_unsigned())
             }
             other if field.is_nullable() => new_null_array(other, array.len()),
             _ => {
@@ -99,12 +101,12 @@ impl Key {
     }
 }
 
-/// Ids come in runs, so each run is hashed once.
-fn map_runs<T: ArrowPrimitiveType>(array: &ArrayRef, hash: impl Fn(T::Native) -> T::Native) -> ArrayRef {
+/// Equal ids come together, so each stretch of them is hashed once.
+fn map_stretches<T: ArrowPrimitiveType>(array: &ArrayRef, hash: impl Fn(T::Native) -> T::Native) -> ArrayRef {
     let array = array.as_primitive::<T>();
     let mut hashes = Vec::with_capacity(array.len());
-    for run in array.values().chunk_by(|a, b| a == b) {
-        hashes.extend(std::iter::repeat_n(hash(run[0]), run.len()));
+    for stretch in array.values().chunk_by(|a, b| a == b) {
+        hashes.extend(std::iter::repeat_n(hash(stretch[0]), stretch.len()));
     }
     Arc::new(arrow_array::PrimitiveArray::<T>::new(hashes.into(), array.nulls().cloned()))
 }

@@ -43,6 +43,8 @@ pub(super) fn step() -> io::Result<()> {
 struct Timers;
 
 impl Catalog for Timers {
+    type Limit = tracemill_core::Limit;
+
     fn formats() -> Vec<Arc<dyn Format>> {
         vec![Arc::new(H3lpr::default())]
     }

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use arrow_array::types::TimestampMicrosecondType;
 use tracemill_core::{Columns, Result, Run, SOURCES, Status};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -10,6 +9,7 @@ use super::cursor::TableCursor;
 use super::layout::Layout;
 use super::manifest::Manifest;
 use super::options::Identity;
+use tracemill_core::tables::sources;
 
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
@@ -59,12 +59,9 @@ impl Index {
             };
             while let Some(batch) = cursor.next_batch()? {
                 let columns = Columns::new(&batch);
-                let (format, status) = (columns.text("format")?, columns.text("status")?);
-                let (ids, fingerprints) = (columns.i64("source_id")?, columns.i64("fingerprint")?);
-                let stamps = columns
-                    .i64("bytes")?
-                    .iter()
-                    .zip(columns.primitive::<TimestampMicrosecondType>("modified")?);
+                let (format, status) = (columns.get(sources::format)?, columns.get(sources::status)?);
+                let (ids, fingerprints) = (columns.i64("source_id")?, columns.get(sources::fingerprint)?);
+                let stamps = columns.get(sources::bytes)?.iter().zip(columns.get(sources::modified)?);
                 entries.extend(stamps.enumerate().map(|(row, (bytes, modified))| {
                     let is_unclaimed =
                         || format.get(row).is_none() || status.value(row) == Status::Failed.name();

@@ -37,7 +37,7 @@ use layout::Layout;
 pub use options::Identity;
 use options::{FORMAT_VERSION, Options, format_options};
 pub use replay::replay;
-use tracemill_core::{Catalog, Chunk, Incremental, Needs, Result, Run, Scan, Sink, Table, refuse_url};
+use tracemill_core::{Chunk, Equipment, Incremental, Needs, Result, Run, Sink, Table, refuse_url};
 pub use verify::{Fault, Verification};
 use writer::Writer;
 
@@ -62,8 +62,15 @@ impl Dataset {
         refuse_url(folder.as_ref())?;
         let layout = Layout::new(folder.as_ref());
         layout.options()?;
-        let (tables, identity, partition_by, key, commit_every, writer) = Default::default();
-        Ok(Self { layout, tables, identity, partition_by, key, commit_every, writer })
+        Ok(Self {
+            layout,
+            tables: Default::default(),
+            identity: Default::default(),
+            partition_by: Default::default(),
+            key: Default::default(),
+            commit_every: Default::default(),
+            writer: Default::default(),
+        })
     }
 
     /// Keeps only these tables, besides `sources`, `diagnostics` and `params`.
@@ -80,7 +87,7 @@ impl Dataset {
         Self { identity, ..self }
     }
 
-    /// Divides each table into Hive folders by these groups of the scan's [parameters](Scan::param).
+    /// Divides each table into Hive folders by these groups of the scan's [parameters](tracemill_core::Scan::param).
     pub fn partition_by<S: Into<String>>(self, names: impl IntoIterator<Item = S>) -> Self {
         Self { partition_by: names.into_iter().map(Into::into).collect(), ..self }
     }
@@ -96,10 +103,10 @@ impl Dataset {
         Self { commit_every: Some(interval), ..self }
     }
 
-    /// Joins small segments, and brings old files up to date. `scan` lends its
-    /// formats, threads and memory; its inputs are not read.
-    pub fn compact<C: Catalog>(&self, scan: Scan<C>) -> Result<Compaction> {
-        compact::compact(&self.layout, &scan.into_run()?)
+    /// Joins small segments, and brings old files up to date. `equipment` is `BuiltIn`, or a scan
+    /// that lends its formats, threads and memory, and whose inputs are not read.
+    pub fn compact(&self, equipment: impl Equipment) -> Result<Compaction> {
+        compact::compact(&self.layout, &equipment.into_run()?)
     }
 
     /// Reads every file and checks it against its manifest. It takes no lock, so let writers end first.

@@ -12,6 +12,7 @@ use super::cursor::TableCursor;
 use super::layout::Layout;
 use super::manifest::Manifest;
 use super::options::format_options;
+use tracemill_core::tables::params;
 
 /// A page, its decompressor and a share of a batch.
 const BYTES_PER_COLUMN: usize = 256 << 10;
@@ -124,7 +125,8 @@ impl StoredSources {
         }
         if let Some(cursor) = &mut self.params {
             while let Some((batch, rows)) = cursor.take(source.id)? {
-                let (names, values) = (Columns::new(batch).text("name")?, Columns::new(batch).text("value")?);
+                let (names, values) =
+                    (Columns::new(batch).get(params::name)?, Columns::new(batch).get(params::value)?);
                 source
                     .params
                     .extend(rows.map(|row| (names.value(row).to_owned(), values.value(row).to_owned())));

@@ -35,7 +35,8 @@ impl<N: Number> Distinct<N> {
     }
 
     fn new(most: usize, slots: usize) -> Self {
-        // An empty slot holds a value that belongs in another.
+        // A slot is a value and its index, and has no mark for being empty. The value 0 can only be looked up
+        // in the first slot, so it matches nothing in the others. The first gets a 1 for the same reason.
         let mut recent = vec![(0, 0); slots.next_power_of_two()];
         recent[0].0 = 1;
         let room = most.min(FEW_ENTRIES) + BLOCK;

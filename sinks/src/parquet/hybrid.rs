@@ -7,7 +7,7 @@ use super::bits::{pack, put_varint, width};
 /// Runs are looked for a block at a time, which the compiler vectorises. zstd finds the shorter ones.
 const BLOCK: usize = 32;
 
-fn put_run(value: u32, count: usize, width: u32, out: &mut Vec<u8>) {
+fn put_repeats(value: u32, count: usize, width: u32, out: &mut Vec<u8>) {
     put_varint((count as u64) << 1, out);
     out.extend_from_slice(&value.to_le_bytes()[..width.div_ceil(8) as usize]);
 }
@@ -25,7 +25,7 @@ pub(super) fn put_indexes(mut indexes: &[u32], entries: usize, out: &mut Vec<u8>
         let blocks = indexes.chunks(BLOCK);
         let mut count = blocks.clone().take_while(|block| is_all(block, first)).map(<[u32]>::len).sum();
         if count > 0 {
-            put_run(first, count, width, out);
+            put_repeats(first, count, width, out);
         } else {
             count = blocks.take_while(|block| !is_all(block, block[0])).map(<[u32]>::len).sum();
             start_packed(count, out);
@@ -38,7 +38,7 @@ pub(super) fn put_indexes(mut indexes: &[u32], entries: usize, out: &mut Vec<u8>
 /// Appends a page's definition levels: 1 for a value and 0 for a null.
 pub(super) fn put_levels(rows: usize, valid: Option<&BooleanBuffer>, out: &mut Vec<u8>) {
     after_length(out, |out| match valid {
-        None => put_run(1, rows, 1, out),
+        None => put_repeats(1, rows, 1, out),
         Some(valid) => {
             start_packed(rows, out);
             out.extend_from_slice(&valid.sliced()[..rows.div_ceil(8)]);
@@ -51,15 +51,15 @@ pub(super) fn put_levels(rows: usize, valid: Option<&BooleanBuffer>, out: &mut V
 pub(super) fn put_list_levels(lengths: &[usize], out: &mut Vec<u8>) {
     after_length(out, |out| {
         for lists in lengths.chunk_by(|&earlier, _| earlier <= 1) {
-            put_run(0, lists.len(), 1, out);
+            put_repeats(0, lists.len(), 1, out);
             if let &[.., last @ 2..=usize::MAX] = lists {
-                put_run(1, last - 1, 1, out);
+                put_repeats(1, last - 1, 1, out);
             }
         }
     });
     after_length(out, |out| {
         for lists in lengths.chunk_by(|&a, &b| (a == 0) == (b == 0)) {
-            put_run(u32::from(lists[0] > 0), lists.iter().map(|&length| length.max(1)).sum(), 1, out);
+            put_repeats(u32::from(lists[0] > 0), lists.iter().map(|&length| length.max(1)).sum(), 1, out);
         }
     });
 }

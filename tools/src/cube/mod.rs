@@ -4,4 +4,4 @@ mod stat;
 mod study;
 
 pub use stat::StatText;
-pub use study::{Point, Study, StudyPlan};
+pub use study::{Study, StudyPlan};

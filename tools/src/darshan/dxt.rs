@@ -13,6 +13,7 @@ use super::lustre::Component;
 use super::preamble::Preamble;
 use crate::parallel_text::{Layout, ParallelText};
 use crate::per_source::SourceWriter;
+use tracemill_parsers::darshan::tables::{base, dxt, dxt_records, trace};
 use tracemill_sinks::printable;
 
 /// The lines of a longer record wait in a temporary file.
@@ -20,7 +21,11 @@ const HELD_BYTES: usize = 16 << 20;
 
 /// The DXT module that a row of `darshan_dxt_records` comes from.
 pub(super) fn module_of(record: &Row) -> Result<Module> {
-    Ok(if record.text("module")? == Some(Module::Posix.name()) { Module::DxtPosix } else { Module::DxtMpiIo })
+    Ok(if record.text(trace::module)? == Some(Module::Posix.name()) {
+        Module::DxtPosix
+    } else {
+        Module::DxtMpiIo
+    })
 }
 
 fn declares_threads(module: Module, preamble: &Preamble) -> bool {
@@ -102,7 +107,7 @@ impl<W: Write> Dxt<W> {
             if self.log.module.replace(module) != Some(module) {
                 self.print(&self.log.preamble.banner(module, self.show_incomplete)?)?;
             }
-            (self.log.record, self.log.segments) = (record.optional("record")?, [0; 2]);
+            (self.log.record, self.log.segments) = (record.optional(trace::record)?, [0; 2]);
             self.log.unprinted = Some(record);
         }
         Ok(())
@@ -139,18 +144,18 @@ impl<W: Write> Dxt<W> {
         let module = module_of(record)?;
         let ([name, mount, fs_type], id, host) = (
             record.file()?.map(printable),
-            record.id("record_id")?,
-            printable(record.text("host")?.unwrap_or_default()),
+            record.id(base::record_id)?,
+            printable(record.text(dxt::host)?.unwrap_or_default()),
         );
         let mut text = format!(
             "\n# DXT, file_id: {id}, file_name: {name}\n# DXT, rank: {}, hostname: {host}\n",
-            record.rank("rank")?
+            record.rank(base::rank)?
         );
         text.extend(threads.map(|threads| format!("# DXT, number of threads: {threads}\n")));
         text += &format!(
             "# DXT, write_count: {}, read_count: {}\n",
-            record.integer("write_count")?,
-            record.integer("read_count")?
+            record.integer(dxt_records::write_count)?,
+            record.integer(dxt_records::read_count)?
         );
         text += &format!("# DXT, mnt_pt: {mount}, fs_type: {fs_type}\n");
         let layout = self.log.layouts.get(&id).filter(|_| module == Module::DxtPosix);
@@ -176,11 +181,19 @@ impl<W: Write> Dxt<W> {
 
     fn segments(&mut self, rows: &RecordBatch, source: &SourceInfo) -> Result<()> {
         let columns = Columns::new(rows);
-        let (records, ids, ranks, ops) =
-            (columns.i64("record")?, columns.u64("record_id")?, columns.i32("rank")?, columns.text("op")?);
-        let (offsets, lengths, starts, ends) =
-            (columns.i64("offset")?, columns.i64("length")?, columns.f64("start_s")?, columns.f64("end_s")?);
-        let threads = columns.u64("thread_id")?;
+        let (records, ids, ranks, ops) = (
+            columns.get(trace::record)?,
+            columns.get(base::record_id)?,
+            columns.get(base::rank)?,
+            columns.get(dxt::op)?,
+        );
+        let (offsets, lengths, starts, ends) = (
+            columns.get(dxt::offset)?,
+            columns.get(dxt::length)?,
+            columns.get(dxt::start_s)?,
+            columns.get(dxt::end_s)?,
+        );
+        let threads = columns.get(dxt::thread_id)?;
         for (row, (offset, length)) in offsets.iter().zip(lengths).enumerate() {
             if self.log.record != Some(records.value(row)) {
                 self.advance_to(records.value(row), source)?;
@@ -251,7 +264,7 @@ impl<W: Write> SourceWriter for Dxt<W> {
             for row in Row::all(rows) {
                 if Component::starts_record(&row)? {
                     self.log.growing =
-                        Some(row.id("record_id")?).filter(|id| !self.log.layouts.contains_key(id));
+                        Some(row.id(dxt_records::record_id)?).filter(|id| !self.log.layouts.contains_key(id));
                 }
                 if let Some(id) = self.log.growing {
                     self.log.layouts.entry(id).or_default().extend(Component::read(&row)?);

@@ -12,6 +12,7 @@ use tracemill_parsers::darshan::{APMPI, APMPI_RANKS, APXC, DXT, Module};
 use super::lustre::{COUNTERS, Component};
 use super::{Row, UNKNOWN};
 use crate::printf::fixed;
+use tracemill_parsers::darshan::tables::{apmpi, apmpi_ranks, base, heatmap, router, servers};
 
 const NIL_UUID: &str = "00000000-0000-0000-0000-000000000000";
 
@@ -61,13 +62,14 @@ impl MpiRanks {
     /// The next rank that is complete, with its row, if any, for each of [`MPI_OPERATIONS`].
     pub(super) fn next(&mut self) -> Result<Option<(Row, Vec<Option<Row>>)>> {
         let due =
-            self.ranks.front().map(|rank| rank.small("ops")).transpose()?.flatten().unwrap_or(0) as usize;
+            self.ranks.front().map(|rank| rank.small(apmpi_ranks::ops)).transpose()?.flatten().unwrap_or(0)
+                as usize;
         let Some(rank) = (due <= self.operations.len()).then(|| self.ranks.pop_front()).flatten() else {
             return Ok(None);
         };
         let mut called = self.operations.drain(..due).peekable();
         let rows = MPI_OPERATIONS.iter().map(|operation| {
-            called.next_if(|row| row.text("op").is_ok_and(|op| op == Some(&operation.name)))
+            called.next_if(|row| row.text(apmpi::op).is_ok_and(|op| op == Some(&operation.name)))
         });
         Ok(Some((rank, rows.collect())))
     }
@@ -143,7 +145,7 @@ impl Lines {
             "neg",
         ];
         let Some((row, components)) = self.layout.take() else { return Ok(()) };
-        out.record(Module::Lustre, row.rank("rank")?, row.id("record_id")?, row.file()?);
+        out.record(Module::Lustre, row.rank(base::rank)?, row.id(base::record_id)?, row.file()?);
         out.counter(&"LUSTRE_NUM_COMPONENTS", &components.len());
         out.counter(
             &"LUSTRE_NUM_STRIPES",
@@ -186,12 +188,12 @@ impl Lines {
         variance: Option<f64>,
         out: &mut impl Emit,
     ) -> Result<bool> {
-        let header = (module, row.id("header_id")?, variance);
+        let header = (module, row.id(apmpi_ranks::header_id)?, variance);
         let is_new = self.header.replace(header).is_none_or(|last| {
             (last.0, last.1, last.2.map(f64::to_bits)) != (module, header.1, variance.map(f64::to_bits))
         });
         if is_new {
-            out.record(module, row.rank("header_rank")?, header.1, [""; 3]);
+            out.record(module, row.rank(apmpi_ranks::header_rank)?, header.1, [""; 3]);
         }
         Ok(is_new)
     }
@@ -204,13 +206,18 @@ impl Lines {
                 })
             })
         };
-        if self.begins_header(Module::Apmpi, rank, rank.float("MPI_TOTAL_COMM_TIME_VARIANCE")?, out)? {
+        if self.begins_header(
+            Module::Apmpi,
+            rank,
+            rank.float(apmpi_ranks::MPI_TOTAL_COMM_TIME_VARIANCE)?,
+            out,
+        )? {
             seconds(out, ["MPI_TOTAL_COMM_TIME_VARIANCE", "MPI_TOTAL_COMM_SYNC_TIME_VARIANCE"])?;
         }
-        out.record(Module::Apmpi, rank.rank("rank")?, rank.id("record_id")?, [""; 3]);
+        out.record(Module::Apmpi, rank.rank(base::rank)?, rank.id(base::record_id)?, [""; 3]);
         out.counter(
             &"MPI_PROCESSOR_NAME",
-            &tracemill_sinks::printable(rank.text("host")?.unwrap_or_default()),
+            &tracemill_sinks::printable(rank.text(apmpi_ranks::host)?.unwrap_or_default()),
         );
         let ((counts, times), operations) = (MpiRanks::columns(), || MPI_OPERATIONS.iter().zip(called));
         for (operation, row) in operations() {
@@ -225,7 +232,9 @@ impl Lines {
             .filter(|(operation, _)| operation.sync_time.is_some())
             .map(|(operation, row)| (operation, row, times[3]))
             .collect();
-        waits.retain(|_| rank.float("MPI_TOTAL_COMM_SYNC_TIME").is_ok_and(|measured| measured.is_some()));
+        waits.retain(|_| {
+            rank.float(apmpi_ranks::MPI_TOTAL_COMM_SYNC_TIME).is_ok_and(|measured| measured.is_some())
+        });
         for (operation, row, name) in operations()
             .flat_map(|(operation, row)| times[..3].iter().map(move |&name| (operation, row, name)))
             .chain(waits)
@@ -251,9 +260,9 @@ impl Lines {
                 out.counter(&column, names.get((mode & (NODES_DIFFER - 1)) as usize).unwrap_or(&names[0]));
                 out.counter(&format_args!("{column}_CONSISTENT"), &u8::from(mode & NODES_DIFFER == 0));
             }
-            out.counter(&"APXC_APPLICATION_ID", &row.id("APXC_APPLICATION_ID")?);
+            out.counter(&"APXC_APPLICATION_ID", &row.id(router::APXC_APPLICATION_ID)?);
         }
-        out.record(Module::Apxc, row.rank("rank")?, row.id("record_id")?, [""; 3]);
+        out.record(Module::Apxc, row.rank(router::rank)?, row.id(router::record_id)?, [""; 3]);
         router_values(row).try_for_each(|value| value.map(|(name, value)| out.counter(&name, &value)))
     }
 }
@@ -268,9 +277,14 @@ pub(super) fn router_values(row: &Row) -> impl Iterator<Item = Result<(&'static 
 }
 
 fn heatmap(row: &Row, out: &mut impl Emit) -> Result<()> {
-    let name = row.text("module")?.map(|layer| format!("heatmap:{layer}")).unwrap_or_default();
-    out.record(Module::Heatmap, row.rank("rank")?, row.id("record_id")?, [&name, UNKNOWN, UNKNOWN]);
-    out.counter(&"HEATMAP_F_BIN_WIDTH_SECONDS", &fixed(row.float("bin_width_s")?.unwrap_or(0.0), 6));
+    let name = row.text(heatmap::module)?.map(|layer| format!("heatmap:{layer}")).unwrap_or_default();
+    out.record(
+        Module::Heatmap,
+        row.rank(heatmap::rank)?,
+        row.id(heatmap::record_id)?,
+        [&name, UNKNOWN, UNKNOWN],
+    );
+    out.counter(&"HEATMAP_F_BIN_WIDTH_SECONDS", &fixed(row.float(heatmap::bin_width_s)?.unwrap_or(0.0), 6));
     for (direction, column) in [("READ", "read_bytes"), ("WRITE", "write_bytes")] {
         row.list(column)?
             .iter()
@@ -313,7 +327,7 @@ fn counters(module: Module, rows: &RecordBatch, out: &mut impl Emit) -> Result<(
         out.record(module, records.rank(row), records.id(row), file);
         shown.iter().for_each(|&(index, counter)| emit_number(out, counter, records.stored(index, row)));
         if module == Module::Mdhim {
-            let counts = Row(rows.clone(), row).list("server_counts")?;
+            let counts = Row(rows.clone(), row).list(servers::server_counts)?;
             counts
                 .iter()
                 .enumerate()

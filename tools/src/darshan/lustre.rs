@@ -3,6 +3,7 @@
 use tracemill_core::Result;
 
 use super::Row;
+use tracemill_parsers::darshan::tables::lustre;
 
 pub(super) const COUNTERS: [&str; 7] =
     ["STRIPE_SIZE", "STRIPE_COUNT", "STRIPE_PATTERN", "FLAGS", "EXT_START", "EXT_END", "MIRROR_ID"];
@@ -22,14 +23,17 @@ impl Component {
         for (value, name) in counters.iter_mut().zip(COUNTERS) {
             *value = row.integer(&format!("LUSTRE_COMP_{name}"))?;
         }
-        let component =
-            Self { counters, pool: row.text("pool")?.map(str::to_owned), targets: row.list("ost_ids")? };
-        Ok(row.small("component")?.map(|_| component))
+        let component = Self {
+            counters,
+            pool: row.text(lustre::pool)?.map(str::to_owned),
+            targets: row.list(lustre::ost_ids)?,
+        };
+        Ok(row.small(lustre::component)?.map(|_| component))
     }
 
     /// Whether the row is the first of a record.
     pub(super) fn starts_record(row: &Row) -> Result<bool> {
-        Ok(row.small("component")?.is_none_or(|number| number == 1))
+        Ok(row.small(lustre::component)?.is_none_or(|number| number == 1))
     }
 
     /// The targets that the bytes from `start` to `end` touch, each once.

@@ -17,6 +17,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, RecordBatch};
 use tracemill_core::{Columns, Error, Result, Table};
+use tracemill_parsers::darshan::tables::file;
 use tracemill_parsers::darshan::{APMPI_RANKS, DXT, DXT_RECORDS, Module};
 
 const UNKNOWN: &str = "UNKNOWN";
@@ -39,53 +40,59 @@ impl Row {
         (0..batch.num_rows()).map(|row| Self(batch.clone(), row))
     }
 
-    fn optional(&self, name: &str) -> Result<Option<i64>> {
-        Columns::new(&self.0).i64(name).map(|values| values.is_valid(self.1).then(|| values.value(self.1)))
+    fn optional(&self, name: impl AsRef<str>) -> Result<Option<i64>> {
+        Columns::new(&self.0)
+            .i64(name.as_ref())
+            .map(|values| values.is_valid(self.1).then(|| values.value(self.1)))
     }
 
     /// With -1 for null, as Darshan stores it.
-    fn integer(&self, name: &str) -> Result<i64> {
+    fn integer(&self, name: impl AsRef<str>) -> Result<i64> {
         self.optional(name).map(|value| value.unwrap_or(-1))
     }
 
-    fn small(&self, name: &str) -> Result<Option<i32>> {
-        Columns::new(&self.0).i32(name).map(|values| values.is_valid(self.1).then(|| values.value(self.1)))
+    fn small(&self, name: impl AsRef<str>) -> Result<Option<i32>> {
+        Columns::new(&self.0)
+            .i32(name.as_ref())
+            .map(|values| values.is_valid(self.1).then(|| values.value(self.1)))
     }
 
-    fn rank(&self, name: &str) -> Result<i32> {
+    fn rank(&self, name: impl AsRef<str>) -> Result<i32> {
         self.small(name).map(|rank| rank.unwrap_or(-1))
     }
 
-    fn id(&self, name: &str) -> Result<u64> {
-        Columns::new(&self.0).u64(name).map(|values| values.value(self.1))
+    fn id(&self, name: impl AsRef<str>) -> Result<u64> {
+        Columns::new(&self.0).u64(name.as_ref()).map(|values| values.value(self.1))
     }
 
-    fn float(&self, name: &str) -> Result<Option<f64>> {
-        Columns::new(&self.0).f64(name).map(|values| values.is_valid(self.1).then(|| values.value(self.1)))
+    fn float(&self, name: impl AsRef<str>) -> Result<Option<f64>> {
+        Columns::new(&self.0)
+            .f64(name.as_ref())
+            .map(|values| values.is_valid(self.1).then(|| values.value(self.1)))
     }
 
-    fn flag(&self, name: &str) -> Result<bool> {
-        Columns::new(&self.0).bool(name).map(|values| values.value(self.1))
+    fn flag(&self, name: impl AsRef<str>) -> Result<bool> {
+        Columns::new(&self.0).bool(name.as_ref()).map(|values| values.value(self.1))
     }
 
-    fn text(&self, name: &str) -> Result<Option<&str>> {
-        Columns::new(&self.0).text(name).map(|values| values.get(self.1))
+    fn text(&self, name: impl AsRef<str>) -> Result<Option<&str>> {
+        Columns::new(&self.0).text(name.as_ref()).map(|values| values.get(self.1))
     }
 
-    fn list(&self, name: &str) -> Result<Vec<i64>> {
-        let items = Columns::new(&self.0).list(name)?.value(self.1);
+    fn list(&self, name: impl AsRef<str>) -> Result<Vec<i64>> {
+        let items = Columns::new(&self.0).list(name.as_ref())?.value(self.1);
         items
             .as_primitive_opt::<Int64Type>()
             .map(|items| items.values().to_vec())
-            .ok_or_else(|| Error::Invalid(format!("`{name}` holds no integers")))
+            .ok_or_else(|| Error::Invalid(format!("`{}` holds no integers", name.as_ref())))
     }
 
     /// The name, mount point and file system type, as Darshan's tools show them.
     fn file(&self) -> Result<[&str; 3]> {
         Ok([
-            self.text("file_name")?.unwrap_or_default(),
-            self.text("mount_point")?.unwrap_or(UNKNOWN),
-            self.text("fs_type")?.unwrap_or(UNKNOWN),
+            self.text(file::file_name)?.unwrap_or_default(),
+            self.text(file::mount_point)?.unwrap_or(UNKNOWN),
+            self.text(file::fs_type)?.unwrap_or(UNKNOWN),
         ])
     }
 }

@@ -9,6 +9,7 @@ use tracemill_core::{Columns, Result, Selection, Table};
 use tracemill_parsers::darshan::{JOBS, METADATA, MODULES, MOUNTS, Module};
 
 use super::Row;
+use tracemill_parsers::darshan::tables::{jobs, metadata, modules, mounts};
 use tracemill_sinks::printable;
 
 #[derive(Debug, Default)]
@@ -50,15 +51,15 @@ fn read_job(row: &Row) -> Result<Job> {
         Ok([microseconds.unwrap_or(0) / 1_000_000, row.optional(fraction)?.unwrap_or(0)])
     };
     Ok(Job {
-        uid: row.integer("uid")?,
-        job_id: row.optional("job_id")?.unwrap_or(0),
-        nprocs: row.integer("nprocs")?,
+        uid: row.integer(jobs::uid)?,
+        job_id: row.optional(jobs::job_id)?.unwrap_or(0),
+        nprocs: row.integer(jobs::nprocs)?,
         start: moment("start_time", "start_fraction_ns")?,
         end: moment("end_time", "end_fraction_ns")?,
-        run_time: row.float("run_time_s")?,
-        exe: row.text("exe")?.unwrap_or_default().to_owned(),
-        compression: row.text("compression")?.map(str::to_uppercase),
-        region_bytes: [row.integer("job_bytes")?, row.integer("name_bytes")?],
+        run_time: row.float(jobs::run_time_s)?,
+        exe: row.text(jobs::exe)?.unwrap_or_default().to_owned(),
+        compression: row.text(jobs::compression)?.map(str::to_uppercase),
+        region_bytes: [row.integer(jobs::job_bytes)?, row.integer(jobs::name_bytes)?],
     })
 }
 
@@ -75,16 +76,17 @@ impl Preamble {
             if *table == *JOBS {
                 self.job = Some(read_job(&row)?);
             } else if *table == *METADATA {
-                self.metadata.push((text("key")?, row.text("value")?.map(str::to_owned)));
+                self.metadata.push((text("key")?, row.text(metadata::value)?.map(str::to_owned)));
             } else if *table == *MOUNTS {
-                self.mounts.push((text("mount_point")?, text("fs_type")?, row.optional("device")?));
+                self.mounts.push((text("mount_point")?, text("fs_type")?, row.optional(mounts::device)?));
             } else {
-                let (version, stored_bytes) = (row.integer("version")?, row.integer("stored_bytes")?);
+                let (version, stored_bytes) =
+                    (row.integer(modules::version)?, row.integer(modules::stored_bytes)?);
                 self.modules.push(Listed {
                     name: text("module")?,
                     version,
                     stored_bytes,
-                    is_incomplete: row.flag("incomplete")?,
+                    is_incomplete: row.flag(modules::incomplete)?,
                 });
             }
         }

@@ -13,11 +13,15 @@ use tracemill_core::{Columns, Error, Result, Selection, SourceInfo, Status, Tabl
 use tracemill_parsers::darshan::counters::{APMPI_MAGIC, APXC_MAGIC, LOG_MAGIC, MPI_OPERATIONS};
 use tracemill_parsers::darshan::{DXT, DXT_RECORDS, LEGACY, Module};
 
+use super::dxt::module_of as dxt_module_of;
 use super::lines::{self, MpiRanks};
 use super::lustre::Component;
 use super::preamble::Preamble;
-use super::{Row, dxt, module_of};
+use super::{Row, module_of};
 use crate::per_source::{PerSource, SourceWriter};
+use tracemill_parsers::darshan::tables::{
+    apmpi_ranks, base, dxt, dxt_records, file, heatmap, router, servers,
+};
 
 const HEADER_BYTES: usize = 1328;
 /// In the padding after the header's compression code, where the runtime leaves zeros.
@@ -133,8 +137,8 @@ impl Log {
 
     /// Whether the filter takes the row's file, which is then named.
     fn takes_file(&mut self, row: &Row) -> Result<bool> {
-        let is_taken = self.filter.has_name(row.text("file_name")?);
-        self.name(row.id("record_id")?, row.text("file_name")?.filter(|_| is_taken));
+        let is_taken = self.filter.has_name(row.text(file::file_name)?);
+        self.name(row.id(base::record_id)?, row.text(file::file_name)?.filter(|_| is_taken));
         Ok(is_taken)
     }
 
@@ -164,7 +168,7 @@ impl Log {
                 }
             }
             if module == Module::Mdhim {
-                let counts = Row(rows.clone(), row).list("server_counts")?;
+                let counts = Row(rows.clone(), row).list(servers::server_counts)?;
                 record.words(counts.is_empty().then_some(0)).words(counts);
             }
             self.write(module, &record)?;
@@ -192,16 +196,16 @@ impl Log {
 
     fn heatmap(&mut self, row: &Row) -> Result<()> {
         self.name(
-            row.id("record_id")?,
-            row.text("module")?.map(|layer| format!("heatmap:{layer}")).as_deref(),
+            row.id(heatmap::record_id)?,
+            row.text(heatmap::module)?.map(|layer| format!("heatmap:{layer}")).as_deref(),
         );
-        let (written, mut record) = (row.list("write_bytes")?, Bytes::default());
+        let (written, mut record) = (row.list(heatmap::write_bytes)?, Bytes::default());
         record
             .base(row, BASE)?
-            .floats(row.float("bin_width_s")?)
+            .floats(row.float(heatmap::bin_width_s)?)
             .words([written.len() as i64, 0, 0])
             .words(written)
-            .words(row.list("read_bytes")?);
+            .words(row.list(heatmap::read_bytes)?);
         self.write(Module::Heatmap, &record)
     }
 
@@ -219,7 +223,7 @@ impl Log {
         for column in ["BLADES", "CHASSIS_COUNT", "GROUPS", "MEMORY_MODE", "CLUSTER_MODE"] {
             header.words([row.integer(&format!("APXC_{column}"))?]);
         }
-        header.words([row.id("APXC_APPLICATION_ID")?.cast_signed()]);
+        header.words([row.id(router::APXC_APPLICATION_ID)?.cast_signed()]);
         self.write_header(Module::Apxc, header)?;
         record.base(row, BASE)?.words(
             lines::router_values(row)
@@ -236,7 +240,7 @@ impl Log {
         let (mut header, mut record, mut waits) = <(Bytes, Bytes, Bytes)>::default();
         header
             .base(rank, HEADER_BASE)?
-            .words([APMPI_MAGIC, rank.float("MPI_TOTAL_COMM_SYNC_TIME")?.is_some().into()]);
+            .words([APMPI_MAGIC, rank.float(apmpi_ranks::MPI_TOTAL_COMM_SYNC_TIME)?.is_some().into()]);
         header
             .floats(seconds(Some(rank), "MPI_TOTAL_COMM_TIME_VARIANCE")?)
             .floats(seconds(Some(rank), "MPI_TOTAL_COMM_SYNC_TIME_VARIANCE")?);
@@ -262,19 +266,19 @@ impl Log {
         record
             .floats(seconds(Some(rank), "MPI_TOTAL_COMM_TIME")?)
             .floats(seconds(Some(rank), "MPI_TOTAL_COMM_SYNC_TIME")?);
-        self.write(Module::Apmpi, record.padded(rank.text("host")?.unwrap_or_default(), 128))
+        self.write(Module::Apmpi, record.padded(rank.text(apmpi_ranks::host)?.unwrap_or_default(), 128))
     }
 
     /// Writes the traces before this one. Each is held until its end, since a damaged log has fewer
     /// segments than it declares.
     fn advance_to(&mut self, ordinal: i64) -> Result<()> {
-        while self.trace.as_ref().map_or(Ok(-1), |(record, ..)| record.integer("record"))? < ordinal {
+        while self.trace.as_ref().map_or(Ok(-1), |(record, ..)| record.integer(dxt::record))? < ordinal {
             let next = self.waiting.pop_front().map(|record| (record, [0; 2], Bytes::default()));
             if let Some((record, counts, segments)) = std::mem::replace(&mut self.trace, next) {
-                let (module, mut head) = (dxt::module_of(&record)?, Bytes::default());
+                let (module, mut head) = (dxt_module_of(&record)?, Bytes::default());
                 head.base(&record, BASE)?
-                    .words([record.flag("shared")?.into()])
-                    .padded(record.text("host")?.unwrap_or_default(), 64)
+                    .words([record.flag(dxt_records::shared)?.into()])
+                    .padded(record.text(dxt::host)?.unwrap_or_default(), 64)
                     .words(counts);
                 if self.filter.has_module(module) && self.takes_file(&record)? {
                     [head, segments].iter().try_for_each(|bytes| self.write(module, bytes))?;
@@ -290,16 +294,18 @@ impl Log {
     fn segments(&mut self, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
         let (records, ops, threads) =
-            (columns.i64("record")?, columns.text("op")?, columns.u64("thread_id")?);
-        let (starts, ends) = (columns.f64("start_s")?, columns.f64("end_s")?);
-        for (row, (offset, length)) in columns.i64("offset")?.iter().zip(columns.i64("length")?).enumerate() {
+            (columns.get(dxt::record)?, columns.get(dxt::op)?, columns.get(dxt::thread_id)?);
+        let (starts, ends) = (columns.get(dxt::start_s)?, columns.get(dxt::end_s)?);
+        for (row, (offset, length)) in
+            columns.get(dxt::offset)?.iter().zip(columns.get(dxt::length)?).enumerate()
+        {
             if row == 0 || records.value(row) != records.value(row - 1) {
                 self.advance_to(records.value(row))?;
             }
             if let Some((record, counts, bytes)) = &mut self.trace {
                 // A module's first segment decides its layout.
                 let has_threads =
-                    *self.has_threads.entry(dxt::module_of(record)?).or_insert(threads.is_valid(row));
+                    *self.has_threads.entry(dxt_module_of(record)?).or_insert(threads.is_valid(row));
                 counts[usize::from(ops.value(row) == "read")] += 1;
                 bytes
                     .words([offset, length].map(|value| value.unwrap_or(-1)))

@@ -15,11 +15,12 @@ use tracemill_parsers::ga::{ARRAYS, EVENTS, PROCESSES};
 use crate::per_source::{PerSource, SourceWriter};
 use crate::printf::general;
 use sorter::{Event, Sorter};
+use tracemill_parsers::ga::tables::{arrays, events, processes};
 
 /// The file has each handle plus this.
 const HANDLE_OFFSET: i64 = 1000;
 /// Events that are sorted in memory at a time: 40 MiB of them.
-const RUN_EVENTS: usize = 1 << 20;
+const PILE_EVENTS: usize = 1 << 20;
 
 /// A sink that prints `adjust`'s statistics of one run and writes its `adjust.ed`. As there, each
 /// process's first access is left out.
@@ -28,25 +29,24 @@ pub type Adjust<F, W> = PerSource<Adjuster<F, W>>;
 impl<F: Write, W: Write> Adjust<F, W> {
     /// Merges the events of the array `handle` into `file`, sorting them in `temp_dir`, and prints to `out`.
     pub fn new(handle: i32, file: F, temp_dir: impl Into<PathBuf>, out: W) -> Self {
-        let (sorter, cells, shape) = Default::default();
         Self::wrap(Adjuster {
             handle,
             file,
             temp_dir: temp_dir.into(),
             out,
-            sorter,
-            cells,
-            shape,
+            sorter: Default::default(),
+            cells: Default::default(),
+            shape: Default::default(),
             extents: [0; 2],
             latest_end: 0,
             processes: BTreeSet::new(),
-            run_events: RUN_EVENTS,
+            pile_events: PILE_EVENTS,
         })
     }
 
     /// Sets how many events are sorted in memory at a time.
-    pub fn sort_in_runs_of(mut self, events: usize) -> Self {
-        self.writer.run_events = events;
+    pub fn sort_in_piles_of(mut self, events: usize) -> Self {
+        self.writer.pile_events = events;
         self
     }
 }
@@ -59,7 +59,7 @@ pub struct Adjuster<F, W> {
     temp_dir: PathBuf,
     out: W,
     sorter: Sorter,
-    run_events: usize,
+    pile_events: usize,
     /// Count and microseconds, by process, handle and op.
     cells: BTreeMap<[i32; 3], [i64; 2]>,
     /// From the array's `distrib` file: the extents in C order, and the layout.
@@ -79,7 +79,7 @@ impl<F: Write, W: Write> Adjuster<F, W> {
             .map(|name| columns.i32(name))
             .collect::<Result<Vec<_>>>()?;
         let (places, starts, durations) =
-            (columns.i64("seq")?, columns.i64("start_us")?, columns.i64("duration_us")?);
+            (columns.get(events::seq)?, columns.get(events::start_us)?, columns.get(events::duration_us)?);
         for row in (0..rows.num_rows()).filter(|&row| places.value(row) > 0) {
             let [process, handle, ilo, ihi, jlo, jhi, op] =
                 std::array::from_fn(|column| narrow[column].value(row));
@@ -94,7 +94,7 @@ impl<F: Write, W: Write> Adjuster<F, W> {
                         .map(|(time, flag)| Event { time, fields: [process, ilo, ihi, jlo, jhi, op, flag] }),
                 );
                 self.sorter.count += 2;
-                if self.sorter.unsorted.len() >= self.run_events {
+                if self.sorter.unsorted.len() >= self.pile_events {
                     self.sorter.spill(&self.temp_dir).map_err(Error::at(&self.temp_dir))?;
                 }
             }
@@ -159,16 +159,17 @@ impl<F: Write, W: Write> SourceWriter for Adjuster<F, W> {
         }
         let columns = Columns::new(rows);
         if *table == *PROCESSES {
-            self.processes.extend(columns.i32("process")?.values());
-        } else if let Some(row) = columns.i32("handle")?.iter().position(|handle| handle == Some(self.handle))
+            self.processes.extend(columns.get(processes::process)?.values());
+        } else if let Some(row) =
+            columns.get(events::handle)?.iter().position(|handle| handle == Some(self.handle))
         {
             let layout = columns
-                .list("layout")?
+                .get(arrays::layout)?
                 .value(row)
                 .as_primitive_opt::<Int64Type>()
                 .map(|numbers| numbers.values().to_vec());
             self.shape = Some((
-                [columns.i64("j_extent")?.value(row), columns.i64("i_extent")?.value(row)],
+                [columns.get(arrays::j_extent)?.value(row), columns.get(arrays::i_extent)?.value(row)],
                 layout.unwrap_or_default(),
             ));
         }

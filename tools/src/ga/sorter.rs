@@ -35,11 +35,11 @@ impl Event {
     }
 }
 
-/// A stable sort by time, which spills sorted runs to temporary files.
+/// A stable sort by time, which spills sorted piles to temporary files.
 #[derive(Debug, Default)]
 pub(super) struct Sorter {
     pub(super) unsorted: Vec<Event>,
-    runs: Vec<(File, usize)>,
+    piles: Vec<(File, usize)>,
     pub(super) count: usize,
 }
 
@@ -49,29 +49,29 @@ impl Sorter {
         let (mut out, len) = (BufWriter::new(tempfile::tempfile_in(folder)?), self.unsorted.len());
         self.unsorted.drain(..).try_for_each(|event| event.write(&mut out))?;
         out.rewind()?;
-        self.runs.push((out.into_inner()?, len));
+        self.piles.push((out.into_inner()?, len));
         Ok(())
     }
 
     pub(super) fn drain(mut self, mut take: impl FnMut(Event) -> io::Result<()>) -> io::Result<()> {
         self.unsorted.sort_by_key(|event| event.time);
-        let spilled = self.runs.into_iter().map(|(file, len)| {
+        let spilled = self.piles.into_iter().map(|(file, len)| {
             let mut file = BufReader::new(file);
             Box::new((0..len).map(move |_| Event::read(&mut file))) as Box<dyn Iterator<Item = _>>
         });
-        let mut runs: Vec<_> = spilled.chain([Box::new(self.unsorted.into_iter().map(Ok)) as _]).collect();
-        // On a tie the earlier run goes first, which keeps the order of arrival.
+        let mut piles: Vec<_> = spilled.chain([Box::new(self.unsorted.into_iter().map(Ok)) as _]).collect();
+        // On a tie the earlier pile goes first, which keeps the order of arrival.
         let mut heads = BinaryHeap::new();
-        let mut due = 0..runs.len();
+        let mut due = 0..piles.len();
         loop {
-            for run in due {
+            for pile in due {
                 heads.extend(
-                    runs[run].next().transpose()?.map(|event: Event| Reverse((event.time, run, event))),
+                    piles[pile].next().transpose()?.map(|event: Event| Reverse((event.time, pile, event))),
                 );
             }
-            let Some(Reverse((_, run, event))) = heads.pop() else { return Ok(()) };
+            let Some(Reverse((_, pile, event))) = heads.pop() else { return Ok(()) };
             take(event)?;
-            due = run..run + 1;
+            due = pile..pile + 1;
         }
     }
 }

@@ -6,6 +6,7 @@ use arrow_array::RecordBatch;
 use tracemill_core::{Columns, Error, Result};
 
 use crate::printf::fixed;
+use tracemill_parsers::h3lpr::tables::timers;
 use tracemill_sinks::printable;
 
 /// Writes the result of the reduction as H3LPR's CSV of 11 fields. It is that library's own format, so
@@ -13,8 +14,11 @@ use tracemill_sinks::printable;
 pub fn write_csv(summary: &RecordBatch, mut out: impl Write) -> Result<()> {
     let columns = Columns::new(summary);
     for row in 0..summary.num_rows() {
-        let mut line =
-            format!("{};{}", printable(columns.text("name")?.value(row)), columns.i32("level")?.value(row));
+        let mut line = format!(
+            "{};{}",
+            printable(columns.get(timers::name)?.value(row)),
+            columns.get(timers::level)?.value(row)
+        );
         for name in [
             "mean_s",
             "percent",

@@ -6,6 +6,7 @@ use arrow_array::RecordBatch;
 use tracemill_core::{Columns, Error, Result};
 
 use crate::printf::fixed;
+use tracemill_parsers::h3lpr::tables::timers;
 use tracemill_sinks::printable;
 
 const NAME_BYTES: usize = 60;
@@ -71,20 +72,25 @@ impl Tree {
         }
         let heats = columns.f64(if self.is_exact { "first_rank_s" } else { "inclusive_s" })?;
         let calls = columns
-            .i64("max_calls")?
+            .get(timers::max_calls)?
             .iter()
-            .zip(columns.i64("mean_calls")?)
+            .zip(columns.get(timers::mean_calls)?)
             .map(|(most, mean)| most.or(mean));
-        for (row, (((level, stddev), calls), heat)) in
-            columns.i32("level")?.iter().zip(columns.f64("stddev_s")?).zip(calls).zip(heats).enumerate()
+        for (row, (((level, stddev), calls), heat)) in columns
+            .get(timers::level)?
+            .iter()
+            .zip(columns.get(timers::stddev_s)?)
+            .zip(calls)
+            .zip(heats)
+            .enumerate()
         {
             let (mean, percent, per_call) = (
-                columns.f64("mean_s")?.value(row),
-                columns.f64("percent")?.value(row),
-                columns.f64("per_call_s")?.value(row),
+                columns.get(timers::mean_s)?.value(row),
+                columns.get(timers::percent)?.value(row),
+                columns.get(timers::per_call_s)?.value(row),
             );
             let (name, level) = (
-                printable(columns.text("name")?.value(row)).into_owned(),
+                printable(columns.get(timers::name)?.value(row)).into_owned(),
                 level.unwrap_or(1).max(1) as usize,
             );
             self.timers.push(Timer {

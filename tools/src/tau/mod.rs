@@ -19,6 +19,7 @@ use crate::per_source::{PerSource, SourceWriter};
 use derived::{Across, Derived};
 use markup::{element, escape, write_line};
 use spool::Spool;
+use tracemill_parsers::tau::tables::{earlier, metadata, owner, threads, timer};
 
 const TIMER_COLUMNS: [&str; 4] = ["calls", "subcalls", "exclusive", "inclusive"];
 const COUNTER_COLUMNS: [&str; 5] = ["count", "max", "min", "mean", "sum_squares"];
@@ -51,17 +52,16 @@ pub const MERGED_START: &str = "<profile_xml>\n<definitions thread=\"*\">\n";
 impl<W: Write> Merge<W> {
     /// Writes to `out`, and keeps its rows in `temp_dir` until then.
     pub fn new(out: W, temp_dir: impl Into<PathBuf>) -> Self {
-        let (spool, threads, metrics, timers, counters, definitions) = Default::default();
         Self::wrap(Merger {
             out: Some(out),
             temp_dir: temp_dir.into(),
             started: Instant::now(),
-            spool,
-            threads,
-            metrics,
-            timers,
-            counters,
-            definitions,
+            spool: Default::default(),
+            threads: Default::default(),
+            metrics: Default::default(),
+            timers: Default::default(),
+            counters: Default::default(),
+            definitions: Default::default(),
         })
     }
 }
@@ -103,7 +103,7 @@ fn moment(columns: Columns<'_>, name: &str, row: usize) -> Result<Option<i64>> {
 }
 
 fn label(columns: Columns<'_>, row: usize) -> Result<String> {
-    Ok(element("name", columns.text("snapshot_name")?.get(row))
+    Ok(element("name", columns.get(earlier::snapshot_name)?.get(row))
         + &element("timestamp", moment(columns, "timestamp", row)?))
 }
 
@@ -118,10 +118,14 @@ impl<W> Merger<W> {
             .map(|name| columns.f64(name))
             .collect::<Result<Vec<_>>>()?;
         let (names, numbers) =
-            (columns.text("name")?, is_earlier.then(|| columns.i32("snapshot")).transpose()?);
+            (columns.get(timer::name)?, is_earlier.then(|| columns.get(earlier::snapshot)).transpose()?);
         let of_timer = is_timer
             .then(|| {
-                Ok::<_, Error>([columns.text("groups")?, columns.text("metric")?, columns.text("unit")?])
+                Ok::<_, Error>([
+                    columns.get(timer::groups)?,
+                    columns.get(timer::metric)?,
+                    columns.get(timer::unit)?,
+                ])
             })
             .transpose()?;
         let [metric_elements, timer_elements, counter_elements] = &mut self.definitions;
@@ -276,21 +280,25 @@ impl<W: Write> SourceWriter for Merger<W> {
 
     fn rows(&mut self, _: &SourceInfo, table: &Table, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
-        let ids = [columns.i32("node")?, columns.i32("context")?, columns.i32("thread")?];
+        let ids = [columns.get(owner::node)?, columns.get(owner::context)?, columns.get(owner::thread)?];
         let threads: Vec<_> = (0..rows.num_rows()).map(|row| ids.map(|ids| ids.value(row))).collect();
         if *table == *THREADS {
             for (row, &thread) in threads
                 .iter()
                 .enumerate()
-                .filter(|&(row, _)| columns.i32("snapshots").is_ok_and(|counts| counts.value(row) > 0))
+                .filter(|&(row, _)| columns.get(threads::snapshots).is_ok_and(|counts| counts.value(row) > 0))
             {
                 self.threads.entry(thread).or_default().snapshots.entry(LAST).or_default().label =
                     label(columns, row)?;
             }
         } else if *table == *METADATA {
-            let (keys, values, contexts) =
-                (columns.text("key")?, columns.text("value")?, columns.text("timer_context")?);
-            for (row, (&thread, call)) in threads.iter().zip(columns.i64("call_number")?).enumerate() {
+            let (keys, values, contexts) = (
+                columns.get(metadata::key)?,
+                columns.get(metadata::value)?,
+                columns.get(metadata::timer_context)?,
+            );
+            for (row, (&thread, call)) in threads.iter().zip(columns.get(metadata::call_number)?).enumerate()
+            {
                 let context = element("timer_context", contexts.get(row))
                     + &element("call_number", call)
                     + &element("timestamp", moment(columns, "recorded", row)?);

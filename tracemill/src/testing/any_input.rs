@@ -15,11 +15,13 @@ const MOST_CHUNK_BYTES: usize = 64 << 20;
 /// Lowers the limits, so that small inputs reach them and none takes long.
 pub fn with_low_limits(scan: Scan) -> Scan {
     let limits = [
+        #[cfg(feature = "cube")]
         (Limit::Cells, 5000),
         (Limit::DefinitionBytes, 4 << 20),
         (Limit::Depth, 200),
         (Limit::Diagnostics, MOST_DIAGNOSTICS),
         (Limit::Nesting, 4),
+        #[cfg(feature = "cube")]
         (Limit::Steps, 500),
     ];
     limits.into_iter().fold(scan, |scan, (limit, value)| scan.limit(limit, value))

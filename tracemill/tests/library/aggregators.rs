@@ -145,7 +145,7 @@ fn adjust_writes_the_same_file_however_little_it_sorts_at_a_time() {
     let scratch = tempfile::tempdir().unwrap();
     let [whole, in_runs] = [1 << 20, 3].map(|events| {
         let mut file = Vec::new();
-        let adjust = Adjust::new(-1000, &mut file, scratch.path(), std::io::sink()).sort_in_runs_of(events);
+        let adjust = Adjust::new(-1000, &mut file, scratch.path(), std::io::sink()).sort_in_piles_of(events);
         Scan::new([sample("ga/sparse")]).write(adjust).unwrap();
         String::from_utf8(file).unwrap()
     });

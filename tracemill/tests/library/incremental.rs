@@ -3,6 +3,7 @@
 use std::fs;
 use std::time::{Duration, SystemTime};
 
+use tracemill::Equipment;
 use tracemill::{Identity, Shard};
 use tracemill_benches::darshan::dxt_log;
 use tracemill_benches::tar::pack;

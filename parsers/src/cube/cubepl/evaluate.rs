@@ -8,6 +8,7 @@ use tracemill_core::{Cause, Damage, Limit, Limits};
 
 use super::grammar;
 use super::syntax::{Expression, Operator, RegionField, Side, Statement, Term, Variable};
+use crate::cube::limits::STEPS;
 use crate::cube::records::Anchor;
 
 /// A small cube is allowed the steps of one with this many call paths.
@@ -144,12 +145,18 @@ enum Halt {
 
 impl Globals {
     pub(in crate::cube) fn new(anchor: &Anchor) -> Self {
-        let (variables, elements, switched_off, steps) = Default::default();
         let (cnodes, regions) = (
             Numbering::new(anchor.cnodes.iter().map(|cnode| cnode.id)),
             Numbering::new(anchor.regions.iter().map(|region| region.id)),
         );
-        Self { variables, elements, switched_off, steps, cnodes, regions }
+        Self {
+            variables: Default::default(),
+            elements: Default::default(),
+            switched_off: Default::default(),
+            steps: Default::default(),
+            cnodes,
+            regions,
+        }
     }
 
     pub(in crate::cube) fn is_switched_off(&self, metric: &str) -> bool {
@@ -214,9 +221,9 @@ impl Globals {
         let scope = Scope::new(self, anchor);
         let value = scope.value(term);
         self.steps += scope.steps.get();
-        let max = limits.get(Limit::Steps);
+        let max = limits.get(STEPS);
         if self.steps > max.saturating_mul(LEAST_CALL_PATHS.max(anchor.cnodes.len() as u64)) {
-            return Err(Halt::Damage(Cause::Limit { limit: Limit::Steps, max }.into()));
+            return Err(Halt::Damage(Cause::Limit { limit: STEPS, max }.into()));
         }
         Ok(value)
     }
@@ -238,7 +245,6 @@ struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     fn new(globals: &'a Globals, anchor: &'a Anchor) -> Self {
-        let (locals, steps, has_diverged) = Default::default();
         Self {
             globals,
             anchor,
@@ -246,9 +252,9 @@ impl<'a> Scope<'a> {
             side: Side::Exclusive,
             operands: &(),
             totals: None,
-            locals,
-            steps,
-            has_diverged,
+            locals: Default::default(),
+            steps: Default::default(),
+            has_diverged: Default::default(),
         }
     }
 

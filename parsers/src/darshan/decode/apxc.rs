@@ -3,10 +3,13 @@
 use nom::number::Endianness;
 use tracemill_core::{Damage, Rows};
 
+use super::base_of;
 use super::{Decoder, one_record, rest_after};
 use crate::darshan::log::Log;
 use crate::darshan::records::{ApxcHead, Base, Words};
+use crate::darshan::tables::router;
 use crate::darshan::{APXC, grammar};
+use tracemill_core::Fill;
 
 #[derive(Default)]
 pub(super) struct Apxc {
@@ -37,19 +40,23 @@ impl Decoder for Apxc {
 
 fn append(head: &ApxcHead, base: Base, values: Words<'_>, out: &mut Rows) {
     let mut row = out.row(&APXC);
-    row.put(base.id).put(base.rank as i32).put(head.base.id).put(head.base.rank as i32);
-    row.put(head.groups)
-        .put(head.chassis)
-        .put(head.blades)
-        .put(head.memory_mode)
-        .put(head.cluster_mode)
-        .put(head.application_id);
-    let coordinates = values.len() - grammar::APXC_COUNTERS;
-    for (index, value) in values.integers().enumerate() {
-        if index < coordinates {
-            row.put(value)
-        } else {
-            row.put(value as u64)
-        };
+    let router = router::Values {
+        base: base_of(base),
+        header_id: head.base.id,
+        header_rank: head.base.rank as i32,
+        APXC_GROUPS: head.groups,
+        APXC_CHASSIS_COUNT: head.chassis,
+        APXC_BLADES: head.blades,
+        APXC_MEMORY_MODE: head.memory_mode,
+        APXC_CLUSTER_MODE: head.cluster_mode,
+        APXC_APPLICATION_ID: head.application_id,
+        APXC_GROUP: values.integer(0),
+        APXC_CHASSIS: values.integer(1),
+        APXC_BLADE: values.integer(2),
+        APXC_NODE: values.integer(3),
+    };
+    router.fill(&mut row);
+    for counter in values.integers().skip(values.len() - grammar::APXC_COUNTERS) {
+        row.put(counter as u64);
     }
 }

@@ -6,12 +6,15 @@ use nom::number::Endianness;
 use tracemill_core::{Append, Damage, Rows};
 use uuid::Uuid;
 
+use super::base_of;
 use super::{Decoder, check_base, measured, measured_float, one_record, rest_after};
 use crate::darshan::counters::{Counter, Layout, Storage};
 use crate::darshan::log::Log;
 use crate::darshan::names::Named;
 use crate::darshan::records::{Base, WORD, word};
+use crate::darshan::tables::{base, servers};
 use crate::darshan::{MDHIM, Module, grammar};
+use tracemill_core::{Each, Fill, Lists};
 
 /// Every column is gathered from a block of this many records while it is in the processor's cache.
 pub(in crate::darshan) const BLOCK_RECORDS: usize = 128;
@@ -180,8 +183,9 @@ impl Decoder for Fixed {
         if count > 0 {
             let block = Block { bytes: &bytes[..count * size], layout: self.layout, order: log.order };
             let mut rows = out.append(table, count);
-            rows.each(block.words(0)).each(block.words(WORD).map(|rank| rank as i32));
-            log.names.fill_each(&mut rows, named);
+            let rank = Each(block.words(WORD).map(|rank| rank as i32));
+            base::Values { record_id: Each(block.words(0)), rank }.fill(&mut rows);
+            log.names.files(named).fill(&mut rows);
             block.fill_counters(self.module.counters(), &mut rows);
         }
         Ok(count * size)
@@ -203,10 +207,12 @@ impl Decoder for Mdhim {
     fn decode(&mut self, bytes: &[u8], log: &Log, out: &mut Rows) -> Result<usize, Damage> {
         one_record(bytes, grammar::mdhim(bytes, log.order), log, out, |(counters, per_server), out| {
             let mut row = out.row(&MDHIM);
-            log.names.fill_one(&mut row, Base::of(counters, log.order));
+            let base = Base::of(counters, log.order);
+            base_of(base).fill(&mut row);
+            log.names.files(&[log.names.find(base.id)]).fill(&mut row);
             let block = Block { bytes: counters, layout: layout(Module::Mdhim, 1), order: log.order };
             block.fill_counters(Module::Mdhim.counters(), &mut row);
-            row.lists([per_server.integers()]);
+            servers::Values { server_counts: Lists([per_server.integers()]) }.fill(&mut row);
             Ok(())
         })
     }
@@ -219,7 +225,7 @@ impl Decoder for Mdhim {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::darshan::counters::legacy_counters;
+    use crate::darshan::legacy_counters;
 
     #[test]
     fn every_version_has_the_size_that_darshan_gives_it() {

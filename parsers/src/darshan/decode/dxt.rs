@@ -6,10 +6,13 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use nom::number::Endianness;
 use tracemill_core::{Damage, Rows};
 
+use super::base_of;
 use super::{Decoder, measured, one_record};
 use crate::darshan::log::Log;
 use crate::darshan::records::{Base, WORD, word};
-use crate::darshan::{DXT, DXT_RECORDS, Module, grammar};
+use crate::darshan::tables::{dxt, dxt_records, trace};
+use crate::darshan::{DXT, Module, grammar};
+use tracemill_core::{Each, Either, Null};
 
 /// Every column is gathered from a block of this many segments while it is in the processor's cache.
 const BLOCK_SEGMENTS: usize = 1024;
@@ -71,9 +74,17 @@ impl Dxt {
     fn decode_head(&mut self, bytes: &[u8], log: &Log, out: &mut Rows) -> Result<usize, Damage> {
         one_record(bytes, grammar::dxt_head(bytes, log.order), log, out, |head, out| {
             let ordinal = self.records.fetch_add(1, Ordering::Relaxed);
-            let mut row = out.row(&DXT_RECORDS);
-            log.names.fill_one(row.put(ordinal).put(self.layer), head.base);
-            row.put(head.host).put(head.shared).put(head.writes as i64).put(head.reads as i64);
+            let named = [log.names.find(head.base.id)];
+            let values = dxt_records::Values {
+                trace: trace::Values { record: ordinal, module: self.layer },
+                base: base_of(head.base),
+                file: log.names.files(&named),
+                host: head.host,
+                shared: head.shared,
+                write_count: head.writes as i64,
+                read_count: head.reads as i64,
+            };
+            dxt_records::row(out, values);
             let mut host = std::mem::take(&mut self.current.host);
             head.host.clone_into(&mut host);
             self.current =
@@ -93,22 +104,25 @@ impl Dxt {
             bytes[..count * size].chunks_exact(size).map(move |segment| word(segment, index * WORD, order))
         };
         let integers = |index| field(index).map(|word| measured(word as i64));
-        let mut rows = out.append(&DXT, count);
-        rows.put(*ordinal).put(self.layer).put(base.id).put(base.rank as i32);
-        rows.put(log.names.file_name(log.names.find(base.id))).put(host.as_slice()).put(op);
-        if self.has_offsets {
-            rows.each(integers(0))
-        } else {
-            rows.null()
+        let notes =
+            bytes[..count * size].chunks_exact(size).map(|segment| noted_thread(&segment[USUAL_BYTES..]));
+        let values = dxt::Values {
+            trace: trace::Values { record: *ordinal, module: self.layer },
+            base: base_of(*base),
+            file_name: log.names.file_name(log.names.find(base.id)),
+            host: host.as_slice(),
+            op,
+            offset: if self.has_offsets { Either::Left(Each(integers(0))) } else { Either::Right(Null) },
+            length: Each(integers(1)),
+            start_s: Each(field(2).map(f64::from_bits)),
+            end_s: Each(field(3).map(f64::from_bits)),
+            thread_id: match self.ending {
+                Ending::Nothing => Either::Right(Null),
+                Ending::Thread => Either::Left(Either::Left(Each(field(4)))),
+                Ending::Note => Either::Left(Either::Right(Each(notes))),
+            },
         };
-        rows.each(integers(1)).each(field(2).map(f64::from_bits)).each(field(3).map(f64::from_bits));
-        match self.ending {
-            Ending::Nothing => rows.null(),
-            Ending::Thread => rows.each(field(4)),
-            Ending::Note => rows.each(
-                bytes[..count * size].chunks_exact(size).map(|segment| noted_thread(&segment[USUAL_BYTES..])),
-            ),
-        };
+        dxt::append(out, count, values);
         count * size
     }
 }

@@ -3,9 +3,12 @@
 use nom::number::Endianness;
 use tracemill_core::{Damage, Rows};
 
+use super::base_of;
 use super::{Decoder, one_record, rest_after};
+use crate::darshan::grammar;
 use crate::darshan::log::Log;
-use crate::darshan::{HEATMAP, grammar};
+use crate::darshan::tables::heatmap;
+use tracemill_core::Lists;
 
 pub(super) struct Heatmaps;
 
@@ -14,16 +17,17 @@ impl Decoder for Heatmaps {
         one_record(bytes, grammar::heatmap(bytes, log.order), log, out, |heatmap, out| {
             let layer =
                 log.names.name(heatmap.base.id).map(|name| name.strip_prefix("heatmap:").unwrap_or(name));
-            out.row(&HEATMAP)
-                .put(heatmap.base.id)
-                .put(heatmap.base.rank as i32)
-                .put(layer)
-                .put(heatmap.bin_width)
-                .lists([heatmap.written.integers()])
-                .lists([heatmap.read.integers()])
-                .put(
-                    heatmap.written.has_negative() || heatmap.read.has_negative() || heatmap.bin_width < 0.0,
-                );
+            let values = heatmap::Values {
+                base: base_of(heatmap.base),
+                module: layer,
+                bin_width_s: heatmap.bin_width,
+                write_bytes: Lists([heatmap.written.integers()]),
+                read_bytes: Lists([heatmap.read.integers()]),
+                suspect: heatmap.written.has_negative()
+                    || heatmap.read.has_negative()
+                    || heatmap.bin_width < 0.0,
+            };
+            heatmap::row(out, values);
             Ok(())
         })
     }

@@ -7,7 +7,9 @@ use super::{BLOCK_RECORDS, Decoder, measured, one_record, rest_after};
 use crate::darshan::log::Log;
 use crate::darshan::names::Named;
 use crate::darshan::records::{Base, Component, CompositeLayout, PlainLayout, WORD, Words};
+use crate::darshan::tables::{base, lustre};
 use crate::darshan::{LUSTRE, grammar};
+use tracemill_core::{Each, Lists};
 
 const UNUSED: Component<'_> = Component { stripe_size: -1, stripe_count: -1, details: [-1; 5], pool: &[] };
 
@@ -79,21 +81,29 @@ impl<'a> Pending<'a> {
             let mut named = [Named::default(); BLOCK_RECORDS];
             named.iter_mut().zip(block).for_each(|(named, row)| *named = self.log.names.find(row.base.id));
             let rows = || block.iter();
-            let mut columns = out.append(&LUSTRE, block.len());
-            columns.each(rows().map(|row| row.base.id)).each(rows().map(|row| row.base.rank as i32));
-            self.log.names.fill_each(&mut columns, &named[..block.len()]);
-            columns.each(rows().map(|row| row.number));
-            columns
-                .each(rows().map(|row| measured(row.component.stripe_size)))
-                .each(rows().map(|row| measured(row.component.stripe_count)));
-            for detail in 0..UNUSED.details.len() {
-                columns.each(rows().map(|row| measured(row.component.details[detail])));
-            }
-            columns.each(rows().map(|row| Some(row.component.pool).filter(|pool| !pool.is_empty())));
-            columns.lists(rows().map(|row| row.ost_ids.integers()));
-            for fact in 0..block[0].plain_only.len() {
-                columns.each(rows().map(|row| measured(row.plain_only[fact])));
-            }
+            let detail = |place: usize| Each(rows().map(move |row| measured(row.component.details[place])));
+            let plain_only = |place: usize| Each(rows().map(move |row| measured(row.plain_only[place])));
+            let values = lustre::Values {
+                base: base::Values {
+                    record_id: Each(rows().map(|row| row.base.id)),
+                    rank: Each(rows().map(|row| row.base.rank as i32)),
+                },
+                file: self.log.names.files(&named[..block.len()]),
+                component: Each(rows().map(|row| row.number)),
+                LUSTRE_COMP_STRIPE_SIZE: Each(rows().map(|row| measured(row.component.stripe_size))),
+                LUSTRE_COMP_STRIPE_COUNT: Each(rows().map(|row| measured(row.component.stripe_count))),
+                LUSTRE_COMP_STRIPE_PATTERN: detail(0),
+                LUSTRE_COMP_FLAGS: detail(1),
+                LUSTRE_COMP_EXT_START: detail(2),
+                LUSTRE_COMP_EXT_END: detail(3),
+                LUSTRE_COMP_MIRROR_ID: detail(4),
+                pool: Each(rows().map(|row| Some(row.component.pool).filter(|pool| !pool.is_empty()))),
+                ost_ids: Lists(rows().map(|row| row.ost_ids.integers())),
+                LUSTRE_OSTS: plain_only(0),
+                LUSTRE_MDTS: plain_only(1),
+                LUSTRE_STRIPE_OFFSET: plain_only(2),
+            };
+            lustre::append(out, block.len(), values);
         }
     }
 }

@@ -20,7 +20,9 @@ use super::Module;
 use super::grammar::Parsed;
 use super::log::Log;
 use super::records::Base;
+use super::tables::base;
 use super::tables::{APMPI_RANKS, DXT_RECORDS};
+use tracemill_core::Fill;
 
 pub(super) trait Decoder: Send {
     /// Appends rows for something at the start of `bytes`, and returns the bytes used: 0 if it needs
@@ -47,6 +49,11 @@ pub(super) trait Decoder: Send {
     fn abandon_record(&mut self) -> bool {
         false
     }
+}
+
+/// The id and rank of one record's rows.
+fn base_of(Base { id, rank }: Base) -> impl Fill<base::Shape> {
+    base::Values { record_id: id, rank: rank as i32 }
 }
 
 pub(super) fn is_wanted(module: Module, out: &Rows) -> bool {

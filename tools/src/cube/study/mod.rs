@@ -15,8 +15,10 @@ use tracemill_parsers::cube::run_out::{Backend, backends};
 use crate::printf::general;
 use plan::Scheme;
 pub use plan::StudyPlan;
-pub use points::Point;
+use points::Point;
 use sheet::Sheet;
+use tracemill_aggregators::cube::Routines;
+use tracemill_core::Report;
 use tracemill_sinks::printable;
 
 const OTHER: &str = "other";
@@ -58,6 +60,48 @@ impl Study {
         })
     }
 
+    /// Takes every folder named `<N>ranks` in `results`, or that folder alone, and returns how many files were damaged.
+    ///
+    /// `read` runs an aggregator over a profile, and is told whether it has read that profile before. `say` gets each
+    /// warning and failure as a line.
+    pub fn add_folder<E: From<Error> + std::fmt::Display>(
+        &mut self,
+        results: &Path,
+        mut read: impl FnMut(&Path, Routines, bool) -> Result<(RecordBatch, Report), E>,
+        mut say: impl FnMut(String),
+    ) -> Result<u64, E> {
+        let mut damaged = 0;
+        for Point { ranks, log, profile } in Point::all_in(results)? {
+            for file in [&log, &profile].into_iter().filter(|file| !file.exists()) {
+                say(format!("warning: {} is missing; any earlier rows from it stay", file.display()));
+            }
+            if log.exists()
+                && let Err(error) = self.add_log(ranks, &log)
+            {
+                say(format!("failed: {error}"));
+                damaged += 1;
+            }
+            if !profile.exists() {
+                continue;
+            }
+            let (rows, report) = read(&profile, self.plan.aggregator(), false)?;
+            damaged += u64::from(report.has_damage());
+            if report.failed > 0 {
+                continue;
+            }
+            for absent in self.add_profile(ranks, &rows)? {
+                // Asking for the routine alone gives the error that suggests near names.
+                if let Err(error) = read(&profile, Routines::new(Vec::new(), vec![absent]), true) {
+                    say(format!("warning: {}: {error}", profile.display()));
+                }
+            }
+        }
+        for backend in self.absent_backends() {
+            say(format!("warning: no run.out has the backend `{backend}`"));
+        }
+        Ok(damaged)
+    }
+
     /// Takes the benchmark's log of one rank count.
     pub fn add_log(&mut self, ranks: u64, path: &Path) -> Result<()> {
         let ranks = &ranks.to_string();
@@ -83,7 +127,7 @@ impl Study {
 
     /// Takes what [`StudyPlan::aggregator`] made of the profile of one rank count. Returns the routines
     /// of the plan that it never calls.
-    pub fn add_profile(&mut self, ranks: u64, rows: &RecordBatch) -> Result<Vec<String>> {
+    fn add_profile(&mut self, ranks: u64, rows: &RecordBatch) -> Result<Vec<String>> {
         let (ranks, mut absent) = (&*ranks.to_string(), Vec::new());
         let (columns, recursion) = (Columns::new(rows), Columns::new(rows).f64("recursion")?);
         let (routines, roles, regions, values) =
@@ -151,7 +195,7 @@ impl Study {
     }
 
     /// The backends that the plan names and no log has.
-    pub fn absent_backends(&self) -> BTreeSet<&str> {
+    fn absent_backends(&self) -> BTreeSet<&str> {
         let is_absent = |name: &&String| self.runs.rows.iter().all(|row| row.get(1) != Some(name));
         let named = self.plan.backends.iter().chain(&self.plan.baseline);
         named.filter(|_| !self.runs.rows.is_empty()).filter(is_absent).map(String::as_str).collect()

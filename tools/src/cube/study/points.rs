@@ -10,14 +10,13 @@ const SUFFIX: &str = "ranks";
 
 /// The results of one number of ranks. Either file may be missing.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Point {
+pub(super) struct Point {
     /// That number.
-    pub ranks: u64,
+    pub(super) ranks: u64,
     /// The benchmark's log.
-    pub log: PathBuf,
+    pub(super) log: PathBuf,
     /// The Score-P profile.
-    pub profile: PathBuf,
+    pub(super) profile: PathBuf,
 }
 
 /// The number that stands before `ranks` or, without that word, the only one.
@@ -32,7 +31,7 @@ fn ranks_in(name: &str) -> Option<u64> {
 
 impl Point {
     /// `results` itself if it holds either file, and otherwise its folders that are named `<N>ranks`.
-    pub fn all_in(results: &Path) -> Result<Vec<Self>> {
+    pub(super) fn all_in(results: &Path) -> Result<Vec<Self>> {
         let mut folders = vec![results.canonicalize().map_err(Error::at(results))?];
         let is_point = |folder: &Path| [LOG, PROFILE].iter().any(|file| folder.join(file).exists());
         if !is_point(results) {
