@@ -83,6 +83,18 @@ impl Options {
         }
     }
 
+    /// The allocator asks for huge pages, which many threads fault in and give back far faster. They waste tens of MiB.
+    pub(crate) fn limit_page_size(&self) {
+        const ROOMY: ByteSize = ByteSize::gib(1);
+        const MANY_THREADS: usize = 12;
+        let threads =
+            self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
+        if threads < MANY_THREADS || self.memory.is_some_and(|memory| memory < ROOMY) {
+            #[cfg(target_os = "linux")]
+            let _ = rustix::thread::disable_transparent_huge_pages(true);
+        }
+    }
+
     pub(crate) fn apply(&self, mut scan: Scan) -> Result<Scan> {
         if self.remap || !self.metrics.is_empty() {
             let cube = Cube::default().remap(self.remap);

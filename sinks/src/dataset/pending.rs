@@ -1,6 +1,6 @@
 //! What a run has read and not yet committed, by partition.
 //!
-//! One partition at a time is written straight to Parquet. The rows of the others wait in a spill file,
+//! One partition at a time is written straight to Parquet. The rows of the others wait in a spill,
 //! so neither open files nor memory grow with the number of partitions, in whatever order sources come.
 
 use std::collections::{BTreeMap, HashSet};
@@ -19,6 +19,8 @@ use super::staging::Staging;
 
 /// A partition with this much waiting is worth a segment, and takes the place of the one being written.
 const PROMOTION_BYTES: u64 = 64 << 20;
+/// What writing a segment needs of the budget. Half of any more holds waiting rows, which spares them the disk.
+const WRITING_BYTES: usize = 128 << 20;
 const MOST_SPILL_BYTES: u64 = 2 << 30;
 
 /// The ids of sources to remove, by the position of the older segment that holds them.
@@ -94,7 +96,8 @@ impl Pending {
                 continue;
             }
             if !is_live && self.spill.is_none() {
-                self.spill = Some(Arc::new(Spill::new(self.layout.staging())?));
+                let spare = self.run.memory().saturating_sub(WRITING_BYTES) / 2;
+                self.spill = Some(Arc::new(Spill::new(self.layout.staging(), spare)?));
             }
             let (key, spill) = (self.key.clone(), self.spill.clone().filter(|_| !is_live));
             let (chunk, bytes) =

@@ -1,7 +1,6 @@
-//! Rows that wait on disk for their partition's turn, so that one segment's files are open at a time.
+//! Rows that wait for their partition's turn, so that one segment's files are open at a time.
 
 use std::fs::File;
-use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -32,18 +31,28 @@ pub(super) fn gather(batches: &[RecordBatch]) -> Result<RecordBatch> {
     Ok(RecordBatch::try_new(joined.schema(), joined.columns().iter().map(trim).collect::<Result<_, _>>()?)?)
 }
 
-/// Where some rows of one table wait.
-pub(super) type Piece = Range<u64>;
+/// Some rows of one table that wait.
+#[derive(Clone)]
+pub(super) struct Piece {
+    bytes: u64,
+    place: Place,
+}
+
+#[derive(Clone)]
+enum Place {
+    Memory(RecordBatch),
+    File { offset: u64 },
+}
 
 pub(super) fn bytes_of(pieces: &[Piece]) -> u64 {
-    pieces.iter().map(|piece| piece.end - piece.start).sum()
+    pieces.iter().map(|piece| piece.bytes).sum()
 }
 
 /// Consecutive pieces that are each worth a batch.
 pub(super) fn batches_of(pieces: &[Piece]) -> impl Iterator<Item = &[Piece]> {
     let mut bytes = 0;
     pieces.split_inclusive(move |piece| {
-        bytes += piece.end - piece.start;
+        bytes += piece.bytes;
         let is_enough = bytes >= BATCH_BYTES;
         if is_enough {
             bytes = 0;
@@ -52,17 +61,19 @@ pub(super) fn batches_of(pieces: &[Piece]) -> impl Iterator<Item = &[Piece]> {
     })
 }
 
-/// A file without a name, which vanishes with the process. Any number of threads can use it at once.
+/// Some memory, and then a file without a name, which vanishes with the process. Any number of threads can use it at once.
 pub(super) struct Spill {
     folder: PathBuf,
     file: File,
     len: AtomicU64,
+    /// The bytes that may still be kept in memory.
+    room: AtomicU64,
 }
 
 impl Spill {
-    pub(super) fn new(folder: PathBuf) -> Result<Self> {
+    pub(super) fn new(folder: PathBuf, memory: usize) -> Result<Self> {
         let file = tempfile::tempfile_in(&folder).map_err(Error::at(&folder))?;
-        Ok(Self { file, folder, len: AtomicU64::new(0) })
+        Ok(Self { file, folder, len: AtomicU64::new(0), room: AtomicU64::new(memory as u64) })
     }
 
     pub(super) fn len(&self) -> u64 {
@@ -70,6 +81,10 @@ impl Spill {
     }
 
     pub(super) fn put(&self, batch: &RecordBatch) -> Result<Piece> {
+        let bytes = batch.get_array_memory_size() as u64;
+        if self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok() {
+            return Ok(Piece { bytes, place: Place::Memory(batch.clone()) });
+        }
         // Names and descriptions would outweigh the rows of a small piece.
         let bare = batch.columns().iter().map(|array| Field::new("", array.data_type().clone(), true));
         let schema = Arc::new(Schema::new(bare.collect::<Vec<_>>()));
@@ -80,15 +95,22 @@ impl Spill {
         let bytes = writer.into_inner()?;
         let start = self.len.fetch_add(bytes.len() as u64, Relaxed);
         self.file.write_all_at(&bytes, start).map_err(Error::at(&self.folder))?;
-        Ok(start..start + bytes.len() as u64)
+        Ok(Piece { bytes: bytes.len() as u64, place: Place::File { offset: start } })
     }
 
     /// The rows of one or more pieces.
     pub(super) fn take(&self, table: &Table, pieces: &[Piece]) -> Result<RecordBatch> {
         let mut batches = Vec::new();
         for piece in pieces {
-            let mut bytes = vec![0; (piece.end - piece.start) as usize];
-            self.file.read_exact_at(&mut bytes, piece.start).map_err(Error::at(&self.folder))?;
+            let offset = match &piece.place {
+                Place::Memory(batch) => {
+                    batches.push(batch.clone());
+                    continue;
+                }
+                Place::File { offset } => *offset,
+            };
+            let mut bytes = vec![0; piece.bytes as usize];
+            self.file.read_exact_at(&mut bytes, offset).map_err(Error::at(&self.folder))?;
             for batch in StreamReader::try_new(&bytes[..], None)? {
                 batches.push(RecordBatch::try_new(table.schema(), batch?.columns().to_vec())?);
             }
