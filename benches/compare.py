@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import duckdb
-from timing import Command, Timing, main_thread_share, measure, run_once
+from projection import project
+from timing import Command, Timing, measure, run_once
 from workloads import ANSWERS, CONTESTS, Workload
 
 ARCHIVE = "darshan-archive"
@@ -20,11 +21,25 @@ BUDGET = "--memory", "256M"
 HEADS = {
     "peers": "Workload | Job | Peer | CPU s | Peer's | Less CPU | Wall s | Peer's | MiB | Peer's",
     "floors": "Workload | Job | Floor | CPU s | Floor's | Times the floor",
-    "threads": "Workload | Made from | 1 thread, s | 2 threads, s | Faster | Serial | MiB | MiB on 64 threads"
+    "threads": "Workload | Made from | 1 thread, s | 2 threads, s | Faster | MiB | MiB on 64 threads"
     " | A tenth: times less CPU | MiB",
     "sizes": "Writer of `ga` | MB for the same columns",
     "archive": "Logs | Wall s | MiB | Most files of a table | Rerun, s | Part of the first run",
+    "cores": "Workload | Job | Threads | Projected speed-up | Projected s | CPU s | On 1 thread",
+    "memory": "Workload | Job | MiB",
 }
+PROJECTED = [
+    *(("darshan-small", job, 32) for job in ("convert", "convert by month", "convert by day")),
+    *((name, "convert", 32) for name in ("darshan-dxt", "ga", "tau-xml", "cube-dense")),
+    *((name, "top", 32) for name in ("cube-many", "tau-xml")),
+    ("darshan-small", "darshan parse", 32),
+    *((name, "convert", 128) for name in ("darshan-small", "darshan-dxt")),
+]
+BOUNDED = [
+    *(("darshan-archive", job) for job in ("top", "darshan jobs")),
+    *(("darshan-small", job) for job in ("darshan parse", "darshan reduce")),
+    *(("cube-many", job) for job in ("profile", "tree", "export")),
+]
 Rows = Iterator[tuple[str, list[object]]]
 
 
@@ -100,7 +115,6 @@ def compare(workload: Workload, runs: int) -> Rows:
         if (workload.name, contest.job) == ("ga", "convert"):
             yield "sizes", [contest.peer, round(peer.output_bytes / 1e6)]
     one, two, small = timings["convert"], timings["two"], timings.get("tenth")
-    serial = f"{main_thread_share(commands['two'], workload.output):.1%}"
     growth = [two.cpu / small.cpu, round(small.rss_mib)] if small else ["", ""]
     yield (
         "threads",
@@ -110,7 +124,6 @@ def compare(workload: Workload, runs: int) -> Rows:
             one.wall,
             two.wall,
             one.wall / two.wall,
-            serial,
             round(two.rss_mib),
             round(crowded.rss_mib),
             *growth,
@@ -136,8 +149,37 @@ def rerun_archive(workload: Workload) -> Rows:
     )
 
 
+def project_cores(scratch: Path, runs: int) -> Rows:
+    for name, job, threads in PROJECTED:
+        workload = Workload(name, scratch)
+        workload.generate()
+        alone = run_once(workload.job(job), workload.output, keeps_output=False)
+        found = project(workload.job(job, threads), workload.output, runs)
+        speed_up = f"{found.cpu / found.seconds:.0f}"
+        yield "cores", [f"`{name}`", job, threads, speed_up, found.seconds, found.cpu, alone.cpu]
+
+
+def weigh_analyses(scratch: Path, runs: int) -> Rows:
+    for name, job in BOUNDED:
+        workload = Workload(name, scratch)
+        workload.generate()
+        command = workload.job(job, 2, *BUDGET)
+        peak = max(run_once(command, workload.output, keeps_output=False).rss_mib for _ in range(runs))
+        yield "memory", [f"`{name}`", job, round(peak)]
+
+
+def rows_of(name: str, scratch: Path, runs: int) -> Rows:
+    if name in SURVEYS:
+        return SURVEYS[name](scratch, runs)
+    workload = Workload(name, scratch)
+    return rerun_archive(workload) if name == ARCHIVE else compare(workload, runs)
+
+
+SURVEYS = {"cores": project_cores, "memory": weigh_analyses}
+
+
 def main() -> None:
-    parser, names = argparse.ArgumentParser(description=__doc__), [*CONTESTS, ARCHIVE]
+    parser, names = argparse.ArgumentParser(description=__doc__), [*CONTESTS, ARCHIVE, *SURVEYS]
     parser.add_argument("workloads", nargs="*", default=names, help=", ".join(names))
     parser.add_argument("--runs", type=int, default=5, help="the median of this many is reported")
     parser.add_argument("--scratch", type=Path, default=Path(tempfile.gettempdir()) / "tracemill-benches")
@@ -145,8 +187,7 @@ def main() -> None:
     arguments.scratch.mkdir(parents=True, exist_ok=True)
     tables = {key: [f"| {head} |", "|---" * (1 + head.count("|")) + "|"] for key, head in HEADS.items()}
     for name in arguments.workloads:
-        workload = Workload(name, arguments.scratch)
-        for table, cells in rerun_archive(workload) if name == ARCHIVE else compare(workload, arguments.runs):
+        for table, cells in rows_of(name, arguments.scratch, arguments.runs):
             texts = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells)
             tables[table].append(f"| {' | '.join(texts)} |")
             print(tables[table][-1], file=sys.stderr)

@@ -1,7 +1,6 @@
 """Measures whole processes."""
 
 import json
-import os
 import resource
 import shutil
 import statistics
@@ -27,7 +26,7 @@ def children_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def run_once(command: Command, output: Path) -> Timing:
+def run_once(command: Command, output: Path, keeps_output: bool = True) -> Timing:
     """Measures through GNU time, since a child of Python would inherit this process's peak RSS.
 
     A peer prints JSON with its answer, and the CPU time of its start-up, which is left out.
@@ -35,7 +34,9 @@ def run_once(command: Command, output: Path) -> Timing:
     shutil.rmtree(output, ignore_errors=True)
     usage = output.with_name("usage.txt")
     before, started = children_seconds(), time.perf_counter()
-    printed = subprocess.check_output(["time", "-f", "%M", "-o", usage, *command], text=True)
+    stdout = subprocess.PIPE if keeps_output else subprocess.DEVNULL
+    timed: Command = ["time", "-f", "%M", "-o", usage, *command]
+    printed = subprocess.run(timed, stdout=stdout, text=True, check=True).stdout or ""
     wall, cpu = time.perf_counter() - started, children_seconds() - before
     said = json.loads(printed) if printed.startswith('{"answer"') else {}
     written = sum(file.stat().st_size for file in output.rglob("*.parquet"))
@@ -58,14 +59,3 @@ def measure(commands: dict[str, Command], output: Path, runs: int) -> dict[str, 
         )
 
     return {name: median([each[name] for each in rounds]) for name in commands}
-
-
-def main_thread_share(command: Command, output: Path) -> float:
-    """The part of the CPU time that the first thread takes, which walks, orders and writes."""
-    shutil.rmtree(output, ignore_errors=True)
-    before = children_seconds()
-    with subprocess.Popen(command) as process:
-        # Linux keeps the first thread's account until the process is reaped.
-        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-        nanoseconds = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
-    return nanoseconds / 1e9 / (children_seconds() - before)

@@ -12,9 +12,10 @@ from pathlib import Path
 from timing import Command
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAMS = ROOT / "target/dist"
+PROGRAMS = Path(os.environ.get("TRACEMILL_PROGRAMS", ROOT / "target/dist"))
 PEERS = ROOT / "benches/peers"
 LONG_AGO = 1_700_000_000
+DATES = "--param", r"/\d{4}/(?<month>\d+)/(?<day>\d+)/"
 
 
 @dataclass
@@ -53,11 +54,15 @@ class Workload:
         words: dict[str, Command] = {
             "scan": ["info"],
             "convert": ["convert", "-o", self.output],
+            "convert by month": ["convert", "-o", self.output, *DATES, "--partition-by", "month"],
+            "convert by day": ["convert", "-o", self.output, *DATES, "--partition-by", "day"],
             "ga stats": ["ga", "stats", "--as", "csv"],
+            "profile": ["profile", "--as", "arrow"],
+            "export": ["export", "--to", "folded"],
         }
         return [
             PROGRAMS / "tracemill",
-            *words[name],
+            *words.get(name, name.split()),
             self.folder,
             "--quiet",
             "--threads",

@@ -83,13 +83,16 @@ impl Options {
         }
     }
 
-    /// The allocator asks for huge pages, which many threads fault in and give back far faster. They waste tens of MiB.
+    /// The allocator asks for huge pages, which the kernel takes back far faster when a run ends. They can double
+    /// the resident size, so they are only for many threads with a budget like the default one.
     pub(crate) fn limit_page_size(&self) {
-        const ROOMY: ByteSize = ByteSize::gib(1);
-        const MANY_THREADS: usize = 12;
+        const MANY_THREADS: usize = 16;
+        const ROOMY_PER_THREAD: ByteSize = ByteSize::mib(80);
         let threads =
             self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        if threads < MANY_THREADS || self.memory.is_some_and(|memory| memory < ROOMY) {
+        if threads < MANY_THREADS
+            || self.memory.is_some_and(|memory| memory < ROOMY_PER_THREAD * threads as u64)
+        {
             #[cfg(target_os = "linux")]
             let _ = rustix::thread::disable_transparent_huge_pages(true);
         }

@@ -37,8 +37,6 @@ type Figures = HashMap<Key, [i64; 4]>;
 /// A tuple is hashed in registers, where an array goes through memory.
 type Key = (i32, i32, i32);
 
-const AT_HAND: usize = 256;
-
 impl Aggregator for Stats {
     type Part = Figures;
     type Total = Vec<(i64, Key, [i64; 4])>;
@@ -55,21 +53,14 @@ impl Aggregator for Stats {
             .iter()
             .zip(columns.get(events::handle)?.values())
             .zip(columns.get(events::op)?.values());
-        // A process has few arrays and operations, so a group is out of the map and at hand while it is in use.
-        let mut at_hand = [None::<(Key, [i64; 4])>; AT_HAND];
         for (((&process, &handle), &op), &duration) in keys.zip(columns.get(events::duration_us)?.values()) {
-            let key = (process, handle, op);
-            let (_, [count, total, min, max]) = match &mut at_hand[(handle << 4 ^ op) as usize % AT_HAND] {
-                Some(group) if group.0 == key => group,
-                slot => {
-                    part.extend(slot.take());
-                    slot.insert((key, part.get(&key).copied().unwrap_or([0, 0, duration, duration])))
-                }
-            };
-            (*count, *total, *min, *max) =
-                (*count + 1, total.saturating_add(duration), duration.min(*min), duration.max(*max));
+            let [count, total, min, max] =
+                part.entry((process, handle, op)).or_insert([0, 0, duration, duration]);
+            *count += 1;
+            *total = total.saturating_add(duration);
+            *min = duration.min(*min);
+            *max = duration.max(*max);
         }
-        part.extend(at_hand.into_iter().flatten());
         groups::check(part.len(), MOST_GROUPS)
     }
 

@@ -157,3 +157,20 @@ fn a_failed_export_leaves_the_old_file() {
         ("old", 1)
     );
 }
+
+#[test]
+fn many_threads_print_and_partition_as_one_does() {
+    let scratch = Scratch::new();
+    (0..12).for_each(|day| {
+        _ = scratch.copy("samples/darshan/runtime", &format!("logs/{}/d{}", day / 3, day % 3))
+    });
+    scratch.put("key", "a secret that is long enough");
+    let outputs = |threads: u32| {
+        let line = format!(
+            "t='tracemill --threads {threads}'; $t darshan parse --all --show-incomplete logs; $t darshan dxt --show-incomplete logs; $t top logs; \
+             $t convert logs -o lake{threads} --param '/d(?<day>.)/' --partition-by day --anonymize-key key; $t cat darshan_posix lake{threads} --as csv"
+        );
+        scratch.sh(&line, 0).0
+    };
+    assert!(outputs(1) == outputs(32));
+}

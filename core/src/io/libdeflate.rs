@@ -29,14 +29,7 @@ impl Drop for Decompressor {
 }
 
 thread_local! {
-    /// A decompressor keeps the tables of the fixed codes until it meets others. Most short streams use
-    /// those, and building the tables costs more than inflating one, so they have the second to themselves.
-    static DECOMPRESSORS: RefCell<[Option<Decompressor>; 2]> = RefCell::new([Decompressor::new(), Decompressor::new()]);
-}
-
-/// The type of the first block, which follows zlib's two bytes and a flag.
-fn starts_with_fixed_codes(zlib: &[u8]) -> bool {
-    zlib.get(2).is_some_and(|header| header >> 1 & 0b11 == 1)
+    static DECOMPRESSOR: RefCell<Option<Decompressor>> = RefCell::new(Decompressor::new());
 }
 
 pub(super) enum Outcome {
@@ -64,9 +57,8 @@ fn call(codec: Codec, input: &[u8], real_bytes: usize, output: &mut Vec<u8>, roo
         Codec::Gzip => sys::libdeflate_gzip_decompress_ex,
         _ => return Outcome::Refused,
     };
-    let which = usize::from(codec == Codec::Zlib && starts_with_fixed_codes(input));
-    DECOMPRESSORS.with_borrow_mut(|decompressors| {
-        let Some(Decompressor(decompressor)) = &decompressors[which] else { return Outcome::Refused };
+    DECOMPRESSOR.with_borrow_mut(|decompressor| {
+        let Some(Decompressor(decompressor)) = decompressor else { return Outcome::Refused };
         output.reserve(room);
         let spare = output.spare_capacity_mut().as_mut_ptr().cast();
         let (mut read, mut written) = (0, 0);

@@ -1,6 +1,6 @@
 //! Opens a source: which of its files are arrays and processes, and which are missing.
 
-use tracemill_core::{Cause, Damage, Format, Next, Rows, Source, without_bom};
+use tracemill_core::{Cause, Damage, Next, Rows, Source, without_bom};
 
 use super::file_names::{MERGED_NAME, handle_of, is_in_run, process_of};
 use super::grammar::{self, PREFIX_BYTES};
