@@ -15,6 +15,9 @@ use crate::sink::Sink;
 /// A job hands over its outputs once they have this size, and leaves its other sources to the next job.
 const OUTPUT_BYTES_PER_JOB: usize = 4 << 20;
 
+/// Set aside for the states of sources that are being folded, which do not tell their size.
+const PARTS_BYTES: usize = 40 << 20;
+
 /// Makes something of each source, for [`Scan::for_each`](crate::Scan::for_each).
 ///
 /// Sources are folded in parallel, each in row order. Nothing is kept of a source once its output has been
@@ -153,12 +156,20 @@ pub(crate) struct Folding<F: Fold, T> {
     /// The source that the latest chunk ended in.
     unfinished: Option<SharedChain<F::Part>>,
     take: T,
+    _parts: Option<Lease>,
 }
 
 impl<F: Fold, T: FnMut(SourceInfo, F::Output) -> Result<()>> Folding<F, T> {
     pub(crate) fn new(fold: F, take: T) -> Result<Self> {
         let (needs, run) = (fold.needs()?, Run::default());
-        Ok(Self { needs, queue: run.queue(), folder: Arc::new(Folder { fold, run }), unfinished: None, take })
+        Ok(Self {
+            needs,
+            queue: run.queue(),
+            folder: Arc::new(Folder { fold, run }),
+            unfinished: None,
+            take,
+            _parts: None,
+        })
     }
 
     fn push(&mut self, work: Work<F::Part>) {
@@ -189,6 +200,7 @@ impl<F: Fold, T: FnMut(SourceInfo, F::Output) -> Result<()>> Sink for Folding<F,
     fn start(&mut self, run: &Run) -> Result<()> {
         Arc::get_mut(&mut self.folder).expect("no job has begun").run = run.clone();
         self.queue = run.queue();
+        self._parts = Some(run.lease(PARTS_BYTES));
         Ok(())
     }
 

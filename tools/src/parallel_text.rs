@@ -65,7 +65,7 @@ impl<L: Layout, W: Write> ParallelText<L, W> {
         let bytes = chunk.spans()[spans.clone()].iter().map(Self::text_of).sum();
         let (layout, chunk) = (self.layout, chunk.clone());
         self.queue.push(Call::new(bytes, move || {
-            let mut text = Vec::new();
+            let mut text = Vec::with_capacity(bytes);
             let outcome = PerSource::wrap(layout.writer(&mut text)).write_spans(&chunk, spans);
             (text, outcome)
         }));
