@@ -25,6 +25,14 @@ pub trait SourceWriter {
     fn finish(&mut self) -> Result<()>;
 }
 
+/// For `map_err`: says which source a refusal is about.
+fn naming(source: &SourceInfo) -> impl FnOnce(Error) -> Error {
+    |error| match error {
+        Error::Invalid(reason) => Error::Invalid(format!("{}: {reason}", source.location())),
+        other => other,
+    }
+}
+
 /// A sink that hands the sources of one format to a writer, in order.
 #[derive(Debug)]
 pub struct PerSource<W> {
@@ -51,11 +59,11 @@ impl<W: SourceWriter> PerSource<W> {
                     )));
                 }
                 self.has_rows = true;
-                self.writer.rows(span.source(), table, &rows)?;
+                self.writer.rows(span.source(), table, &rows).map_err(naming(span.source()))?;
             }
             if span.has_ended() && std::mem::take(&mut self.has_rows) {
                 self.first.get_or_insert_with(|| span.source().location());
-                self.writer.end(span.source())?;
+                self.writer.end(span.source()).map_err(naming(span.source()))?;
             }
         }
         Ok(())

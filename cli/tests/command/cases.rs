@@ -447,3 +447,9 @@ fn a_zip_that_hides_a_member_behind_another_of_its_name_is_damaged() {
     }
     assert!(run(&["info", &scratch.put("logs.zip", zip)], 3).1.contains("only the last member of each"));
 }
+
+#[test]
+fn a_refusal_among_many_logs_names_its_log() {
+    let (_, err) = run(&["darshan", "parse", LOG, &case("darshan/incomplete.darshan")], 2);
+    assert!(err.contains("incomplete.darshan: Darshan ran out of room"), "{err}");
+}

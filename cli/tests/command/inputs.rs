@@ -107,3 +107,11 @@ fn a_folder_that_is_only_named_like_part_of_a_run_is_walked() {
     scratch.copy(LOG, "x/MULTI__node/2024/a.darshan");
     assert_eq!(rows(&["info", &scratch.at("x")], "format status", 0), ["darshan ok"]);
 }
+
+#[test]
+fn some_of_a_run_s_metric_folders_stand_for_the_whole_run() {
+    let scratch = archive();
+    scratch.sh("cp -r logs/run/MULTI__TIME logs/run/MULTI__THIRD; tracemill convert logs/run -o lake", 0);
+    let (_, err) = scratch.sh("tracemill convert logs/run/MULTI__TIME logs/run/MULTI__CPU_TIME -o lake", 0);
+    assert!(err.starts_with("1 unchanged;"), "{err}");
+}

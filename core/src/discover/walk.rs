@@ -269,7 +269,7 @@ impl Walk {
         false
     }
 
-    /// Takes the sources that an input and the folders named beside it make together.
+    /// Takes the sources of which an input and other folders named beside it are parts.
     fn take_with_siblings(&mut self, input: &Visit, search: &Search) {
         let (Some(parent), Some(name)) =
             (input.path.parent(), input.path.file_name().and_then(OsStr::to_str))
@@ -284,17 +284,23 @@ impl Walk {
             name: name.to_owned(),
             target: Target { is_folder: true, ..Target::UNKNOWN },
         };
-        let mut level =
+        let named =
             Level::beside_inputs(parent, input.above, self.inputs.folders_in(parent).map(folder).collect());
-        let mut subfolders = Vec::new();
         for format in &search.formats {
-            let grouping = level.group(&**format);
+            let named_folders = named.group(&**format).folders();
             // One such folder is a source of its own.
-            if grouping.folders().len() > 1 {
-                self.take_groups(grouping, format, &mut level, &mut subfolders, search);
+            if named_folders.len() < 2 {
+                continue;
             }
+            // Part of a run would go by the same path as the whole, and replace that in a dataset.
+            let Ok(listed) = list(parent) else { return };
+            let mut whole = Level::beside_inputs(parent, input.above, listed);
+            let (mut grouping, mut subfolders) = (whole.group(&**format), Vec::new());
+            grouping.keep_those_in(&named_folders);
+            self.take_groups(grouping, format, &mut whole, &mut subfolders, search);
+            subfolders.retain(|level| self.inputs.has_folder(&level.real_path));
+            self.levels.extend(subfolders.into_iter().rev());
         }
-        self.levels.extend(subfolders.into_iter().rev());
     }
 
     /// Takes the files of a format's groups. What is left of their subfolders goes to `subfolders`.

@@ -258,7 +258,7 @@ mod tests {
 
     #[test]
     fn rows_are_built_without_a_scan() {
-        let plan = Plan::new(&[PARAMS.clone()], &Needs::Everything).unwrap();
+        let plan = Plan::new(std::slice::from_ref(&PARAMS), &Needs::Everything).unwrap();
         let mut rows = Rows::new(&Arc::new(Blueprint { plan, batch_bytes: 1, environment: Arc::default() }));
         rows.enter(SourceInfo::default());
         tables::params::append(
@@ -277,7 +277,7 @@ mod tests {
     #[test]
     #[should_panic(expected = "lack this definition of `sources`")]
     fn rows_of_an_undeclared_table_are_refused() {
-        let plan = Plan::new(&[PARAMS.clone()], &Needs::Everything).unwrap();
+        let plan = Plan::new(std::slice::from_ref(&PARAMS), &Needs::Everything).unwrap();
         Rows::new(&Arc::new(Blueprint { plan, batch_bytes: 1, environment: Arc::default() })).row(&SOURCES);
     }
 }

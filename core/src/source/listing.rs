@@ -1,6 +1,6 @@
 //! A folder's entries as a format sees them, and the sources that it makes of them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::io::strip_compression_suffix;
 
@@ -99,12 +99,20 @@ impl Grouping {
         self.owners.retain(|_, &mut number| self.anchors[number].as_deref() == anchor);
     }
 
+    /// Keeps only the groups that have files in these subfolders.
+    pub(crate) fn keep_those_in(&mut self, folders: &BTreeSet<String>) {
+        let is_there = |name: &str| name.split_once('/').is_some_and(|(folder, _)| folders.contains(folder));
+        let kept: BTreeSet<_> =
+            self.owners.iter().filter(|(name, _)| is_there(name)).map(|(_, &number)| number).collect();
+        self.owners.retain(|_, number| kept.contains(number));
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.owners.is_empty()
     }
 
     /// The subfolders that have some of the files.
-    pub(crate) fn folders(&self) -> std::collections::BTreeSet<String> {
+    pub(crate) fn folders(&self) -> BTreeSet<String> {
         self.owners.keys().filter_map(|name| Some(name.split_once('/')?.0.to_owned())).collect()
     }
 

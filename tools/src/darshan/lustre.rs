@@ -21,7 +21,7 @@ impl Component {
     pub(super) fn read(row: &Row) -> Result<Option<Self>> {
         let mut counters = [0; COUNTERS.len()];
         for (value, name) in counters.iter_mut().zip(COUNTERS) {
-            *value = row.integer(&format!("LUSTRE_COMP_{name}"))?;
+            *value = row.integer(format!("LUSTRE_COMP_{name}"))?;
         }
         let component = Self {
             counters,

@@ -183,7 +183,7 @@ impl Log {
         record.base(&row, BASE)?;
         if self.version(Module::Lustre) == 1 {
             for column in ["OSTS", "MDTS", "STRIPE_OFFSET", "COMP_STRIPE_SIZE", "COMP_STRIPE_COUNT"] {
-                record.words([row.integer(&format!("LUSTRE_{column}"))?]);
+                record.words([row.integer(format!("LUSTRE_{column}"))?]);
             }
         } else {
             record.words([components.len(), targets.clone().count()].map(|count| count as i64));
@@ -221,7 +221,7 @@ impl Log {
         let (mut header, mut record) = <(Bytes, Bytes)>::default();
         header.base(row, HEADER_BASE)?.words([APXC_MAGIC]);
         for column in ["BLADES", "CHASSIS_COUNT", "GROUPS", "MEMORY_MODE", "CLUSTER_MODE"] {
-            header.words([row.integer(&format!("APXC_{column}"))?]);
+            header.words([row.integer(format!("APXC_{column}"))?]);
         }
         header.words([row.id(router::APXC_APPLICATION_ID)?.cast_signed()]);
         self.write_header(Module::Apxc, header)?;

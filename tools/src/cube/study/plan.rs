@@ -80,7 +80,7 @@ impl StudyPlan {
         }
     }
 
-    /// The aggregator whose result [`Study::add_profile`](super::Study::add_profile) takes.
+    /// The aggregator whose result [`Study::add_folder`](super::Study::add_folder) takes.
     pub fn aggregator(&self) -> Routines {
         let routines: BTreeSet<_> = self.schemes.iter().map(|scheme| scheme.routine.clone()).collect();
         Routines::new(vec!["time".to_owned()], routines.into_iter().collect()).allow_absent()
