@@ -7,8 +7,7 @@ use sha2::{Digest, Sha256};
 use tracemill::Status;
 use tracemill::darshan::Module;
 use tracemill::testing::{Harness, Snapshot};
-use tracemill_parsers::darshan::counters::{MPI_OPERATIONS, Storage};
-use tracemill_parsers::darshan::legacy_counters;
+use tracemill_parsers::darshan::counters::{MPI_OPERATIONS, Storage, legacy_counters};
 
 use crate::{Corpus, Row, Test};
 

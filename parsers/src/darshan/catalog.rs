@@ -1,8 +1,8 @@
 //! The counters of each module, in stored order.
 
+use super::counter::Rule::{Any, Earliest, Last, Max, Sum};
+use super::counter::{Counter, Storage};
 use super::counter_list::List;
-use super::counters::Rule::{Any, Earliest, Last, Max, Sum};
-use super::counters::{Counter, Storage};
 
 pub(super) fn posix() -> Vec<Counter> {
     List::new("POSIX_")

@@ -2,8 +2,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::counters::Rule::{Earliest, Key, Last, Max, SizeOfSlowest, Spread, Sum, TopFour};
-use super::counters::{Counter, Rule, SIZE_BINS, Storage};
+use super::counter::Rule::{Earliest, Key, Last, Max, SizeOfSlowest, Spread, Sum, TopFour};
+use super::counter::{Counter, Rule, SIZE_BINS, Storage};
 
 const TOP_FOUR: RangeInclusive<u32> = 1..=4;
 const DIMENSIONS: RangeInclusive<u32> = 1..=5;

@@ -5,9 +5,9 @@ use nom::number::Endianness;
 use tracemill_core::{Cause, Cursor, Damage, Data, Next, Rows, Unit};
 
 use super::counters::Layout;
+use super::counters::legacy_counters;
 use super::decode::{BLOCK_RECORDS, Block};
 use super::grammar;
-use super::legacy_counters;
 use super::mounts::{MountTable, MountTexts};
 use super::records::{LegacyFormat, WORD};
 use super::tables::LEGACY;

@@ -1,6 +1,7 @@
 //! Darshan I/O logs, of formats 1.21 to 3.41.
 
 mod catalog;
+mod counter;
 mod counter_list;
 pub mod counters;
 mod decode;
@@ -21,7 +22,7 @@ pub mod tables;
 use tracemill_core::{Claim, Format, Source, Table, Unit, unit, without_bom};
 
 use crate::foreign;
-pub use modules::{Module, legacy_counters};
+pub use modules::Module;
 pub use tables::{
     APMPI, APMPI_RANKS, APXC, BGQ, DAOS, DFS, DXT, DXT_RECORDS, H5D, H5F, HEATMAP, JOBS, LEGACY, LUSTRE,
     MDHIM, METADATA, MODULES, MOUNTS, MPIIO, PNETCDF_FILE, PNETCDF_VAR, POSIX, STDIO,

@@ -133,9 +133,3 @@ impl Module {
         Self::ALL.iter().filter(existed).nth(slot.checked_sub(1)?).copied()
     }
 }
-
-/// The counters of log formats 1 and 2, whose versions are the log's times 100.
-pub fn legacy_counters() -> &'static [Counter] {
-    static COUNTERS: LazyLock<Vec<Counter>> = LazyLock::new(catalog::legacy);
-    &COUNTERS
-}

@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use tracemill_aggregators::darshan::{FileClass, Number, Performance, Records, Reduction, TOTALLED};
 use tracemill_core::{Error, Result, Selection, SourceInfo, Table};
 use tracemill_parsers::darshan::counters::Storage;
-use tracemill_parsers::darshan::legacy_counters;
+use tracemill_parsers::darshan::counters::legacy_counters;
 use tracemill_parsers::darshan::{LEGACY, Module};
 
 use super::lines::{self, Emit, Lines};

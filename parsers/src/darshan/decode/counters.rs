@@ -225,7 +225,7 @@ impl Decoder for Mdhim {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::darshan::legacy_counters;
+    use crate::darshan::counters::legacy_counters;
 
     #[test]
     fn every_version_has_the_size_that_darshan_gives_it() {
