@@ -7,6 +7,8 @@ use crate::discover::{Filter, Params, Shard};
 use crate::io::{Budget, Environment};
 
 const MIB: usize = 1 << 20;
+/// What the program takes however little it is given to do.
+const PROGRAM_BYTES: usize = 48 * MIB;
 const BYTES_PER_THREAD: usize = 64 * MIB;
 
 #[derive(Debug)]
@@ -46,7 +48,7 @@ impl Settings {
     pub(crate) fn budget_share(&self) -> Budget {
         let whole =
             self.memory.unwrap_or(self.threads.saturating_mul(BYTES_PER_THREAD).saturating_add(256 * MIB));
-        Budget::new(whole / 10 * 3)
+        Budget::new(whole.saturating_sub(PROGRAM_BYTES) / 10 * 3)
     }
 
     /// The allocator keeps freed memory for each thread, even for one that the budget rarely gives a task.
