@@ -426,8 +426,14 @@ fn a_spreadsheet_s_empty_rows_and_total_are_no_timers() {
 
 #[test]
 fn lines_that_end_with_a_carriage_return_alone_are_named_as_the_cause() {
-    for sample in ["tau/text/profile.0.0.0", "ga/sparse/001", "ga/merged/adjust.ed", "h3lpr/nested_time.csv"]
-    {
+    for sample in [
+        "tau/text/profile.0.0.0",
+        "tau/phases/tauprofile.xml",
+        "ga/sparse/distrib.-1000",
+        "ga/sparse/001",
+        "ga/merged/adjust.ed",
+        "h3lpr/nested_time.csv",
+    ] {
         let (scratch, text) =
             (Scratch::new(), fs::read_to_string(root().join("samples").join(sample)).unwrap());
         let file = scratch.put(sample, text.replace('\n', "\r"));

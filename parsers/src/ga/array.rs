@@ -1,6 +1,6 @@
 //! An array's shape and blocks: a `distrib.*` file, or the head of a merged file.
 
-use tracemill_core::{Cause, Damage, Limit, Rows, SourceFile, without_bom};
+use tracemill_core::{Cause, Damage, Limit, Rows, SourceFile, check_line_ends, without_bom};
 
 use super::grammar;
 use super::records::Distribution;
@@ -29,6 +29,7 @@ pub(super) fn read(file: &SourceFile, handle: i32, out: &mut Rows) -> Result<i64
     let Ok((rest @ [_, ..], Distribution { processes, j_extent, i_extent })) =
         grammar::distribution(without_bom(&bytes))
     else {
+        check_line_ends(&bytes).map_err(|damage| damage.in_part(file.name()).at(0).on_line(1))?;
         return Err(Damage::unexpected("a process count, two extents and the block boundaries", &bytes)
             .at(0)
             .on_line(1));

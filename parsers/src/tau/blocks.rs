@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use memchr::memmem;
-use tracemill_core::{Cause, Cursor, Damage, Data, Limit, Next, Rows, Source, SourceFile};
+use tracemill_core::{Cause, Cursor, Damage, Data, Limit, Next, Rows, Source, SourceFile, check_line_ends};
 
 use super::document::{Document, Keep, Shared};
 use super::grammar::{self, BLOCK_START};
@@ -176,6 +176,8 @@ pub(super) fn open(source: &Source, file: &SourceFile, data: Data, keep: Keep, o
         .at(0)
         .on_line(1));
     }
+    check_line_ends(&data.read(0..data.len().min(HEAD_BYTES as u64))?)
+        .map_err(|damage| damage.at(0).on_line(1))?;
     let (mut shared, mut groups) = (Shared::default(), Groups::default());
     let scanned = scan(&data, &mut shared, &mut groups, out);
     let (is_unified, nodes) =
