@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, RecordBatch};
-use tracemill_core::{Columns, Result, Selection, SourceInfo, Table};
+use tracemill_core::{Columns, Result, Selection, SourceInfo, Table, select};
 use tracemill_parsers::darshan::counters::SIZE_BINS;
 use tracemill_parsers::darshan::{DAOS, DXT, HEATMAP, JOBS, MODULES};
 
@@ -43,8 +43,7 @@ pub(crate) fn needs() -> Result<Vec<Selection>> {
     let of_layers = bottom::needs(|table| {
         [summed(table).concat(), moments(table), vec!["rank", "file_name", "mount_point"]].concat()
     })?;
-    let others =
-        [JOBS.all(), HEATMAP.all(), DXT.select(["module", "rank", "op", "length", "start_s", "end_s"])?];
+    let others = [JOBS.all(), HEATMAP.all(), select!(DXT, dxt::{module, rank, op, length, start_s, end_s})?];
     Ok(of_layers.into_iter().chain(others).collect())
 }
 

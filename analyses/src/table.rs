@@ -1,73 +1,80 @@
 //! Profiles as a table.
 
-use std::sync::LazyLock;
-
 use arrow_array::RecordBatch;
-use tracemill_core::Kind::{Boolean, Float64, Int32, Int64, Label, Text};
-use tracemill_core::{Column, Error, Result, Table, TableBuilder};
+use tracemill_core::{Error, Result, TableBuilder, result_table};
 
-use super::Profile;
 use super::stats::interval_factor;
+use super::{Figures, Profile, Stats};
 
-pub(crate) fn too_low_column() -> Column {
-    Column::new(
-        "too_low",
-        Label,
-        "Why the source's values are too low, such as records that Darshan left out.",
-    )
-    .nullable()
+result_table! {
+    /// One row per source, metric and call path, in pre-order; an absent row means 0. The exclusive values of
+    /// one metric add up to the run. Do not sum inclusive values over paths, nor anything across metrics.
+    pub static PROFILE in profile_rows = "profile" {
+        /// The source, as in `sources`.
+        source_id: Int64, of_source;
+        /// The source's format.
+        format: Label;
+        /// The regions from the root, joined by `/`, with `\` before a `/` or `\` in a name. Cut at the front
+        /// beyond 4 KiB.
+        path: Text;
+        /// The last of them.
+        region: Label;
+        /// Its ancestors: 0 for a root.
+        depth: Int32;
+        /// An ancestor has the same region.
+        is_recursive: Boolean;
+        /// `time`, `visits`, or the source's own name for it.
+        metric: Label;
+        /// The metric whose values include this one's.
+        parent_metric: Label, nullable;
+        /// `s`, `count`, `bytes`, or the source's own.
+        unit: Label;
+        /// The ranks that the statistics are over.
+        ranks: Int64, nullable;
+        /// Calls on all ranks. Every metric repeats them.
+        calls: Float64, nullable, summable;
+        /// Calls per rank.
+        calls_mean: Float64, nullable, summable;
+        /// The value with what the path calls, over every thread and GPU stream.
+        inclusive_sum: Float64, nullable, summable;
+        /// Per rank, where one that never got here counts as 0.
+        inclusive_mean: Float64, nullable, summable;
+        /// The least of any rank.
+        inclusive_min: Float64, nullable;
+        /// The most of any rank.
+        inclusive_max: Float64, nullable;
+        /// The sample standard deviation over the ranks.
+        inclusive_stddev: Float64, nullable;
+        /// Half the width of the mean's 90% confidence interval.
+        inclusive_ci90: Float64, nullable;
+        /// The maximum over the mean: 1 if the ranks are even.
+        inclusive_imbalance: Float64, nullable;
+        /// The most of any one thread.
+        inclusive_max_thread: Float64, nullable;
+        /// The value without what the path calls, over every thread and GPU stream.
+        exclusive_sum: Float64, nullable, summable;
+        /// Per rank, where one that never got here counts as 0.
+        exclusive_mean: Float64, nullable, summable;
+        /// The least of any rank.
+        exclusive_min: Float64, nullable;
+        /// The most of any rank.
+        exclusive_max: Float64, nullable;
+        /// The sample standard deviation over the ranks.
+        exclusive_stddev: Float64, nullable;
+        /// Half the width of the mean's 90% confidence interval.
+        exclusive_ci90: Float64, nullable;
+        /// The maximum over the mean: 1 if the ranks are even.
+        exclusive_imbalance: Float64, nullable;
+        /// The most of any one thread.
+        exclusive_max_thread: Float64, nullable;
+        /// Why the source's values are too low, such as records that Darshan left out.
+        too_low: Label, nullable;
+    }
 }
-
-/// `profile`
-pub static PROFILE: LazyLock<Table> = LazyLock::new(|| {
-    let number = |name: &str, description: &str| Column::new(name, Float64, description).nullable();
-    let head = [
-        Column::new("format", Label, "The source's format."),
-        Column::new(
-            "path",
-            Text,
-            "The regions from the root, joined by `/`, with `\\` before a `/` or `\\` in a name. Cut at the front beyond 4 KiB.",
-        ),
-        Column::new("region", Label, "The last of them."),
-        Column::new("depth", Int32, "Its ancestors: 0 for a root."),
-        Column::new("is_recursive", Boolean, "An ancestor has the same region."),
-        Column::new("metric", Label, "`time`, `visits`, or the source's own name for it."),
-        Column::new("parent_metric", Label, "The metric whose values include this one's.").nullable(),
-        Column::new("unit", Label, "`s`, `count`, `bytes`, or the source's own."),
-        Column::new("ranks", Int64, "The ranks that the statistics are over.").nullable(),
-        number("calls", "Calls on all ranks. Every metric repeats them.").summable(),
-        number("calls_mean", "Calls per rank.").summable(),
-    ];
-    let of_side = |(side, what): (&'static str, &'static str)| {
-        let statistic = |name: &str, description: &str| number(&format!("{side}_{name}"), description);
-        [
-            statistic(
-                "sum",
-                &format!("The value {what} what the path calls, over every thread and GPU stream."),
-            )
-            .summable(),
-            statistic("mean", "Per rank, where one that never got here counts as 0.").summable(),
-            statistic("min", "The least of any rank."),
-            statistic("max", "The most of any rank."),
-            statistic("stddev", "The sample standard deviation over the ranks."),
-            statistic("ci90", "Half the width of the mean's 90% confidence interval."),
-            statistic("imbalance", "The maximum over the mean: 1 if the ranks are even."),
-            statistic("max_thread", "The most of any one thread."),
-        ]
-    };
-    Table::new(
-        "profile",
-        "One row per source, metric and call path, in pre-order; an absent row means 0. The exclusive values of one metric add \
-         up to the run. Do not sum inclusive values over paths, nor anything across metrics.",
-        head.into_iter()
-            .chain([("inclusive", "with"), ("exclusive", "without")].into_iter().flat_map(of_side))
-            .chain([too_low_column()]),
-    )
-});
 
 /// The rows of [`PROFILE`]: of every metric, or of only the one that each profile was read for.
 pub fn table(profiles: &[Profile], every_metric: bool) -> Result<RecordBatch> {
-    let mut rows = TableBuilder::new(&PROFILE);
+    let mut rows = profile_rows::builder();
     append(profiles, every_metric, &mut rows, |rows| {
         if rows.bytes() < i32::MAX as usize / 2 {
             return Ok(());
@@ -86,12 +93,12 @@ pub fn table_in_batches(
     mut take: impl FnMut(RecordBatch) -> Result<()>,
 ) -> Result<()> {
     const BATCH_BYTES: usize = 4 << 20;
-    let mut rows = TableBuilder::new(&PROFILE);
+    let mut rows = profile_rows::builder();
     append(profiles, every_metric, &mut rows, |rows| {
         if rows.bytes() < BATCH_BYTES {
             return Ok(());
         }
-        take(std::mem::replace(rows, TableBuilder::new(&PROFILE)).finish()?)
+        take(std::mem::replace(rows, profile_rows::builder()).finish()?)
     })?;
     take(rows.finish()?)
 }
@@ -113,20 +120,41 @@ fn append(
                     Some(calls) => [calls.exclusive.sum, calls.exclusive.mean],
                     None => [Some(0.0); 2],
                 });
-                let mut row = rows.row();
-                row.put(profile.source.id).put(profile.source.format.as_deref().unwrap_or_default());
-                row.put(profile.path(node).as_str()).put(profile.region(node));
-                row.put(profile.nodes[node].depth as i32).put(profile.nodes[node].is_recursive);
-                row.put(metric.name.as_str()).put(metric.parent.as_deref()).put(metric.unit.as_str());
-                row.put(profile.ranks.map(u64::cast_signed));
-                calls.unwrap_or_default().into_iter().for_each(|calls| _ = row.put(calls));
-                for stats in [figures.inclusive, figures.exclusive] {
-                    row.put(stats.sum).put(stats.mean).put(stats.min).put(stats.max).put(stats.stddev);
-                    row.put(stats.stddev.zip(factor).map(|(stddev, factor)| stddev * factor));
-                    row.put(stats.imbalance()).put(stats.max_thread);
-                }
-                row.put(profile.too_low.as_deref());
-                drop(row);
+                let ([calls, calls_mean], Figures { inclusive, exclusive }) =
+                    (calls.unwrap_or_default(), figures);
+                let ci90 = |stats: &Stats| stats.stddev.zip(factor).map(|(stddev, factor)| stddev * factor);
+                let row = profile_rows::Values {
+                    source_id: profile.source.id,
+                    format: profile.source.format.as_deref().unwrap_or_default(),
+                    path: &*profile.path(node),
+                    region: profile.region(node),
+                    depth: profile.nodes[node].depth as i32,
+                    is_recursive: profile.nodes[node].is_recursive,
+                    metric: metric.name.as_str(),
+                    parent_metric: metric.parent.as_deref(),
+                    unit: metric.unit.as_str(),
+                    ranks: profile.ranks.map(u64::cast_signed),
+                    calls,
+                    calls_mean,
+                    inclusive_sum: inclusive.sum,
+                    inclusive_mean: inclusive.mean,
+                    inclusive_min: inclusive.min,
+                    inclusive_max: inclusive.max,
+                    inclusive_stddev: inclusive.stddev,
+                    inclusive_ci90: ci90(inclusive),
+                    inclusive_imbalance: inclusive.imbalance(),
+                    inclusive_max_thread: inclusive.max_thread,
+                    exclusive_sum: exclusive.sum,
+                    exclusive_mean: exclusive.mean,
+                    exclusive_min: exclusive.min,
+                    exclusive_max: exclusive.max,
+                    exclusive_stddev: exclusive.stddev,
+                    exclusive_ci90: ci90(exclusive),
+                    exclusive_imbalance: exclusive.imbalance(),
+                    exclusive_max_thread: exclusive.max_thread,
+                    too_low: profile.too_low.as_deref(),
+                };
+                profile_rows::row(rows, row);
                 after_row(rows)?;
             }
         }

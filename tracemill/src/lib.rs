@@ -29,6 +29,7 @@ pub use tracemill_core::{
     Aggregator, Chunk, Column, Columns, DIAGNOSTICS, Diagnostic, Equipment, Error, Fold, Input, Kind,
     Mapping, Needs, PARAMS, Progress, Reader, Report, Result, SOURCES, Selection, Severity, Shard, Sink,
     SourceInfo, Span, Status, Table, TableBuilder, Texts, arrow_array, arrow_buffer, arrow_schema,
+    result_table, select,
 };
 pub use tracemill_sinks::{BatchPrinter, Printer, Style, printable};
 #[cfg(feature = "parquet")]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use arrow_array::{Array, RecordBatch};
-use tracemill_core::{Columns, Error, Result, Selection, Table};
+use tracemill_core::{Columns, Error, Result, Selection, Table, select};
 use tracemill_parsers::cube::tables::{callpaths, locations, metrics, regions, values};
 use tracemill_parsers::cube::{CALLPATHS, LOCATIONS, METRICS, REGIONS, VALUES};
 
@@ -64,9 +64,9 @@ impl CallTree {
     pub(super) fn needs() -> Result<Vec<Selection>> {
         Ok(vec![
             METRICS.all(),
-            REGIONS.select(["region_id", "region", "mangled_name"])?,
-            LOCATIONS.select(["rank"])?,
-            CALLPATHS.select(["cnode_id", "parent_id", "region_id", "is_recursive"])?,
+            select!(REGIONS, regions::{region_id, region, mangled_name})?,
+            select!(LOCATIONS, locations::{rank})?,
+            select!(CALLPATHS, callpaths::{cnode_id, parent_id, region_id, is_recursive})?,
             VALUES.all(),
         ])
     }

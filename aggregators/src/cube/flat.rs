@@ -1,27 +1,31 @@
 //! The flat profile.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Aggregator, Column, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
+use tracemill_core::{Aggregator, Result, Selection, SourceInfo, Table, TableBuilder, result_table};
 
 use super::calltree::{CallTree, Metric};
 
-static RESULT: LazyLock<Table> = LazyLock::new(|| {
-    Table::new(
-        "cube_flat",
-        "One row per called region and metric: time, visits, and then any others. Do not sum across metrics.",
-        [
-            Column::new("place", Kind::Int64, "The region's place by exclusive time, from 0."),
-            Column::new("region", Kind::Label, "Its name."),
-            Column::new("metric", Kind::Label, "The metric's unique name."),
-            Column::new("is_integer", Kind::Boolean, "Whether the metric counts."),
-            Column::new("inclusive", Kind::Float64, "With what it calls, and with recursion counted once."),
-            Column::new("exclusive", Kind::Float64, "Without what it calls.").summable(),
-        ],
-    )
-});
+result_table! {
+    /// One row per called region and metric: time, visits, and then any others. Do not sum across metrics.
+    pub static FLAT in flat_rows = "cube_flat" {
+        /// The source, as in `sources`.
+        source_id: Int64, of_source;
+        /// The region's place by exclusive time, from 0.
+        place: Int64;
+        /// Its name.
+        region: Label;
+        /// The metric's unique name.
+        metric: Label;
+        /// Whether the metric counts.
+        is_integer: Boolean;
+        /// With what it calls, and with recursion counted once.
+        inclusive: Float64;
+        /// Without what it calls.
+        exclusive: Float64, summable;
+    }
+}
 
 /// The regions with the most exclusive time, over all their call paths and locations.
 #[derive(Clone, Debug)]
@@ -105,23 +109,25 @@ impl Aggregator for Flat {
             .filter(|(_, values)| exclusive(values, 0) != 0.0 || exclusive(values, 1) != 0.0)
             .collect();
         regions.sort_by(|(_, a), (_, b)| exclusive(b, 0).total_cmp(&exclusive(a, 0)));
-        let result = total.get_or_insert_with(|| TableBuilder::new(&RESULT));
-        for ((region, values), place) in regions.into_iter().take(self.limit).zip(0..) {
+        let result = total.get_or_insert_with(flat_rows::builder);
+        for ((region, values), place) in regions.into_iter().take(self.limit).zip(0i64..) {
             for (metric, [inclusive, exclusive]) in metrics.iter().zip(values) {
-                let mut row = result.row();
-                row.put(source.id)
-                    .put::<i64>(place)
-                    .put(tree.regions.get(&region).map_or("", |[name, _]| name));
-                row.put(metric.name.as_str())
-                    .put(metric.is_integer)
-                    .put(inclusive.unwrap_or(0.0))
-                    .put(exclusive.unwrap_or(0.0));
+                let row = flat_rows::Values {
+                    source_id: source.id,
+                    place,
+                    region: tree.regions.get(&region).map_or("", |[name, _]| name),
+                    metric: metric.name.as_str(),
+                    is_integer: metric.is_integer,
+                    inclusive: inclusive.unwrap_or(0.0),
+                    exclusive: exclusive.unwrap_or(0.0),
+                };
+                flat_rows::row(result, row);
             }
         }
         Ok(())
     }
 
     fn finish(&self, total: Self::Total) -> Result<RecordBatch> {
-        total.unwrap_or_else(|| TableBuilder::new(&RESULT)).finish()
+        total.unwrap_or_else(flat_rows::builder).finish()
     }
 }

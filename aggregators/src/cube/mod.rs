@@ -4,5 +4,5 @@ mod calltree;
 mod flat;
 mod routines;
 
-pub use flat::Flat;
-pub use routines::Routines;
+pub use flat::{Flat, flat_rows};
+pub use routines::{Routines, routine_rows};

@@ -1,48 +1,61 @@
 //! The call paths of some routines and their children, with their spread over locations.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Aggregator, Column, Error, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
+use tracemill_core::{Aggregator, Error, Result, Selection, SourceInfo, Table, TableBuilder, result_table};
 
 use super::calltree::{CallTree, Metric, Rule};
 use crate::spread::Spread;
 
-static RESULT: LazyLock<Table> = LazyLock::new(|| {
-    let number = |name, description| Column::new(name, Kind::Float64, description);
-    Table::new(
-        "cube_routines",
-        "One row per metric and line of a call path's block. Do not sum across roles, metrics, or blocks that are recursive.",
-        [
-            Column::new("metric", Kind::Label, "The metric's unique name."),
-            Column::new("is_integer", Kind::Boolean, "Whether the metric counts."),
-            Column::new("routine", Kind::Label, "The name that was asked for."),
-            Column::new("block", Kind::Int32, "The call path's place among those that match, from 0."),
-            Column::new("is_recursive", Kind::Boolean, "The call path lies below another of its region or routine."),
-            Column::new(
-                "role",
-                Kind::Label,
-                "`inclusive` or `exclusive` for the call path itself, or `child` for a child's inclusive value.",
-            ),
-            Column::new("region", Kind::Label, "The region of the call path or the child."),
-            Column::new("is_leaf", Kind::Boolean, "It calls nothing."),
-            number("value", "Over all locations: the sum, or the extreme of a minimum or maximum metric.")
-                .summable(),
-            Column::new("locations", Kind::Int64, "All locations, whether they ran it or not."),
-            number("mean", "The mean over them."),
-            number("variance", "The sample variance.").nullable(),
-            number("min", "The least."),
-            number("quartile_25", "The lower quartile, interpolated."),
-            number("median", "The median."),
-            number("quartile_75", "The upper quartile."),
-            number("max", "The greatest."),
-            number("rank_mean", "The mean over ranks of the sum over a rank's locations.").nullable(),
-            number("rank_max", "The greatest such sum.").nullable(),
-            number("recursion", "The part of a child's value that is in calls of the routine, which have blocks of their own.").nullable(),
-        ],
-    )
-});
+result_table! {
+    /// One row per metric and line of a call path's block. Do not sum across roles, metrics, or blocks that
+    /// are recursive.
+    pub static ROUTINES in routine_rows = "cube_routines" {
+        /// The source, as in `sources`.
+        source_id: Int64, of_source;
+        /// The metric's unique name.
+        metric: Label;
+        /// Whether the metric counts.
+        is_integer: Boolean;
+        /// The name that was asked for.
+        routine: Label;
+        /// The call path's place among those that match, from 0.
+        block: Int32;
+        /// The call path lies below another of its region or routine.
+        is_recursive: Boolean;
+        /// `inclusive` or `exclusive` for the call path itself, or `child` for a child's inclusive value.
+        role: Label;
+        /// The region of the call path or the child.
+        region: Label;
+        /// It calls nothing.
+        is_leaf: Boolean;
+        /// Over all locations: the sum, or the extreme of a minimum or maximum metric.
+        value: Float64, summable;
+        /// All locations, whether they ran it or not.
+        locations: Int64;
+        /// The mean over them.
+        mean: Float64;
+        /// The sample variance.
+        variance: Float64, nullable;
+        /// The least.
+        min: Float64;
+        /// The lower quartile, interpolated.
+        quartile_25: Float64;
+        /// The median.
+        median: Float64;
+        /// The upper quartile.
+        quartile_75: Float64;
+        /// The greatest.
+        max: Float64;
+        /// The mean over ranks of the sum over a rank's locations.
+        rank_mean: Float64, nullable;
+        /// The greatest such sum.
+        rank_max: Float64, nullable;
+        /// The part of a child's value that is in calls of the routine, which have blocks of their own.
+        recursion: Float64, nullable;
+    }
+}
 
 /// What `cube_stat` reports for routines: a block for every call path whose region has one of the names.
 #[derive(Clone, Debug, Default)]
@@ -176,7 +189,7 @@ impl Aggregator for Routines {
             return Ok(());
         }
         let Chosen { metrics, blocks, cells } = chosen.map_or_else(|| self.choose(&tree), Ok)?;
-        let result = total.get_or_insert_with(|| TableBuilder::new(&RESULT));
+        let result = total.get_or_insert_with(routine_rows::builder);
         for (index, metric) in metrics.iter().enumerate() {
             let mut recursion: HashMap<_, f64> = HashMap::new();
             for Block { routine, cnode, reached_by } in &blocks {
@@ -185,7 +198,7 @@ impl Aggregator for Routines {
                         Rule::Sum.combine(cells[cnode][index].iter().map(|(_, sides)| sides[0]));
                 }
             }
-            for (Block { routine, cnode, reached_by }, block) in blocks.iter().zip(0..) {
+            for (Block { routine, cnode, reached_by }, block) in blocks.iter().zip(0i32..) {
                 let children = tree.cnodes[*cnode].children.iter().map(|&child| ("child", child, 0));
                 for (role, shown, side) in
                     [("inclusive", *cnode, 0), ("exclusive", *cnode, 1)].into_iter().chain(children)
@@ -206,26 +219,31 @@ impl Aggregator for Routines {
                         Spread::from_iter(values.iter().copied()).variance(1),
                     );
                     values.sort_by(f64::total_cmp);
-                    let mut row = result.row();
-                    row.put(source.id)
-                        .put(metric.name.as_str())
-                        .put(metric.is_integer)
-                        .put(routine.as_str())
-                        .put::<i32>(block)
-                        .put(tree.cnodes[*cnode].is_recursive || reached_by.is_some());
-                    row.put(role)
-                        .put(tree.names(shown)[0])
-                        .put(tree.cnodes[shown].children.is_empty())
-                        .put(value)
-                        .put(values.len() as i64)
-                        .put(mean)
-                        .put(variance);
-                    for fraction in [0.0, 0.25, 0.5, 0.75, 1.0] {
-                        row.put(quantile(&values, fraction));
-                    }
-                    row.put((!ranks.is_empty()).then(|| ranks.values().sum::<f64>() / ranks.len() as f64))
-                        .put(ranks.into_values().reduce(f64::max));
-                    row.put(recursion.get(&(routine, shown)).copied().filter(|_| role == "child"));
+                    let row = routine_rows::Values {
+                        source_id: source.id,
+                        metric: metric.name.as_str(),
+                        is_integer: metric.is_integer,
+                        routine: routine.as_str(),
+                        block,
+                        is_recursive: tree.cnodes[*cnode].is_recursive || reached_by.is_some(),
+                        role,
+                        region: tree.names(shown)[0],
+                        is_leaf: tree.cnodes[shown].children.is_empty(),
+                        value,
+                        locations: values.len() as i64,
+                        mean,
+                        variance,
+                        min: quantile(&values, 0.0),
+                        quartile_25: quantile(&values, 0.25),
+                        median: quantile(&values, 0.5),
+                        quartile_75: quantile(&values, 0.75),
+                        max: quantile(&values, 1.0),
+                        rank_mean: (!ranks.is_empty())
+                            .then(|| ranks.values().sum::<f64>() / ranks.len() as f64),
+                        rank_max: ranks.into_values().reduce(f64::max),
+                        recursion: recursion.get(&(routine, shown)).copied().filter(|_| role == "child"),
+                    };
+                    routine_rows::row(result, row);
                 }
             }
         }
@@ -233,6 +251,6 @@ impl Aggregator for Routines {
     }
 
     fn finish(&self, total: Self::Total) -> Result<RecordBatch> {
-        total.unwrap_or_else(|| TableBuilder::new(&RESULT)).finish()
+        total.unwrap_or_else(routine_rows::builder).finish()
     }
 }

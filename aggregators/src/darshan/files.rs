@@ -2,51 +2,52 @@
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Aggregator, Column, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
+use tracemill_core::{Aggregator, Result, Selection, SourceInfo, Table, result_table};
 use tracemill_parsers::darshan::{self, Module};
 
 use super::performance::rate;
 use super::records::{Activity, Records, module_of};
-use super::shortfall::{Incomplete, incomplete_logs_column, suspect_records_column};
+use super::shortfall::Incomplete;
 use super::{Filter, transfers};
 use crate::groups::{self, MOST_GROUPS};
 
 const SHARED: i32 = -1;
 const MODULES: [Module; 4] = [Module::Posix, Module::MpiIo, Module::Stdio, Module::Dfs];
 
-static RESULT: LazyLock<Table> = LazyLock::new(|| {
-    let count = |name, description| Column::new(name, Kind::Int64, description).summable();
-    Table::summary(
-        "darshan_file_stats",
-        "One row per module and file, over all logs. Layers repeat each other's I/O, so do not sum across modules.",
-        [
-            Column::new("file", Kind::Text, "The record's name, or its id if it has none."),
-            Column::new("module", Kind::Label, "Darshan's name for the module."),
-            Column::new(
-                "perf_by_slowest",
-                Kind::Float64,
-                "`total_bytes` over `time_by_slowest`, in bytes per second.",
-            ),
-            Column::new(
-                "time_by_slowest",
-                Kind::Float64,
-                "The slowest rank's seconds of I/O, added over the logs.",
-            ),
-            count("total_bytes", "Bytes read and written."),
-            count("bytes_read", "Bytes read."),
-            count("bytes_written", "Bytes written."),
-            count("reads", "Read calls."),
-            count("writes", "Write calls."),
-            Column::new("total_jobs", Kind::Int64, "The logs that have it."),
-            Column::new("ranks", Kind::Int64, "The ranks that accessed it, added over those logs."),
-            incomplete_logs_column(),
-            suspect_records_column(),
-        ],
-    )
-});
+result_table! {
+    /// One row per module and file, over all logs. Layers repeat each other's I/O, so do not sum across
+    /// modules.
+    static RESULT in result = "darshan_file_stats" {
+        /// The record's name, or its id if it has none.
+        file: Text;
+        /// Darshan's name for the module.
+        module: Label;
+        /// `total_bytes` over `time_by_slowest`, in bytes per second.
+        perf_by_slowest: Float64;
+        /// The slowest rank's seconds of I/O, added over the logs.
+        time_by_slowest: Float64;
+        /// Bytes read and written.
+        total_bytes: Int64, summable;
+        /// Bytes read.
+        bytes_read: Int64, summable;
+        /// Bytes written.
+        bytes_written: Int64, summable;
+        /// Read calls.
+        reads: Int64, summable;
+        /// Write calls.
+        writes: Int64, summable;
+        /// The logs that have it.
+        total_jobs: Int64;
+        /// The ranks that accessed it, added over those logs.
+        ranks: Int64;
+        /// The logs that Darshan left records out of. With any, the sums are too low.
+        incomplete_logs: Int64;
+        /// The records that are left out for their negative bytes or times. With any, the sums are too low.
+        suspect_records: Int64, summable;
+    }
+}
 
 /// What [`Files`] sorts by, from the largest down.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -195,13 +196,26 @@ impl Aggregator for Files {
         rows.sort_unstable_by(|(a_key, a), (b_key, b)| {
             b.compare(a, self.order).then_with(|| a_key.cmp(b_key))
         });
-        let mut result = TableBuilder::new(&RESULT);
+        let mut table = result::builder();
         for ((name, module), file) in rows.into_iter().take(self.limit) {
-            let (mut row, [read, written, reads, writes]) = (result.row(), file.transfers);
-            row.put(name.as_str()).put(module.name()).put(file.rate()).put(file.seconds).put(file.bytes());
-            row.put(read).put(written).put(reads).put(writes).put(file.logs).put(file.ranks);
-            row.put(file.incomplete_logs).put(file.suspect_records);
+            let [bytes_read, bytes_written, reads, writes] = file.transfers;
+            let row = result::Values {
+                file: name.as_str(),
+                module: module.name(),
+                perf_by_slowest: file.rate(),
+                time_by_slowest: file.seconds,
+                total_bytes: file.bytes(),
+                bytes_read,
+                bytes_written,
+                reads,
+                writes,
+                total_jobs: file.logs,
+                ranks: file.ranks,
+                incomplete_logs: file.incomplete_logs,
+                suspect_records: file.suspect_records,
+            };
+            result::row(&mut table, row);
         }
-        result.finish()
+        table.finish()
     }
 }

@@ -1,55 +1,58 @@
 //! A row per log and module, with the columns of PyDarshan's `job_stats`.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_array::types::TimestampMicrosecondType;
 use tracemill_core::{
-    Aggregator, Catalog, Column, Columns, Kind, Report, Result, Scan, Selection, SourceInfo, Table,
-    TableBuilder,
+    Aggregator, Catalog, Columns, Report, Result, Scan, Selection, SourceInfo, Table, result_table,
 };
 use tracemill_parsers::darshan::{JOBS, MODULES, Module};
 
 use super::performance::rate;
 use super::records::{TOTALLED, module_of};
-use super::shortfall::{Incomplete, suspect_records_column};
+use super::shortfall::Incomplete;
 use super::{Filter, Performance, Records};
 use crate::groups::{self, MOST_GROUPS};
 use tracemill_parsers::darshan::tables::jobs;
 
-static RESULT: LazyLock<Table> = LazyLock::new(|| {
-    let of_job = |name, kind| Column::new(name, kind, "As in `darshan_jobs`.").nullable();
-    Table::new(
-        "darshan_job_stats",
-        "One row per log and module. Layers repeat each other's I/O, so do not sum across modules.",
-        [
-            Column::new("log_file", Kind::Text, "The log's file name."),
-            Column::new("module", Kind::Label, "Darshan's name for the module."),
-            of_job("exe", Kind::Text),
-            of_job("job_id", Kind::Int64),
-            of_job("uid", Kind::Int64),
-            of_job("nprocs", Kind::Int64),
-            of_job("start_time", Kind::Timestamp),
-            of_job("end_time", Kind::Timestamp),
-            Column::new("run_time", Kind::Float64, "The job's seconds.").nullable(),
-            Column::new(
-                "perf_by_slowest",
-                Kind::Float64,
-                "`total_bytes` over `time_by_slowest`, in bytes per second.",
-            ),
-            Column::new(
-                "time_by_slowest",
-                Kind::Float64,
-                "The slowest rank's seconds on its own files, plus the slowest's on each shared file.",
-            ),
-            Column::new("total_bytes", Kind::Int64, "Bytes read and written.").summable(),
-            Column::new("total_files", Kind::Int64, "Distinct files."),
-            Column::new("partial_flag", Kind::Boolean, "Darshan left records out."),
-            suspect_records_column(),
-        ],
-    )
-});
+result_table! {
+    /// One row per log and module. Layers repeat each other's I/O, so do not sum across modules.
+    static RESULT in result = "darshan_job_stats" {
+        /// The source, as in `sources`.
+        source_id: Int64, of_source;
+        /// The log's file name.
+        log_file: Text;
+        /// Darshan's name for the module.
+        module: Label;
+        /// As in `darshan_jobs`.
+        exe: Text, nullable;
+        /// As in `darshan_jobs`.
+        job_id: Int64, nullable;
+        /// As in `darshan_jobs`.
+        uid: Int64, nullable;
+        /// As in `darshan_jobs`.
+        nprocs: Int64, nullable;
+        /// As in `darshan_jobs`.
+        start_time: Timestamp, nullable;
+        /// As in `darshan_jobs`.
+        end_time: Timestamp, nullable;
+        /// The job's seconds.
+        run_time: Float64, nullable;
+        /// `total_bytes` over `time_by_slowest`, in bytes per second.
+        perf_by_slowest: Float64;
+        /// The slowest rank's seconds on its own files, plus the slowest's on each shared file.
+        time_by_slowest: Float64;
+        /// Bytes read and written.
+        total_bytes: Int64, summable;
+        /// Distinct files.
+        total_files: Int64;
+        /// Darshan left records out.
+        partial_flag: Boolean;
+        /// The records that are left out for their negative bytes or times. With any, the sums are too low.
+        suspect_records: Int64, summable;
+    }
+}
 
 /// What [`Jobs`] sorts by, from the largest down.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -117,8 +120,11 @@ struct Job {
     source_id: i64,
     log_file: String,
     exe: Option<String>,
-    /// The job id, uid, processes, start and end.
-    numbers: [Option<i64>; 5],
+    id: Option<i64>,
+    uid: Option<i64>,
+    nprocs: Option<i64>,
+    start_time: Option<i64>,
+    end_time: Option<i64>,
     run_time: Option<f64>,
 }
 
@@ -168,23 +174,14 @@ impl Aggregator for Jobs {
         } else if *table == *MODULES {
             log.incomplete.add(rows)?;
         } else {
-            let integer = |name| columns.i64(name).map(|values| values.iter().next().flatten());
-            let moment = |name| {
-                columns
-                    .primitive::<TimestampMicrosecondType>(name)
-                    .map(|values| values.iter().next().flatten())
-            };
-            let numbers = [
-                integer("job_id")?,
-                integer("uid")?,
-                integer("nprocs")?,
-                moment("start_time")?,
-                moment("end_time")?,
-            ];
             log.job = Job {
-                exe: columns.get(jobs::exe)?.get(0).map(str::to_owned),
-                numbers,
-                run_time: columns.get(jobs::run_time_s)?.iter().next().flatten(),
+                exe: columns.at(jobs::exe, 0)?.map(str::to_owned),
+                id: columns.at(jobs::job_id, 0)?,
+                uid: columns.at(jobs::uid, 0)?,
+                nprocs: columns.at(jobs::nprocs, 0)?,
+                start_time: columns.at(jobs::start_time, 0)?,
+                end_time: columns.at(jobs::end_time, 0)?,
+                run_time: columns.at(jobs::run_time_s, 0)?,
                 ..Job::default()
             };
         }
@@ -219,25 +216,27 @@ impl Aggregator for Jobs {
 }
 
 fn table_of(rows: &[Row]) -> Result<RecordBatch> {
-    let mut result = TableBuilder::new(&RESULT);
-    for row in rows {
-        let mut columns = result.row();
-        columns
-            .put(row.job.source_id)
-            .put(row.job.log_file.as_str())
-            .put(row.module.name())
-            .put(row.job.exe.as_deref());
-        for number in row.job.numbers {
-            columns.put(number);
-        }
-        columns
-            .put(row.job.run_time)
-            .put(row.rate())
-            .put(row.time)
-            .put(row.bytes)
-            .put(row.files)
-            .put(row.is_incomplete)
-            .put(row.suspect_records);
+    let mut table = result::builder();
+    for row @ Row { job, .. } in rows {
+        let values = result::Values {
+            source_id: job.source_id,
+            log_file: job.log_file.as_str(),
+            module: row.module.name(),
+            exe: job.exe.as_deref(),
+            job_id: job.id,
+            uid: job.uid,
+            nprocs: job.nprocs,
+            start_time: job.start_time,
+            end_time: job.end_time,
+            run_time: job.run_time,
+            perf_by_slowest: row.rate(),
+            time_by_slowest: row.time,
+            total_bytes: row.bytes,
+            total_files: row.files,
+            partial_flag: row.is_incomplete,
+            suspect_records: row.suspect_records,
+        };
+        result::row(&mut table, values);
     }
-    result.finish()
+    table.finish()
 }

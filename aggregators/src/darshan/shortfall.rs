@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Column, Columns, Kind, Result, Selection};
+use tracemill_core::{Column, Columns, Kind, Result, Selection, select};
 use tracemill_parsers::darshan::MODULES;
 use tracemill_parsers::darshan::tables::modules;
 
@@ -15,7 +15,7 @@ pub(super) struct Incomplete(BTreeSet<String>);
 
 impl Incomplete {
     pub(super) fn needs() -> Result<Selection> {
-        Ok(MODULES.select(["module", "incomplete"])?.where_stored())
+        Ok(select!(MODULES, modules::{module, incomplete})?.where_stored())
     }
 
     /// Takes rows of `darshan_modules`.

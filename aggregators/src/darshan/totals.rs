@@ -1,30 +1,32 @@
 //! Bytes per module.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Aggregator, Column, Columns, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
+use tracemill_core::{Aggregator, Columns, Result, Selection, SourceInfo, Table, result_table};
 use tracemill_parsers::darshan::{MODULES, Module};
 
-use super::shortfall::{Incomplete, SUSPECT, incomplete_logs_column, suspect_records_column};
+use super::shortfall::{Incomplete, SUSPECT};
 
-static RESULT: LazyLock<Table> = LazyLock::new(|| {
-    let count = |name, description| Column::new(name, Kind::Int64, description);
-    Table::summary(
-        "darshan_totals",
-        "One row per module. Layers repeat each other's I/O, so do not sum across rows.",
-        [
-            Column::new("module", Kind::Text, "Darshan's name for the module."),
-            count("logs", "Logs that have records of it."),
-            count("records", "Its records."),
-            suspect_records_column(),
-            count("bytes_read", "Bytes read."),
-            count("bytes_written", "Bytes written."),
-            incomplete_logs_column(),
-        ],
-    )
-});
+result_table! {
+    /// One row per module. Layers repeat each other's I/O, so do not sum across rows.
+    static RESULT in result = "darshan_totals" {
+        /// Darshan's name for the module.
+        module: Text;
+        /// Logs that have records of it.
+        logs: Int64;
+        /// Its records.
+        records: Int64;
+        /// The records that are left out for their negative bytes or times. With any, the sums are too low.
+        suspect_records: Int64, summable;
+        /// Bytes read.
+        bytes_read: Int64;
+        /// Bytes written.
+        bytes_written: Int64;
+        /// The logs that Darshan left records out of. With any, the sums are too low.
+        incomplete_logs: Int64;
+    }
+}
 
 /// The bytes that each module read and wrote, over all logs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -98,20 +100,21 @@ impl Aggregator for Totals {
     }
 
     fn finish(&self, total: Self::Total) -> Result<RecordBatch> {
-        let mut result = TableBuilder::new(&RESULT);
-        for (module, Sums { logs, records, suspect_records, bytes: [read, written], incomplete_logs }) in
-            total
-        {
-            result
-                .row()
-                .put(module.name())
-                .put(logs)
-                .put(records)
-                .put(suspect_records)
-                .put(read)
-                .put(written)
-                .put(incomplete_logs);
+        let mut rows = result::builder();
+        for (module, sums) in total {
+            let Sums { logs, records, suspect_records, bytes: [bytes_read, bytes_written], incomplete_logs } =
+                sums;
+            let row = result::Values {
+                module: module.name(),
+                logs,
+                records,
+                suspect_records,
+                bytes_read,
+                bytes_written,
+                incomplete_logs,
+            };
+            result::row(&mut rows, row);
         }
-        result.finish()
+        rows.finish()
     }
 }

@@ -1,31 +1,38 @@
 //! Accesses by process, array and operation.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
 use foldhash::HashMap;
-use tracemill_core::{Aggregator, Column, Columns, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
+use tracemill_core::{Aggregator, Columns, Result, Selection, SourceInfo, Table, result_table, select};
 use tracemill_parsers::ga::{EVENTS, op_name};
 
 use crate::groups::{self, MOST_GROUPS};
 use tracemill_parsers::ga::tables::events;
 
-static RESULT: LazyLock<Table> = LazyLock::new(|| {
-    let key = ["process", "handle", "op"].map(|name| Column::new(name, Kind::Int32, "As in `ga_events`."));
-    let figures = [
-        Column::new("op_name", Kind::Label, "As in `ga_events`.").nullable(),
-        Column::new("events", Kind::Int64, "Accesses.").summable(),
-        Column::new("total_us", Kind::Int64, "Their time.").summable(),
-        Column::new("min_us", Kind::Int64, "The shortest."),
-        Column::new("max_us", Kind::Int64, "The longest."),
-    ];
-    Table::new(
-        "ga_stats",
-        "One row per run, process, array and operation. Time summed over processes is not wall time.",
-        key.into_iter().chain(figures),
-    )
-});
+result_table! {
+    /// One row per run, process, array and operation. Time summed over processes is not wall time.
+    static RESULT in result = "ga_stats" {
+        /// The source, as in `sources`.
+        source_id: Int64, of_source;
+        /// As in `ga_events`.
+        process: Int32;
+        /// As in `ga_events`.
+        handle: Int32;
+        /// As in `ga_events`.
+        op: Int32;
+        /// As in `ga_events`.
+        op_name: Label, nullable;
+        /// Accesses.
+        events: Int64, summable;
+        /// Their time.
+        total_us: Int64, summable;
+        /// The shortest.
+        min_us: Int64;
+        /// The longest.
+        max_us: Int64;
+    }
+}
 
 /// The count and time of accesses by process, array and operation, each process's first included.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,7 +49,7 @@ impl Aggregator for Stats {
     type Total = Vec<(i64, Key, [i64; 4])>;
 
     fn needs(&self) -> Result<Vec<Selection>> {
-        Ok(vec![EVENTS.select(["process", "handle", "op", "duration_us"])?])
+        Ok(vec![select!(EVENTS, events::{process, handle, op, duration_us})?])
     }
 
     fn fold(&self, part: &mut Figures, _: &Table, rows: &RecordBatch) -> Result<()> {
@@ -70,20 +77,14 @@ impl Aggregator for Stats {
     }
 
     fn finish(&self, total: Self::Total) -> Result<RecordBatch> {
-        let mut result = TableBuilder::new(&RESULT);
-        for (source_id, (process, handle, op), [count, total, min, max]) in total {
-            result
-                .row()
-                .put(source_id)
-                .put(process)
-                .put(handle)
-                .put(op)
-                .put(op_name(op))
-                .put(count)
-                .put(total)
-                .put(min)
-                .put(max);
+        let mut rows = result::builder();
+        for (source_id, (process, handle, op), [events, total_us, min_us, max_us]) in total {
+            let op_name = op_name(op);
+            result::row(
+                &mut rows,
+                result::Values { source_id, process, handle, op, op_name, events, total_us, min_us, max_us },
+            );
         }
-        result.finish()
+        rows.finish()
     }
 }

@@ -2,4 +2,4 @@
 
 mod reduce;
 
-pub use reduce::{Reduce, SUMMARY};
+pub use reduce::{Reduce, SUMMARY, summary};

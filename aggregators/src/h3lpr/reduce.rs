@@ -1,38 +1,45 @@
 //! H3LPR's reduction over ranks, joined by path.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
-use tracemill_core::{
-    Aggregator, Column, Columns, Error, Kind, Result, Selection, SourceInfo, Table, TableBuilder,
-};
+use tracemill_core::{Aggregator, Columns, Error, Result, Selection, SourceInfo, Table, result_table};
 use tracemill_parsers::h3lpr::{RANK_TIMERS, split_path};
 
 use crate::spread::Spread;
 use tracemill_parsers::h3lpr::tables::rank_timers;
 
-/// The result of [`Reduce`].
-pub static SUMMARY: LazyLock<Table> = LazyLock::new(|| {
-    let as_in_timers = |kind| move |name| Column::new(name, kind, "As in `h3lpr_timers`.");
-    let head = [as_in_timers(Kind::Label)("name"), as_in_timers(Kind::Int32)("level")];
-    let times =
-        ["mean_s", "percent", "per_call_s", "min_s", "max_s", "stddev_s"].map(as_in_timers(Kind::Float64));
-    let calls = ["mean_calls", "min_calls", "max_calls"].map(as_in_timers(Kind::Int64));
-    let run = [
-        Column::new(
-            "first_rank_s",
-            Kind::Float64,
-            "Its time on the lowest rank, or there its children's if it is a ghost.",
-        ),
-        Column::new("ranks", Kind::Int64, "The ranks of the run."),
-    ];
-    Table::summary(
-        "h3lpr_summary",
-        "One row per timer, in pre-order. Do not sum across levels.",
-        head.into_iter().chain(times).chain(calls).chain(run),
-    )
-});
+result_table! {
+    /// One row per timer, in pre-order. Do not sum across levels.
+    pub static SUMMARY in summary = "h3lpr_summary" {
+        /// As in `h3lpr_timers`.
+        name: Label;
+        /// As in `h3lpr_timers`.
+        level: Int32;
+        /// As in `h3lpr_timers`.
+        mean_s: Float64;
+        /// As in `h3lpr_timers`.
+        percent: Float64;
+        /// As in `h3lpr_timers`.
+        per_call_s: Float64;
+        /// As in `h3lpr_timers`.
+        min_s: Float64;
+        /// As in `h3lpr_timers`.
+        max_s: Float64;
+        /// As in `h3lpr_timers`.
+        stddev_s: Float64;
+        /// As in `h3lpr_timers`.
+        mean_calls: Int64;
+        /// As in `h3lpr_timers`.
+        min_calls: Int64;
+        /// As in `h3lpr_timers`.
+        max_calls: Int64;
+        /// Its time on the lowest rank, or there its children's if it is a ghost.
+        first_rank_s: Float64;
+        /// The ranks of the run.
+        ranks: Int64;
+    }
+}
 
 /// Reduces each rank's timers to H3LPR's statistics. Ranks may have different trees, and may come from
 /// several files. A rank that lacks a timer counts as 0.
@@ -100,7 +107,7 @@ impl Aggregator for Reduce {
             below[path.len() - 1] += time;
             on_first_rank.push(time);
         }
-        let (mut result, count) = (TableBuilder::new(&SUMMARY), ranks.len() as i64);
+        let (mut result, count) = (summary::builder(), ranks.len() as i64);
         for ((path, measured), first) in timers.iter().zip(on_first_rank.into_iter().rev()) {
             let each = || ranks.iter().map(|rank| measured.get(rank).copied().unwrap_or_default());
             let (times, calls) = (|| each().map(|(time, _)| time), || each().map(|(_, calls)| calls));
@@ -108,16 +115,22 @@ impl Aggregator for Reduce {
             let mean = time / count as f64;
             let (percent, per_call) =
                 if all_calls > 0 { (mean / below[0] * 100.0, time / all_calls as f64) } else { (0.0, 0.0) };
-            let mut row = result.row();
-            row.put(path.last().map(String::as_str))
-                .put(path.len() as i32)
-                .put(mean)
-                .put(percent)
-                .put(per_call);
-            row.put(times().reduce(f64::min))
-                .put(times().reduce(f64::max))
-                .put(Spread::from_iter(times()).variance(1).unwrap_or(0.0).sqrt());
-            row.put(all_calls / count).put(calls().min()).put(calls().max()).put(first).put(count);
+            let row = summary::Values {
+                name: path.last().map(String::as_str),
+                level: path.len() as i32,
+                mean_s: mean,
+                percent,
+                per_call_s: per_call,
+                min_s: times().reduce(f64::min),
+                max_s: times().reduce(f64::max),
+                stddev_s: Spread::from_iter(times()).variance(1).unwrap_or(0.0).sqrt(),
+                mean_calls: all_calls / count,
+                min_calls: calls().min(),
+                max_calls: calls().max(),
+                first_rank_s: first,
+                ranks: count,
+            };
+            summary::row(&mut result, row);
         }
         result.finish()
     }

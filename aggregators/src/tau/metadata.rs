@@ -1,31 +1,36 @@
 //! Each thread's metadata, with what it inherits.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
 use tracemill_core::{
-    Aggregator, Column, Columns, Dictionary, Error, Kind, Result, Selection, SourceInfo, Table, TableBuilder,
+    Aggregator, Columns, Dictionary, Error, Result, Selection, SourceInfo, Table, TableBuilder, result_table,
+    select,
 };
 use tracemill_parsers::tau::tables::{metadata, owner};
 use tracemill_parsers::tau::{METADATA, THREADS};
 
-const THREAD_COLUMNS: [&str; 3] = ["node", "context", "thread"];
 const MOST_ROWS: usize = 20_000_000;
 
-static RESULT: LazyLock<Table> = LazyLock::new(|| {
-    let thread = THREAD_COLUMNS.map(|name| Column::new(name, Kind::Int32, "As in `tau_threads`."));
-    let attribute = [
-        Column::new("key", Kind::Label, "The attribute's name."),
-        Column::new("value", Kind::Label, "Its value for this thread."),
-        Column::new("inherited", Kind::Boolean, "The value is stored with another thread."),
-    ];
-    Table::new(
-        "tau_effective_metadata",
-        "One row per thread and key. Nothing here is to be summed.",
-        thread.into_iter().chain(attribute),
-    )
-});
+result_table! {
+    /// One row per thread and key. Nothing here is to be summed.
+    static RESULT in result = "tau_effective_metadata" {
+        /// The source, as in `sources`.
+        source_id: Int64, of_source;
+        /// As in `tau_threads`.
+        node: Int32;
+        /// As in `tau_threads`.
+        context: Int32;
+        /// As in `tau_threads`.
+        thread: Int32;
+        /// The attribute's name.
+        key: Label;
+        /// Its value for this thread.
+        value: Label;
+        /// The value is stored with another thread.
+        inherited: Boolean;
+    }
+}
 
 /// Each thread's metadata in full.
 ///
@@ -81,7 +86,7 @@ pub struct Effective {
 
 impl Default for Effective {
     fn default() -> Self {
-        Self { builder: TableBuilder::new(&RESULT), rows: 0 }
+        Self { builder: result::builder(), rows: 0 }
     }
 }
 
@@ -91,8 +96,8 @@ impl Aggregator for EffectiveMetadata {
 
     fn needs(&self) -> Result<Vec<Selection>> {
         Ok(vec![
-            THREADS.select(THREAD_COLUMNS)?,
-            METADATA.select(THREAD_COLUMNS.into_iter().chain(["key", "value", "timer_context"]))?,
+            select!(THREADS, owner::{node, context, thread})?,
+            select!(METADATA, metadata::{node, context, thread, key, value, timer_context})?,
         ])
     }
 
@@ -136,16 +141,11 @@ impl Aggregator for EffectiveMetadata {
             total.rows += effective.len();
             self.check_size(total.rows)?;
             for (key, (value, inherited)) in effective {
-                total
-                    .builder
-                    .row()
-                    .put(source.id)
-                    .put(node)
-                    .put(context)
-                    .put(thread)
-                    .put(key)
-                    .put(part.texts.entry(value))
-                    .put(inherited);
+                let (source_id, value) = (source.id, part.texts.entry(value));
+                result::row(
+                    &mut total.builder,
+                    result::Values { source_id, node, context, thread, key, value, inherited },
+                );
             }
         }
         Ok(())

@@ -2,11 +2,8 @@
 
 mod paths;
 
-use std::sync::LazyLock;
-
 use arrow_array::RecordBatch;
-use tracemill_core::Kind::{Float64, Label, Text};
-use tracemill_core::{Column, Result, Table, TableBuilder};
+use tracemill_core::{Result, result_table};
 
 use crate::model::WHOLE_RUN;
 use crate::stats::t_quantile;
@@ -25,23 +22,27 @@ const LEAST_OVERLAP: f64 = 0.5;
 /// Rounding must not count as a change where the threshold is 0.
 const ROUNDING: f64 = 1e-9;
 
-static CHANGES: LazyLock<Table> = LazyLock::new(|| {
-    let number = |name, description| Column::new(name, Float64, description).nullable();
-    Table::summary(
-        "comparison",
-        "One row per test that found something. A path's inclusive row repeats its children's, so do not sum.",
-        [
-            Column::new("finding", Label, "`worse`, `appeared`, `vanished`, `too noisy` or `better`."),
-            Column::new("side", Label, "`inclusive` or `exclusive`."),
-            number("baseline", "The mean per rank, over the runs."),
-            number("candidate", "The same."),
-            number("change_percent", "From the baseline."),
-            number("detectable_percent", "The least change that the test finds four times in five."),
-            number("share_percent", "Of the whole run, on the side where it is larger."),
-            Column::new("path", Text, "As in `profile`, or `(whole run)`."),
-        ],
-    )
-});
+result_table! {
+    /// One row per test that found something. A path's inclusive row repeats its children's, so do not sum.
+    pub(crate) static CHANGES in changes = "comparison" {
+        /// `worse`, `appeared`, `vanished`, `too noisy` or `better`.
+        finding: Label;
+        /// `inclusive` or `exclusive`.
+        side: Label;
+        /// The mean per rank, over the runs.
+        baseline: Float64, nullable;
+        /// The same.
+        candidate: Float64, nullable;
+        /// From the baseline.
+        change_percent: Float64, nullable;
+        /// The least change that the test finds four times in five.
+        detectable_percent: Float64, nullable;
+        /// Of the whole run, on the side where it is larger.
+        share_percent: Float64, nullable;
+        /// As in `profile`, or `(whole run)`.
+        path: Text;
+    }
+}
 
 /// The settings of a comparison. Both are fractions.
 #[derive(Clone, Copy, Debug)]
@@ -335,15 +336,21 @@ fn quantiles([n, m]: [usize; 2], tests: usize) -> Option<Quantiles> {
 impl Comparison {
     /// The paths that got worse, appeared, vanished, were too noisy or got better, in that order.
     pub fn changes(&self) -> Result<RecordBatch> {
-        let mut rows = TableBuilder::new(&CHANGES);
+        let mut rows = changes::builder();
         for Change { finding, path, side, means: [before, after], detectable, share, .. } in &self.changes {
-            let mut row = rows.row();
-            row.put(finding.map_or("", |finding| {
-                ["worse", "appeared", "vanished", "too noisy", "better"][finding as usize]
-            }));
-            row.put(["inclusive", "exclusive"][*side as usize]).put(*before).put(*after);
-            row.put((*before != 0.0).then(|| 100.0 * (after - before) / before.abs()));
-            row.put(detectable.map(|fraction| 100.0 * fraction)).put(100.0 * share).put(path.as_str());
+            let row = changes::Values {
+                finding: finding.map_or("", |finding| {
+                    ["worse", "appeared", "vanished", "too noisy", "better"][finding as usize]
+                }),
+                side: ["inclusive", "exclusive"][*side as usize],
+                baseline: *before,
+                candidate: *after,
+                change_percent: (*before != 0.0).then(|| 100.0 * (after - before) / before.abs()),
+                detectable_percent: detectable.map(|fraction| 100.0 * fraction),
+                share_percent: 100.0 * share,
+                path: path.as_str(),
+            };
+            changes::row(&mut rows, row);
         }
         rows.finish()
     }

@@ -1,7 +1,7 @@
 //! Darshan: reads, writes and metadata under each bottom layer. The layers above repeat those.
 
 use arrow_array::{Array, RecordBatch};
-use tracemill_core::{Columns, Result, Selection, Table};
+use tracemill_core::{Columns, Result, Selection, Table, select};
 use tracemill_parsers::darshan::{JOBS, MODULES};
 
 use super::Mapper;
@@ -34,7 +34,7 @@ fn counts(table: &Table) -> Vec<Vec<&str>> {
 
 pub(super) fn needs() -> Result<Vec<Selection>> {
     let mut needs = bottom::needs(|table| [times(table), counts(table).concat(), vec!["rank"]].concat())?;
-    needs.push(JOBS.select(["nprocs"])?);
+    needs.push(select!(JOBS, jobs::{nprocs})?);
     Ok(needs)
 }
 

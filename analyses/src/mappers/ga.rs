@@ -2,17 +2,20 @@
 
 use arrow_array::RecordBatch;
 use foldhash::HashMap;
-use tracemill_core::{Columns, Result, Selection, Table};
+use tracemill_core::{Columns, Result, Selection, Table, select};
 use tracemill_parsers::ga::{EVENTS, PROCESSES, op_name};
 
 use super::Mapper;
 use crate::draft::Draft;
 use crate::model::{COUNT, SECONDS, TIME, VISITS};
 use crate::tally::{EXCLUSIVE, Tallies};
-use tracemill_parsers::ga::tables::events;
+use tracemill_parsers::ga::tables::{events, processes};
 
 pub(super) fn needs() -> Result<Vec<Selection>> {
-    Ok(vec![PROCESSES.select(["process"])?, EVENTS.select(["process", "handle", "op", "duration_us"])?])
+    Ok(vec![
+        select!(PROCESSES, processes::{process})?,
+        select!(EVENTS, events::{process, handle, op, duration_us})?,
+    ])
 }
 
 /// Microseconds and events, by handle, operation and process.

@@ -4,8 +4,8 @@ use std::fmt::Write as _;
 use std::io::Write;
 
 use crate::Comparison;
-use arrow_array::Array;
-use tracemill_core::{Columns, Error, Result};
+use crate::compare::changes;
+use tracemill_core::{Columns, Error, Key, Result, kinds::Float64};
 
 use tracemill_sinks::markdown;
 
@@ -29,22 +29,20 @@ pub fn write_comparison(comparison: &Comparison, mut out: impl Write) -> Result<
         text += "\n| Finding | Path | Side | Baseline | Candidate | Change | Detectable | Share |\n|---|---|---|--:|--:|--:|--:|--:|\n";
     }
     for row in 0..changes.num_rows().min(MOST_ROWS) {
-        let cell = |name, show: fn(f64) -> String| {
-            columns
-                .f64(name)
-                .map(|values| if values.is_valid(row) { show(values.value(row)) } else { String::new() })
+        let cell = |key: Key<Float64>, show: fn(f64) -> String| {
+            columns.at(key, row).map(|value| value.map(show).unwrap_or_default())
         };
         let percent = |value| format!("{value:.1}%");
-        let _ = write!(text, "| {} | ", columns.text("finding")?.value(row));
-        markdown(columns.text("path")?.value(row), &mut text);
+        let _ = write!(text, "| {} | ", columns.get(changes::finding)?.value(row));
+        markdown(columns.get(changes::path)?.value(row), &mut text);
         let figures = [
-            cell("baseline", significant)?,
-            cell("candidate", significant)?,
-            cell("change_percent", |value| format!("{value:+.1}%"))?,
-            cell("detectable_percent", percent)?,
-            cell("share_percent", percent)?,
+            cell(changes::baseline, significant)?,
+            cell(changes::candidate, significant)?,
+            cell(changes::change_percent, |value| format!("{value:+.1}%"))?,
+            cell(changes::detectable_percent, percent)?,
+            cell(changes::share_percent, percent)?,
         ];
-        let _ = writeln!(text, " | {} | {} |", columns.text("side")?.value(row), figures.join(" | "));
+        let _ = writeln!(text, " | {} | {} |", columns.get(changes::side)?.value(row), figures.join(" | "));
     }
     if changes.num_rows() > MOST_ROWS {
         let _ = writeln!(

@@ -341,3 +341,66 @@ macro_rules! table {
         }
     };
 }
+
+/// Declares a table that is built outside a scan, such as an aggregator's result.
+///
+/// It is written like a [`table!`](crate::table), but has only the columns that it lists.
+///
+/// ```
+/// tracemill_core::result_table! {
+///     /// One row per user.
+///     static USAGE in usage = "usage" {
+///         /// Who it was.
+///         user: Text;
+///         /// How long the jobs took.
+///         hours: Float64, summable;
+///     }
+/// }
+///
+/// # fn main() -> tracemill_core::Result<()> {
+/// let mut rows = usage::builder();
+/// usage::row(&mut rows, usage::Values { hours: 1.5, user: "ada" });
+/// assert_eq!(tracemill_core::Columns::new(&rows.finish()?).at(usage::hours, 0)?, Some(1.5));
+/// # Ok(()) }
+/// ```
+#[macro_export]
+macro_rules! result_table {
+    (
+        $(#[doc = $about:literal])+
+        $visibility:vis static $table:ident in $module:ident = $name:literal { $($columns:tt)* }
+    ) => {
+        $(#[doc = $about])+
+        $visibility static $table: std::sync::LazyLock<$crate::Table> =
+            std::sync::LazyLock::new(|| $crate::Table::summary($name, &$crate::in_one_line(&[$($about),+]), $module::columns()));
+
+        $crate::columns! {
+            $(#[doc = $about])+
+            $visibility mod $module { $($columns)* }
+
+            /// A batch without rows.
+            pub fn builder() -> $crate::TableBuilder {
+                $crate::TableBuilder::new(&super::$table)
+            }
+
+            /// Adds one row.
+            pub fn row(to_rows: &mut $crate::TableBuilder, with_values: impl $crate::Fill<Shape>) {
+                with_values.fill(&mut to_rows.row());
+            }
+        }
+    };
+}
+
+/// Selects columns of a declared table by their keys, so that a misspelt one does not compile.
+///
+/// ```
+/// use tracemill_core::{SOURCES, select, tables::sources};
+///
+/// assert_eq!(select!(SOURCES, sources::{path, bytes})?.columns().count(), 2);
+/// # Ok::<(), tracemill_core::Error>(())
+/// ```
+#[macro_export]
+macro_rules! select {
+    ($table:expr, $module:ident::{$($column:ident),+ $(,)?}) => {
+        $table.select([$($module::$column.name()),+])
+    };
+}

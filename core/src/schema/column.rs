@@ -178,6 +178,11 @@ impl Column {
         Self { identifier: true, ..self }
     }
 
+    /// Marks the `source_id` of a table that is not a format's.
+    pub fn of_source(self) -> Self {
+        self.identifier().sensitive().encoded(Encoding::Dictionary)
+    }
+
     /// Marks text that names nobody and nothing, such as a word of the format. Anonymising keeps it.
     pub fn public(self) -> Self {
         Self { privacy: Privacy::Public, ..self }

@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 
 use super::column::described;
-use super::{Column, Encoding, Error, Kind, Result};
+use super::{Column, Error, Kind, Result};
 
 /// The definition of a table. Clones are cheap, and tables with one name are equal.
 #[derive(Clone, Debug)]
@@ -25,10 +25,7 @@ struct Definition {
 impl Table {
     /// A table that a format fills. It starts with `source_id`, which the engine supplies.
     pub fn new(name: &str, description: &str, columns: impl IntoIterator<Item = Column>) -> Self {
-        let source_id = Column::new("source_id", Kind::Int64, "The source, as in `sources`.")
-            .identifier()
-            .sensitive()
-            .encoded(Encoding::Dictionary);
+        let source_id = Column::new("source_id", Kind::Int64, "The source, as in `sources`.").of_source();
         Self::summary(name, description, [source_id].into_iter().chain(columns))
     }
 

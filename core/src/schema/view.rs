@@ -93,7 +93,7 @@ impl<'a> Texts<'a> {
 
     /// A small number for the string in `row`, unless it is null. Rows with one number have the same string, so
     /// what follows from a label need be worked out only once in a batch.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, row: usize) -> Option<usize> {
         match self.keys {
             Some(keys) => keys.is_valid(row).then(|| keys.value(row) as usize),

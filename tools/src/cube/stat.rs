@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use arrow_array::{Array, RecordBatch};
+use tracemill_aggregators::cube::{flat_rows, routine_rows};
 use tracemill_core::{Columns, Error, Result};
 
 use crate::printf::{fixed, general};
@@ -52,12 +53,15 @@ impl<W: Write> StatText<W> {
     }
 
     fn label(&self, columns: Columns<'_>, row: usize, is_spread: bool) -> Result<String> {
-        let (role, region) = (columns.text("role")?.value(row), columns.text("region")?.value(row));
+        let (role, region) =
+            (columns.get(routine_rows::role)?.value(row), columns.get(routine_rows::region)?.value(row));
         let indent = if self.is_aligned && role != "inclusive" { "  " } else { "" };
         Ok(match role {
             "child" if !is_spread => format!("{indent}{region}"),
             "exclusive" => format!("{indent}EXCL({region})"),
-            _ if is_spread && columns.bool("is_leaf")?.value(row) => format!("{indent}LEAF({region})"),
+            _ if is_spread && columns.get(routine_rows::is_leaf)?.value(row) => {
+                format!("{indent}LEAF({region})")
+            }
             _ => format!("{indent}INCL({region})"),
         })
     }
@@ -66,17 +70,17 @@ impl<W: Write> StatText<W> {
     pub fn routines(mut self, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
         let (metrics, roles, values, integers) = (
-            columns.text("metric")?,
-            columns.text("role")?,
-            columns.f64("value")?,
-            columns.bool("is_integer")?,
+            columns.get(routine_rows::metric)?,
+            columns.get(routine_rows::role)?,
+            columns.get(routine_rows::value)?,
+            columns.get(routine_rows::is_integer)?,
         );
-        let blocks = columns.i32("block")?;
+        let blocks = columns.get(routine_rows::block)?;
         let starts: Vec<_> = (0..rows.num_rows())
             .filter(|&row| blocks.value(row) == 0 && roles.value(row) == "inclusive")
             .collect();
         let lines = 0..rows.num_rows() / starts.len().max(1);
-        let regions = columns.text("region")?;
+        let regions = columns.get(routine_rows::region)?;
         let width = 1 + lines
             .clone()
             .map(|row| regions.value(row).len() + if roles.value(row) == "child" { 2 } else { 6 })
@@ -104,8 +108,11 @@ impl<W: Write> StatText<W> {
     /// Prints the result of `Routines`, with the spread over locations.
     pub fn spread(mut self, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
-        let (metrics, roles, leaves) =
-            (columns.text("metric")?, columns.text("role")?, columns.bool("is_leaf")?);
+        let (metrics, roles, leaves) = (
+            columns.get(routine_rows::metric)?,
+            columns.get(routine_rows::role)?,
+            columns.get(routine_rows::is_leaf)?,
+        );
         let shown =
             (0..rows.num_rows()).filter(|&row| !(leaves.value(row) && roles.value(row) == "exclusive"));
         let labels =
@@ -118,8 +125,10 @@ impl<W: Write> StatText<W> {
             SPREAD_TITLES.map(str::to_owned).into_iter().zip(SPREAD_WIDTHS),
         )?;
         for (row, label) in labels {
-            let (count, is_integer) =
-                (columns.i64("locations")?.value(row), columns.bool("is_integer")?.value(row));
+            let (count, is_integer) = (
+                columns.get(routine_rows::locations)?.value(row),
+                columns.get(routine_rows::is_integer)?.value(row),
+            );
             let mut cells = vec![count.to_string()];
             for name in ["value", "mean", "variance", "min", "quartile_25", "median", "quartile_75", "max"] {
                 let (values, is_quartile) = (columns.f64(name)?, name.starts_with("quartile"));
@@ -146,11 +155,14 @@ impl<W: Write> StatText<W> {
     pub fn flat(mut self, rows: &RecordBatch) -> Result<()> {
         const WIDTH: usize = 14;
         let columns = Columns::new(rows);
-        let (metrics, regions, integers) =
-            (columns.text("metric")?, columns.text("region")?, columns.bool("is_integer")?);
-        let (inclusive, exclusive) = (columns.f64("inclusive")?, columns.f64("exclusive")?);
+        let (metrics, regions, integers) = (
+            columns.get(flat_rows::metric)?,
+            columns.get(flat_rows::region)?,
+            columns.get(flat_rows::is_integer)?,
+        );
+        let (inclusive, exclusive) = (columns.get(flat_rows::inclusive)?, columns.get(flat_rows::exclusive)?);
         let per_region =
-            columns.i64("place")?.values().iter().take_while(|&&place| place == 0).count().max(2);
+            columns.get(flat_rows::place)?.values().iter().take_while(|&&place| place == 0).count().max(2);
         let width = 1
             + (0..rows.num_rows()).map(|row| regions.value(row).len()).fold("cube::Region".len(), usize::max);
         let titles = if self.is_aligned {

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use arrow_array::RecordBatch;
+use tracemill_aggregators::h3lpr::summary;
 use tracemill_core::{Columns, Error, Result};
 
 use crate::printf::fixed;
@@ -66,11 +67,11 @@ impl Tree {
     /// Adds rows of `h3lpr_timers`, or the result of the reduction.
     pub fn extend(&mut self, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
-        self.is_exact = rows.column_by_name("first_rank_s").is_some();
+        self.is_exact = rows.column_by_name(summary::first_rank_s.name()).is_some();
         if self.is_exact {
-            self.ranks = columns.i64("ranks")?.iter().next().flatten().map(i64::cast_unsigned);
+            self.ranks = columns.get(summary::ranks)?.iter().next().flatten().map(i64::cast_unsigned);
         }
-        let heats = columns.f64(if self.is_exact { "first_rank_s" } else { "inclusive_s" })?;
+        let heats = columns.get(if self.is_exact { summary::first_rank_s } else { timers::inclusive_s })?;
         let calls = columns
             .get(timers::max_calls)?
             .iter()

@@ -9,6 +9,7 @@ use std::io::Write;
 use std::path::Path;
 
 use arrow_array::{Array, RecordBatch};
+use tracemill_aggregators::cube::routine_rows;
 use tracemill_core::{Columns, Error, Result};
 use tracemill_parsers::cube::run_out::{Backend, backends};
 
@@ -129,11 +130,18 @@ impl Study {
     /// of the plan that it never calls.
     fn add_profile(&mut self, ranks: u64, rows: &RecordBatch) -> Result<Vec<String>> {
         let (ranks, mut absent) = (&*ranks.to_string(), Vec::new());
-        let (columns, recursion) = (Columns::new(rows), Columns::new(rows).f64("recursion")?);
-        let (routines, roles, regions, values) =
-            (columns.text("routine")?, columns.text("role")?, columns.text("region")?, columns.f64("value")?);
-        let (recursive, rank_means, rank_maxima) =
-            (columns.bool("is_recursive")?, columns.f64("rank_mean")?, columns.f64("rank_max")?);
+        let (columns, recursion) = (Columns::new(rows), Columns::new(rows).get(routine_rows::recursion)?);
+        let (routines, roles, regions, values) = (
+            columns.get(routine_rows::routine)?,
+            columns.get(routine_rows::role)?,
+            columns.get(routine_rows::region)?,
+            columns.get(routine_rows::value)?,
+        );
+        let (recursive, rank_means, rank_maxima) = (
+            columns.get(routine_rows::is_recursive)?,
+            columns.get(routine_rows::rank_mean)?,
+            columns.get(routine_rows::rank_max)?,
+        );
         self.summary.forget(ranks);
         self.components.forget(ranks);
         for Scheme { name, routine } in &self.plan.schemes {
