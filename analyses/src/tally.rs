@@ -25,6 +25,15 @@ impl Tally {
         *held = [held[0] + values[0], held[1] + values[1]];
     }
 
+    /// Adds a pair for each of the threads from `first` on.
+    pub(crate) fn add_consecutive(&mut self, first: usize, inclusive: &[f64], exclusive: &[f64]) {
+        self.0.resize(self.0.len().max(first + inclusive.len()), [0.0; 2]);
+        for (held, (inclusive, exclusive)) in self.0[first..].iter_mut().zip(inclusive.iter().zip(exclusive))
+        {
+            *held = [held[INCLUSIVE] + inclusive, held[EXCLUSIVE] + exclusive];
+        }
+    }
+
     /// Adds what `change` makes of each of `other`'s pairs.
     pub(crate) fn add_all(&mut self, other: &Self, change: impl Fn([f64; 2]) -> [f64; 2]) {
         self.0.resize(self.0.len().max(other.0.len()), [0.0; 2]);

@@ -2,7 +2,7 @@
 
 use arrow_array::{Array, RecordBatch};
 use foldhash::HashMap;
-use tracemill_core::{Columns, Result, Selection, Table};
+use tracemill_core::{Columns, Result, Selection, Table, select};
 use tracemill_parsers::cube::{CALLPATHS, LOCATIONS, METRICS, VALUES};
 
 use super::Mapper;
@@ -13,9 +13,9 @@ use tracemill_parsers::cube::tables::{callpaths, locations, metrics, values};
 
 pub(super) fn needs() -> Result<Vec<Selection>> {
     Ok(vec![
-        METRICS.select(["metric", "parent", "unit", "additive", "available", "ghost"])?,
-        LOCATIONS.select(["location_id", "rank", "type"])?,
-        CALLPATHS.select(["cnode_id", "parent_id", "region"])?,
+        select!(METRICS, metrics::{metric, parent, unit, additive, available, ghost})?,
+        select!(LOCATIONS, locations::{location_id, rank, r#type})?,
+        select!(CALLPATHS, callpaths::{cnode_id, parent_id, region})?,
         VALUES.all(),
     ])
 }
@@ -39,6 +39,9 @@ pub(super) struct Cube {
 
 impl Cube {
     fn move_to(&mut self, draft: &mut Draft, next: Option<(usize, usize)>) {
+        if next == self.open {
+            return;
+        }
         let Some((metric, node)) = std::mem::replace(&mut self.open, next) else { return };
         if self.cnodes[node] > 1 {
             self.merged.change(node, |sum| sum.add_all(&self.tally, |values| values));
@@ -62,6 +65,16 @@ impl Cube {
             .or_else(|| self.threads.get(&location).copied())
     }
 
+    /// The first thread, if these locations are consecutive threads, as those of a dense profile are.
+    fn first_of_consecutive(&self, locations: &[i32]) -> Option<usize> {
+        let first =
+            usize::try_from(locations[0]).ok().filter(|first| first + locations.len() <= self.in_order)?;
+        // Without an early exit, this is vector code.
+        let gaps =
+            locations.iter().zip(locations[0]..).fold(0, |gaps, (id, expected)| gaps | (id ^ expected));
+        (gaps == 0).then_some(first)
+    }
+
     fn add_values(&mut self, draft: &mut Draft, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);
         let (metrics, cnodes, locations) =
@@ -71,15 +84,23 @@ impl Cube {
         while start < rows.num_rows() {
             // The rows of one metric and call path come together.
             let (metric, cnode) = (metrics.number(start), cnodes.value(start));
-            let is_same = |&(row, &other): &(usize, &i32)| other == cnode && metrics.number(row) == metric;
-            let end = start + (start..).zip(&cnodes.values()[start..]).take_while(is_same).count();
+            let mut end =
+                start + cnodes.values()[start..].iter().take_while(|&&other| other == cnode).count();
+            if metrics.number(end - 1) != metric {
+                end = start + (start..end).take_while(|&row| metrics.number(row) == metric).count();
+            }
             let cell = self.metrics.get(metrics.value(start)).copied().zip(self.nodes.get(&cnode).copied());
-            for row in (start..end).filter(|_| cell.is_some()) {
-                let Some(thread) = self.thread_of(locations.value(row)) else { continue };
-                if cell != self.open {
+            let ids = &locations.values()[start..end];
+            let (inclusive, exclusive) = (&inclusive.values()[start..end], &exclusive.values()[start..end]);
+            if let Some(first) = cell.and_then(|_| self.first_of_consecutive(ids)) {
+                self.move_to(draft, cell);
+                self.tally.add_consecutive(first, inclusive, exclusive);
+            } else if cell.is_some() {
+                for (row, &id) in ids.iter().enumerate() {
+                    let Some(thread) = self.thread_of(id) else { continue };
                     self.move_to(draft, cell);
+                    self.tally.add(thread, [inclusive[row], exclusive[row]]);
                 }
-                self.tally.add(thread, [inclusive.value(row), exclusive.value(row)]);
             }
             start = end;
         }

@@ -3,9 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use arrow_array::{Array, RecordBatch};
+use arrow_array::{Array, Float64Array, RecordBatch};
 use foldhash::HashMap;
-use tracemill_core::{Columns, Result, Selection, Table};
+use tracemill_core::{Columns, Result, Selection, Table, Texts, select};
 use tracemill_parsers::tau::{DERIVED, THREADS, TIMERS, function_of};
 
 use super::{Mapper, tau_chains};
@@ -13,19 +13,17 @@ use crate::draft::{Draft, Regions};
 use crate::model::{COUNT, SECONDS, VISITS};
 use crate::tally::{EXCLUSIVE, INCLUSIVE, Tallies, Tally};
 use crate::{Figures, Stats};
-use tracemill_parsers::tau::tables::{derived, owner, threads, timer};
+use tracemill_parsers::tau::tables::{derived, owner, threads, timer, timers};
 
 const ARROW: &str = " => ";
 /// Text profiles keep 16 digits, so chains add up to their timer only this closely.
 const ROUNDING: f64 = 1e-9;
 
 pub(super) fn needs() -> Result<Vec<Selection>> {
-    let values = ["name", "kind", "metric", "unit", "calls", "exclusive", "inclusive"];
-    let thread = ["node", "context", "thread"];
     Ok(vec![
-        THREADS.select(thread.iter().chain(&["snapshots"]))?,
-        TIMERS.select(thread.iter().chain(&values))?,
-        DERIVED.select(["statistic", "entity"].iter().chain(&values))?,
+        select!(THREADS, threads::{node, context, thread, snapshots})?,
+        select!(TIMERS, timers::{node, context, thread, name, kind, metric, unit, calls, exclusive, inclusive})?,
+        select!(DERIVED, derived::{statistic, entity, name, kind, metric, unit, calls, exclusive, inclusive})?,
     ])
 }
 
@@ -70,10 +68,6 @@ fn once_per_label<T: Copy>(known: &mut Vec<Option<T>>, label: Option<usize>, mak
     *known[place].get_or_insert_with(make)
 }
 
-/// A batch's values with their threads, by metric and chain. Rows come by thread and are kept by chain, and
-/// adding them one by one would touch another part of memory each time.
-type Cells = HashMap<(usize, usize), Vec<(usize, [f64; 2])>>;
-
 /// How the rows of one of TAU's metrics are read.
 #[derive(Clone, Copy)]
 struct Measure {
@@ -84,14 +78,52 @@ struct Measure {
 }
 
 impl Measure {
-    /// The metrics that a row feeds, each with the row's inclusive and exclusive value in it.
     #[inline]
-    fn of(self, [calls, inclusive, exclusive]: [f64; 3]) -> impl Iterator<Item = (usize, [f64; 2])> {
+    fn scaled(self, sides: [f64; 2]) -> [f64; 2] {
+        sides.map(|side| side / self.per_unit)
+    }
+}
+
+/// The columns that `tau_timers` and `tau_derived` share.
+struct Timers<'a> {
+    names: Texts<'a>,
+    kinds: Texts<'a>,
+    metrics: Texts<'a>,
+    units: Texts<'a>,
+    calls: &'a Float64Array,
+    inclusive: &'a Float64Array,
+    exclusive: &'a Float64Array,
+}
+
+#[inline]
+fn or_zero(values: &Float64Array, row: usize) -> f64 {
+    if values.is_valid(row) { values.value(row) } else { 0.0 }
+}
+
+impl<'a> Timers<'a> {
+    fn of(rows: &'a RecordBatch) -> Result<Self> {
+        let columns = Columns::new(rows);
+        Ok(Self {
+            names: columns.get(timer::name)?,
+            kinds: columns.get(timer::kind)?,
+            metrics: columns.get(timer::metric)?,
+            units: columns.get(timer::unit)?,
+            calls: columns.get(timer::calls)?,
+            inclusive: columns.get(timer::inclusive)?,
+            exclusive: columns.get(timer::exclusive)?,
+        })
+    }
+
+    #[inline]
+    fn calls(&self, row: usize) -> f64 {
+        or_zero(self.calls, row)
+    }
+
+    #[inline]
+    fn sides(&self, row: usize) -> [f64; 2] {
+        let (inclusive, exclusive) = (or_zero(self.inclusive, row), or_zero(self.exclusive, row));
         // APEX never stops a thread's root, which so has no time of its own but has lost its callees'.
-        let sides =
-            if inclusive == 0.0 && exclusive < 0.0 { [-exclusive, 0.0] } else { [inclusive, exclusive] };
-        let own = self.metric.map(|metric| (metric, sides.map(|side| side / self.per_unit)));
-        own.into_iter().chain(self.visits.map(|visits| (visits, [calls; 2])))
+        if inclusive == 0.0 && exclusive < 0.0 { [-exclusive, 0.0] } else { [inclusive, exclusive] }
     }
 }
 
@@ -126,13 +158,71 @@ impl Tau {
         Measure { metric: self.metrics[position].1, visits: self.visits.filter(|_| position == 0), per_unit }
     }
 
-    fn add_cells(&mut self, by_chain: Cells, draft: &Draft) -> Result<()> {
-        for ((metric, chain), cells) in by_chain {
-            let tallies = self.values.entry(metric).or_default();
-            tallies.change(chain, |tally| {
-                cells.into_iter().for_each(|(thread, values)| tally.add(thread, values))
+    /// Rows come by thread and are kept by chain. They are sorted by chain first, since adding them as they come
+    /// would touch another part of memory each time.
+    fn add_timers(&mut self, draft: &mut Draft, rows: &RecordBatch) -> Result<()> {
+        let (timers, threads) = (Timers::of(rows)?, thread_numbers(draft, rows)?);
+        let (mut counted_kinds, mut chains) = (Vec::new(), Vec::new());
+        // For each metric of the batch, the rows of each chain.
+        let mut sorted: Vec<(_, Measure, Vec<Vec<u32>>)> = Vec::new();
+        for row in 0..rows.num_rows() {
+            let is_counted = || matches!(timers.kinds.value(row), "flat" | "callpath");
+            if !once_per_label(&mut counted_kinds, timers.kinds.number(row), is_counted) {
+                continue;
+            }
+            let chain = once_per_label(&mut chains, timers.names.number(row), || {
+                self.named(draft, timers.names.value(row))
             });
-            draft.request.check(tallies.bytes)?;
+            let labels = (timers.metrics.number(row), timers.units.number(row));
+            let position = sorted.iter().position(|(known, ..)| *known == labels).unwrap_or_else(|| {
+                let measure = self.measure(draft, timers.metrics.value(row), timers.units.value(row));
+                sorted.push((labels, measure, Vec::new()));
+                sorted.len() - 1
+            });
+            let by_chain = &mut sorted[position].2;
+            if by_chain.len() <= chain {
+                by_chain.resize_with(self.chains.len(), Vec::new);
+            }
+            by_chain[chain].push(row as u32);
+        }
+        for (_, measure, by_chain) in sorted {
+            for (chain, rows) in by_chain.iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
+                let rows = || rows.iter().map(|&row| row as usize);
+                if let Some(metric) = measure.metric {
+                    self.values.entry(metric).or_default().change(chain, |tally| {
+                        rows().for_each(|row| tally.add(threads[row], measure.scaled(timers.sides(row))))
+                    });
+                }
+                if let Some(visits) = measure.visits {
+                    self.values.entry(visits).or_default().change(chain, |tally| {
+                        rows().for_each(|row| tally.add(threads[row], [timers.calls(row); 2]))
+                    });
+                }
+                draft.request.check(self.memory())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_derived(&mut self, draft: &mut Draft, rows: &RecordBatch) -> Result<()> {
+        let (columns, timers) = (Columns::new(rows), Timers::of(rows)?);
+        let (statistics, entities) = (columns.get(derived::statistic)?, columns.get(derived::entity)?);
+        for row in (0..rows.num_rows())
+            .filter(|&row| entities.value(row) == "timer" && timers.kinds.value(row) == "flat")
+        {
+            let field: fn(&mut Stats) -> &mut Option<f64> = match statistics.value(row) {
+                "total" => |stats| &mut stats.sum,
+                "max_no_null" => |stats| &mut stats.max_thread,
+                _ => continue,
+            };
+            let measure = self.measure(draft, timers.metrics.value(row), timers.units.value(row));
+            let own = measure.metric.map(|metric| (metric, measure.scaled(timers.sides(row))));
+            for (metric, values) in
+                own.into_iter().chain(measure.visits.map(|visits| (visits, [timers.calls(row); 2])))
+            {
+                let figures = self.summary.entry((metric, timers.names.value(row).to_owned())).or_default();
+                (*field(&mut figures.inclusive), *field(&mut figures.exclusive)) = values.map(Some).into();
+            }
         }
         Ok(())
     }
@@ -211,60 +301,13 @@ impl Mapper for Tau {
             let mut measured = (0..rows.num_rows()).filter(|&row| snapshots.value(row) > 0);
             return measured.try_for_each(|row| thread_numbers(draft, &rows.slice(row, 1)).map(drop));
         }
-        let [names, kinds, metrics, units] = [
-            columns.get(timer::name)?,
-            columns.get(timer::kind)?,
-            columns.get(timer::metric)?,
-            columns.get(timer::unit)?,
-        ];
-        let numbers =
-            [columns.get(timer::calls)?, columns.get(timer::inclusive)?, columns.get(timer::exclusive)?];
-        let numbers = |row| numbers.map(|values| if values.is_valid(row) { values.value(row) } else { 0.0 });
         if *table == *TIMERS {
-            let threads = thread_numbers(draft, rows)?;
-            let (mut counted_kinds, mut chains, mut latest_measure) = (Vec::new(), Vec::new(), None);
-            let mut cells = Cells::default();
-            for (row, thread) in threads.into_iter().enumerate() {
-                let is_counted = || matches!(kinds.value(row), "flat" | "callpath");
-                if !once_per_label(&mut counted_kinds, kinds.number(row), is_counted) {
-                    continue;
-                }
-                let chain =
-                    once_per_label(&mut chains, names.number(row), || self.named(draft, names.value(row)));
-                let labels = (metrics.number(row), units.number(row));
-                let measure = match latest_measure {
-                    Some((known, measure)) if known == labels => measure,
-                    _ => {
-                        latest_measure
-                            .insert((labels, self.measure(draft, metrics.value(row), units.value(row))))
-                            .1
-                    }
-                };
-                for (metric, values) in measure.of(numbers(row)) {
-                    cells.entry((metric, chain)).or_default().push((thread, values));
-                }
-            }
-            self.add_cells(cells, draft)?;
+            self.add_timers(draft, rows)
         } else if self.values.is_empty() {
-            let (statistics, entities) = (columns.get(derived::statistic)?, columns.get(derived::entity)?);
-            for row in (0..rows.num_rows())
-                .filter(|&row| entities.value(row) == "timer" && kinds.value(row) == "flat")
-            {
-                let field: fn(&mut Stats) -> &mut Option<f64> = match statistics.value(row) {
-                    "total" => |stats| &mut stats.sum,
-                    "max_no_null" => |stats| &mut stats.max_thread,
-                    _ => continue,
-                };
-                for (metric, values) in
-                    self.measure(draft, metrics.value(row), units.value(row)).of(numbers(row))
-                {
-                    let figures = self.summary.entry((metric, names.value(row).to_owned())).or_default();
-                    (*field(&mut figures.inclusive), *field(&mut figures.exclusive)) =
-                        values.map(Some).into();
-                }
-            }
+            self.add_derived(draft, rows)
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     fn memory(&self) -> usize {
