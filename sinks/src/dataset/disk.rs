@@ -1,7 +1,8 @@
 //! Every change to a dataset's files goes through here, where a test can make each one fail.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -15,7 +16,7 @@ fn change<T>(action: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
 }
 
 /// The tests of failing steps make thousands of commits, and lose no power.
-fn make_durable(file: &File) -> io::Result<()> {
+pub(super) fn make_durable(file: &File) -> io::Result<()> {
     change(|| if cfg!(test) { Ok(()) } else { file.sync_all() })
 }
 
@@ -83,39 +84,15 @@ fn sync_parent(path: &Path) -> Result<()> {
     unless_missing(File::open(parent).and_then(|parent| make_durable(&parent)), path).map(drop)
 }
 
-/// A new file, which keeps count of what is written to it.
-pub(super) struct NewFile {
-    file: File,
-    hasher: Box<Xxh3Default>,
-    bytes: u64,
+pub(super) fn create(path: &Path) -> Result<File> {
+    change(|| File::create(path)).map_err(Error::at(path))
 }
 
-impl NewFile {
-    pub(super) fn create(path: &Path) -> Result<Self> {
-        let file = change(|| File::create(path)).map_err(Error::at(path))?;
-        Ok(Self { file, hasher: Box::default(), bytes: 0 })
-    }
-
-    /// Syncs the file, and returns its size and checksum.
-    pub(super) fn finish(self) -> io::Result<(u64, String)> {
-        make_durable(&self.file).map(|()| (self.bytes, hexadecimal(&self.hasher)))
-    }
+pub(super) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    change(|| file.write_all_at(bytes, offset))
 }
 
-impl Write for NewFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = change(|| self.file.write(bytes))?;
-        self.hasher.update(&bytes[..count]);
-        self.bytes += count as u64;
-        Ok(count)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-fn hexadecimal(hasher: &Xxh3Default) -> String {
+pub(super) fn hexadecimal(hasher: &Xxh3Default) -> String {
     format!("{:016x}", hasher.digest())
 }
 

@@ -21,6 +21,7 @@ mod segment;
 mod shards;
 mod sorting;
 mod spill;
+mod staged_file;
 mod staging;
 mod store;
 mod verify;

@@ -1,22 +1,21 @@
 //! A segment on its way into the dataset.
 
 use std::collections::{BTreeSet, HashSet};
-use std::io::BufWriter;
-use std::path::Path;
+use std::io;
+use std::sync::mpsc;
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Call, Columns, Error, Result, Run};
+use tracemill_core::{Call, Columns, Error, Queue, Result, Run};
 
 use super::cursor::TableCursor;
-use super::disk::{self, NewFile};
+use super::disk;
 use super::layout::Layout;
 use super::manifest::{Manifest, TableFile};
 use super::schemas::tables_of;
 use super::spill::gather;
+use super::staged_file::{Block, StagedFile};
 use super::verify::check_bytes;
 use crate::parquet::{File, ParquetFiles};
-
-const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
 /// A segment, and the ids of the sources that a copy of it is to lack.
 pub(super) type Without<'a> = (&'a Manifest, &'a HashSet<i64>);
@@ -26,13 +25,26 @@ pub(super) struct StagedSegment {
     run: Run,
     pub(super) manifest: Manifest,
     /// Numbered as in the manifest.
-    files: ParquetFiles<Staged>,
+    files: ParquetFiles<StagedFile>,
+    /// The files' full blocks, on their way to the jobs that write them.
+    courier: mpsc::Sender<Block>,
+    blocks: mpsc::Receiver<Block>,
+    writes: Queue<Call<io::Result<()>>>,
 }
 
 impl StagedSegment {
     pub(super) fn new(layout: &Layout, run: &Run, manifest: Manifest) -> Result<Self> {
         disk::create_folder(&layout.staging().join(&manifest.segment))?;
-        Ok(Self { layout: layout.clone(), run: run.clone(), manifest, files: ParquetFiles::new(run) })
+        let (courier, blocks) = mpsc::channel();
+        Ok(Self {
+            layout: layout.clone(),
+            run: run.clone(),
+            manifest,
+            files: ParquetFiles::new(run),
+            courier,
+            blocks,
+            writes: run.queue(),
+        })
     }
 
     /// Stages one segment with the sources of several of one partition, in the current schemas of the run's tables.
@@ -87,13 +99,25 @@ impl StagedSegment {
         let written = match self.manifest.files.iter().position(|file| file.table == table) {
             Some(number) => self.files.write(number, batch),
             None => {
-                let file = create(&self.layout.staged_file(&self.manifest, table))?;
+                let courier = (self.run.threads() > 1).then(|| self.courier.clone());
+                let file = StagedFile::create(&self.layout.staged_file(&self.manifest, table), courier)?;
                 self.manifest.files.push(TableFile { table: table.to_owned(), ..TableFile::default() });
                 let number = self.files.add(file, batch.schema());
                 number.and_then(|number| self.files.write(number, batch))
             }
         };
-        written.map_err(name_dataset(&self.layout))
+        written.map_err(name_dataset(&self.layout))?;
+        self.write_blocks()
+    }
+
+    fn write_blocks(&mut self) -> Result<()> {
+        for block in self.blocks.try_iter() {
+            self.writes.push(Call::new(block.len(), move || block.write()));
+            while self.writes.is_ready() || self.writes.is_full() {
+                self.writes.pop().transpose().map_err(Error::at(self.layout.root()))?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn written_bytes(&self) -> u64 {
@@ -104,6 +128,12 @@ impl StagedSegment {
     pub(super) fn close(mut self) -> Result<Manifest> {
         let mut queue = self.run.queue();
         let files = self.files.flush().map_err(name_dataset(&self.layout))?;
+        self.write_blocks()?;
+        // Each footer is written by the job that makes it.
+        drop(self.blocks);
+        std::iter::from_fn(|| self.writes.pop())
+            .collect::<io::Result<()>>()
+            .map_err(Error::at(self.layout.root()))?;
         for (file, entry) in files.into_iter().zip(std::mem::take(&mut self.manifest.files)) {
             queue.push(Call::new(0, move || complete(file, entry.table)));
         }
@@ -114,17 +144,10 @@ impl StagedSegment {
     }
 }
 
-pub(super) type Staged = BufWriter<NewFile>;
-
-pub(super) fn create(path: &Path) -> Result<Staged> {
-    Ok(BufWriter::with_capacity(WRITE_BUFFER_BYTES, NewFile::create(path)?))
-}
-
 /// Writes a file's footer, and syncs it.
-pub(super) fn complete(file: File<Staged>, table: String) -> Result<TableFile> {
+pub(super) fn complete(file: File<StagedFile>, table: String) -> Result<TableFile> {
     let (writer, rows) = file.close()?;
-    let synced = writer.into_inner().map_err(|error| error.into_error()).and_then(NewFile::finish);
-    let (bytes, checksum) = synced.map_err(Error::Output)?;
+    let (bytes, checksum) = writer.finish().map_err(Error::Output)?;
     Ok(TableFile { table, rows, bytes, checksum })
 }
 

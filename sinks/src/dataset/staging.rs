@@ -10,8 +10,9 @@ use super::disk;
 use super::layout::Layout;
 use super::manifest::{Manifest, TableFile};
 use super::pending::{Account, Waiting};
-use super::segment::{complete, create, name_dataset};
+use super::segment::{complete, name_dataset};
 use super::spill::{self, Piece, Spill};
+use super::staged_file::StagedFile;
 use crate::parquet::ParquetFiles;
 
 pub(super) struct Staging {
@@ -32,7 +33,7 @@ fn write_file(
     memory: usize,
 ) -> Result<TableFile> {
     let mut files = ParquetFiles::with_memory(&Run::default(), memory);
-    let number = files.add(create(path)?, table.schema())?;
+    let number = files.add(StagedFile::create(path, None)?, table.schema())?;
     spill::batches_of(pieces).try_for_each(|pieces| files.write(number, spill.take(table, pieces)?))?;
     complete(files.flush()?.remove(number), table.name().to_owned())
 }

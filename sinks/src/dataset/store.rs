@@ -3,13 +3,13 @@
 //! A segment is written under `staging/`. Renaming its manifest into `segments/` commits it. The
 //! moves that follow can be repeated, and any later writer finishes them.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tracemill_core::{Error, Result, Shard};
 
-use super::disk::{self, NewFile};
+use super::disk;
 use super::layout::Layout;
 use super::lock::{Locks, Turn};
 use super::manifest::{Manifest, new_name, owner_of};
@@ -95,8 +95,8 @@ impl Store {
     /// The file appears whole or not at all.
     pub(super) fn write_file(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let staged = self.layout.staging().join(new_name(self.shard));
-        let mut file = NewFile::create(&staged)?;
-        file.write_all(bytes).and_then(|()| file.finish()).map_err(Error::at(path))?;
+        let file = disk::create(&staged)?;
+        disk::write_at(&file, bytes, 0).and_then(|()| disk::make_durable(&file)).map_err(Error::at(path))?;
         disk::rename(&staged, path)
     }
 }
