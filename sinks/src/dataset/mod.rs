@@ -1,46 +1,27 @@
 //! The Parquet dataset: a folder per table, filled with immutable segments.
 
-mod anonymize;
-mod archives;
-mod compact;
+mod convert;
 #[cfg(test)]
 mod crash_tests;
-mod cursor;
-mod disk;
-mod index;
-mod layout;
-mod ledger;
-mod lock;
-mod manifest;
-mod options;
-mod partition;
-mod pending;
-mod replay;
-mod schemas;
-mod segment;
-mod shards;
-mod sorting;
-mod spill;
-mod staged_file;
-mod staging;
-mod store;
-mod verify;
-mod writer;
+mod format;
+mod read;
+mod upkeep;
+mod write;
 
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anonymize::Key;
-pub use compact::Compaction;
-use layout::Layout;
-pub use options::Identity;
-use options::{FORMAT_VERSION, Options, format_options};
-pub use replay::replay;
+use convert::writer::Writer;
+use format::anonymize::Key;
+use format::layout::Layout;
+pub use format::options::Identity;
+use format::options::{FORMAT_VERSION, Options, format_options};
+pub use read::replay::replay;
 use tracemill_core::{Chunk, Equipment, Incremental, Needs, Result, Run, Sink, Table, refuse_url};
-pub use verify::{Fault, Verification};
-use writer::Writer;
+pub use upkeep::compact::Compaction;
+pub use upkeep::verify::{Fault, Verification};
 
 /// A sink that converts a scan into a folder of Parquet tables, or adds to one.
 ///
@@ -107,12 +88,12 @@ impl Dataset {
     /// Joins small segments, and brings old files up to date. `equipment` is `BuiltIn`, or a scan
     /// that lends its formats, threads and memory, and whose inputs are not read.
     pub fn compact(&self, equipment: impl Equipment) -> Result<Compaction> {
-        compact::compact(&self.layout, &equipment.into_run()?)
+        upkeep::compact::compact(&self.layout, &equipment.into_run()?)
     }
 
     /// Reads every file and checks it against its manifest. It takes no lock, so let writers end first.
     pub fn verify(&self) -> Result<Verification> {
-        verify::verify(&self.layout)
+        upkeep::verify::verify(&self.layout)
     }
 
     fn options(&self, run: &Run) -> Options {

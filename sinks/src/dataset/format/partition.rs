@@ -18,9 +18,9 @@ const LONGEST_VALUE: usize = 160;
 const LONGEST_NAME: usize = 64;
 
 /// The folders below each table's.
-pub(super) type Partition = Vec<String>;
+pub(crate) type Partition = Vec<String>;
 
-pub(super) fn check_names(layout: &Layout, options: &Options, run: &Run) -> Result<()> {
+pub(crate) fn check_names(layout: &Layout, options: &Options, run: &Run) -> Result<()> {
     for (position, name) in options.partition_by.iter().enumerate() {
         if !run.param_names().any(|known| known == name) {
             return Err(match run.param_names().next() {
@@ -46,7 +46,7 @@ pub(super) fn check_names(layout: &Layout, options: &Options, run: &Run) -> Resu
     Ok(())
 }
 
-pub(super) fn of(source: &SourceInfo, names: &[String], key: Option<&Key>) -> Partition {
+pub(crate) fn of(source: &SourceInfo, names: &[String], key: Option<&Key>) -> Partition {
     let folder = |name: &String| match (source.params.get(name).filter(|value| !value.is_empty()), key) {
         (None, _) => format!("{name}={NO_VALUE}"),
         (Some(value), Some(key)) => format!("{name}={}", key.text(value)),

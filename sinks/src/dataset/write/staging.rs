@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use tracemill_core::{Call, Queue, Result, Run, Table};
 
-use super::disk;
-use super::layout::Layout;
-use super::manifest::{Manifest, TableFile};
 use super::pending::{Account, Waiting};
 use super::segment::{complete, name_dataset};
 use super::spill::{self, Piece, Spill};
 use super::staged_file::StagedFile;
+use crate::dataset::format::disk;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::manifest::{Manifest, TableFile};
 use crate::parquet::ParquetFiles;
 
-pub(super) struct Staging {
+pub(crate) struct Staging {
     layout: Layout,
     run: Run,
     spill: Option<Arc<Spill>>,
@@ -39,7 +39,7 @@ fn write_file(
 }
 
 impl Staging {
-    pub(super) fn new(
+    pub(crate) fn new(
         layout: &Layout,
         run: &Run,
         spill: Option<Arc<Spill>>,
@@ -70,7 +70,7 @@ impl Staging {
     }
 
     /// Begins a segment for each thread, since most of a segment's files are tiny.
-    pub(super) fn start(&mut self) -> Result<()> {
+    pub(crate) fn start(&mut self) -> Result<()> {
         while self.begun.len() < self.run.threads()
             && let Some((manifest, waiting)) = self.unbegun.pop_front()
         {
@@ -80,7 +80,7 @@ impl Staging {
     }
 
     /// The next segment, with its files complete and synced. The later ones are written meanwhile.
-    pub(super) fn next(&mut self) -> Result<Option<(Manifest, Account)>> {
+    pub(crate) fn next(&mut self) -> Result<Option<(Manifest, Account)>> {
         self.start()?;
         let Some((mut manifest, account, files)) = self.begun.pop_front() else { return Ok(None) };
         for file in std::iter::from_fn(|| self.queue.pop()).take(files) {

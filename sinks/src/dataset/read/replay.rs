@@ -9,9 +9,9 @@ use tracemill_core::{
 };
 
 use super::cursor::TableCursor;
-use super::layout::Layout;
-use super::manifest::Manifest;
-use super::options::format_options;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::manifest::Manifest;
+use crate::dataset::format::options::format_options;
 use tracemill_core::tables::params;
 
 /// A page, its decompressor and a share of a batch.

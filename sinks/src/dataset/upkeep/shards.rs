@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 use tracemill_core::{Result, Run, Shard};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::anonymize::Key;
-use super::disk;
-use super::layout::Layout;
-use super::lock::Turn;
-use super::store::Store;
+use crate::dataset::format::anonymize::Key;
+use crate::dataset::format::disk;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::lock::Turn;
+use crate::dataset::write::store::Store;
 
 const MOST_NAMED: usize = 20;
 
@@ -38,7 +38,7 @@ struct ShardedRun {
     finished: BTreeMap<u32, Finish>,
 }
 
-pub(super) fn path(layout: &Layout) -> PathBuf {
+pub(crate) fn path(layout: &Layout) -> PathBuf {
     layout.internal("shards.json")
 }
 
@@ -57,7 +57,7 @@ impl ShardedRun {
 }
 
 /// In words, each run that some shards have not finished.
-pub(super) fn unfinished(layout: &Layout) -> Result<Vec<String>> {
+pub(crate) fn unfinished(layout: &Layout) -> Result<Vec<String>> {
     let describe = |run: ShardedRun| {
         let missing = (0..run.count).filter(|index| !run.finished.contains_key(index));
         let named: Vec<_> = missing.take(MOST_NAMED).map(|index| format!("{index}/{}", run.count)).collect();
@@ -73,7 +73,7 @@ pub(super) fn unfinished(layout: &Layout) -> Result<Vec<String>> {
 }
 
 /// A writer's part in the record.
-pub(super) struct Attendance {
+pub(crate) struct Attendance {
     ancestry: Vec<i64>,
     scope: u64,
     /// The run's finishes before this shard began.
@@ -83,7 +83,7 @@ pub(super) struct Attendance {
 }
 
 impl Attendance {
-    pub(super) fn begin(store: &Store, run: &Run, key: Option<&Key>, _turn: &Turn) -> Result<Self> {
+    pub(crate) fn begin(store: &Store, run: &Run, key: Option<&Key>, _turn: &Turn) -> Result<Self> {
         let hash = |path: &Path| {
             let hash = xxh3_64(path.as_os_str().as_encoded_bytes()).cast_signed();
             key.map_or(hash, |key| key.id(hash))
@@ -121,7 +121,7 @@ impl Attendance {
     }
 
     /// To be called once everything that the run found is committed.
-    pub(super) fn finish(&self, store: &Store, run: &Run) -> Result<()> {
+    pub(crate) fn finish(&self, store: &Store, run: &Run) -> Result<()> {
         if store.shard.is_none() && !path(&store.layout).exists() {
             return Ok(());
         }

@@ -8,28 +8,28 @@ use std::sync::{Arc, mpsc};
 use tracemill_core::Result;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::disk;
+use crate::dataset::format::disk;
 
 const BLOCK_BYTES: usize = 1 << 20;
 
 /// Bytes that are yet to be written to their place in a file.
-pub(super) struct Block {
+pub(crate) struct Block {
     file: Arc<File>,
     offset: u64,
     bytes: Vec<u8>,
 }
 
 impl Block {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.bytes.len()
     }
 
-    pub(super) fn write(&self) -> io::Result<()> {
+    pub(crate) fn write(&self) -> io::Result<()> {
         disk::write_at(&self.file, &self.bytes, self.offset)
     }
 }
 
-pub(super) struct StagedFile {
+pub(crate) struct StagedFile {
     block: Block,
     hasher: Box<Xxh3Default>,
     /// Takes the full blocks, for as long as it is listened to. Otherwise they are written at once.
@@ -37,13 +37,13 @@ pub(super) struct StagedFile {
 }
 
 impl StagedFile {
-    pub(super) fn create(path: &Path, courier: Option<mpsc::Sender<Block>>) -> Result<Self> {
+    pub(crate) fn create(path: &Path, courier: Option<mpsc::Sender<Block>>) -> Result<Self> {
         let block = Block { file: Arc::new(disk::create(path)?), offset: 0, bytes: Vec::new() };
         Ok(Self { block, hasher: Box::default(), courier })
     }
 
     /// Syncs the file, and returns its size and checksum. The courier's blocks must have been written.
-    pub(super) fn finish(mut self) -> io::Result<(u64, String)> {
+    pub(crate) fn finish(mut self) -> io::Result<(u64, String)> {
         self.hasher.update(&self.block.bytes);
         self.block.write()?;
         disk::make_durable(&self.block.file)?;

@@ -21,7 +21,7 @@ const BATCH_BYTES: u64 = 1 << 20;
 const ALIGNMENT: usize = 8;
 
 /// One batch with the rows of one or more, which keeps nothing else alive.
-pub(super) fn gather(batches: &[RecordBatch]) -> Result<RecordBatch> {
+pub(crate) fn gather(batches: &[RecordBatch]) -> Result<RecordBatch> {
     // A single batch would be passed through, with the buffers that it is a slice of.
     let nothing = batches[0].slice(0, 0);
     let joined = concat_batches(nothing.schema_ref(), batches.iter().chain([&nothing]))?;
@@ -33,7 +33,7 @@ pub(super) fn gather(batches: &[RecordBatch]) -> Result<RecordBatch> {
 
 /// Some rows of one table that wait.
 #[derive(Clone)]
-pub(super) struct Piece {
+pub(crate) struct Piece {
     bytes: u64,
     place: Place,
 }
@@ -44,12 +44,12 @@ enum Place {
     File { offset: u64 },
 }
 
-pub(super) fn bytes_of(pieces: &[Piece]) -> u64 {
+pub(crate) fn bytes_of(pieces: &[Piece]) -> u64 {
     pieces.iter().map(|piece| piece.bytes).sum()
 }
 
 /// Consecutive pieces that are each worth a batch.
-pub(super) fn batches_of(pieces: &[Piece]) -> impl Iterator<Item = &[Piece]> {
+pub(crate) fn batches_of(pieces: &[Piece]) -> impl Iterator<Item = &[Piece]> {
     let mut bytes = 0;
     pieces.split_inclusive(move |piece| {
         bytes += piece.bytes;
@@ -62,7 +62,7 @@ pub(super) fn batches_of(pieces: &[Piece]) -> impl Iterator<Item = &[Piece]> {
 }
 
 /// Some memory, and then a file without a name, which vanishes with the process. Any number of threads can use it at once.
-pub(super) struct Spill {
+pub(crate) struct Spill {
     folder: PathBuf,
     file: File,
     len: AtomicU64,
@@ -71,16 +71,16 @@ pub(super) struct Spill {
 }
 
 impl Spill {
-    pub(super) fn new(folder: PathBuf, memory: usize) -> Result<Self> {
+    pub(crate) fn new(folder: PathBuf, memory: usize) -> Result<Self> {
         let file = tempfile::tempfile_in(&folder).map_err(Error::at(&folder))?;
         Ok(Self { file, folder, len: AtomicU64::new(0), room: AtomicU64::new(memory as u64) })
     }
 
-    pub(super) fn len(&self) -> u64 {
+    pub(crate) fn len(&self) -> u64 {
         self.len.load(Relaxed)
     }
 
-    pub(super) fn put(&self, batch: &RecordBatch) -> Result<Piece> {
+    pub(crate) fn put(&self, batch: &RecordBatch) -> Result<Piece> {
         let bytes = batch.get_array_memory_size() as u64;
         if self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok() {
             return Ok(Piece { bytes, place: Place::Memory(batch.clone()) });
@@ -99,7 +99,7 @@ impl Spill {
     }
 
     /// The rows of one or more pieces.
-    pub(super) fn take(&self, table: &Table, pieces: &[Piece]) -> Result<RecordBatch> {
+    pub(crate) fn take(&self, table: &Table, pieces: &[Piece]) -> Result<RecordBatch> {
         let mut batches = Vec::new();
         for piece in pieces {
             let offset = match &piece.place {

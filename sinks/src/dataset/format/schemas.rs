@@ -6,15 +6,15 @@ use tracemill_core::{Result, Run, Table};
 use super::disk;
 use super::layout::Layout;
 use super::manifest::is_plain_name;
-use super::store::{STAND_IN, Store};
+use crate::dataset::write::store::{STAND_IN, Store};
 use crate::{Printer, Style};
 
 /// The name and type of each column.
-pub(super) type StoredColumns = Vec<[String; 2]>;
+pub(crate) type StoredColumns = Vec<[String; 2]>;
 
 /// How a table's files compare with its definition.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fit {
+pub(crate) enum Fit {
     /// The dataset has not met the table.
     Absent,
     Same,
@@ -22,7 +22,7 @@ pub(super) enum Fit {
     Older,
 }
 
-pub(super) fn tables_of(run: &Run) -> impl Iterator<Item = &Table> {
+pub(crate) fn tables_of(run: &Run) -> impl Iterator<Item = &Table> {
     run.formats().flat_map(|format| format.tables()).chain(Table::of_engine())
 }
 
@@ -31,12 +31,12 @@ fn columns_of(table: &Table) -> StoredColumns {
 }
 
 impl Layout {
-    pub(super) fn stored_columns(&self, table: &str) -> Result<Option<StoredColumns>> {
+    pub(crate) fn stored_columns(&self, table: &str) -> Result<Option<StoredColumns>> {
         disk::read_json(&self.schemas().join(format!("{table}.json")))
     }
 
     /// Refuses a table whose files cannot be brought up to date without loss or invention.
-    pub(super) fn fit(&self, table: &Table) -> Result<Fit> {
+    pub(crate) fn fit(&self, table: &Table) -> Result<Fit> {
         let name = table.name();
         if !is_plain_name(name) {
             return Err(self.refuse(format!("`{name}` cannot name a folder; use letters, digits and `_`")));
@@ -59,12 +59,12 @@ impl Layout {
 }
 
 impl Store {
-    pub(super) fn record_schema(&self, table: &Table) -> Result<()> {
+    pub(crate) fn record_schema(&self, table: &Table) -> Result<()> {
         self.write_json(&self.layout.schemas().join(format!("{}.json", table.name())), &columns_of(table))
     }
 
     /// Readers want every file of a table at one depth, so the stand-in goes into some partition.
-    pub(super) fn keep_queryable(&self, table: &Table, partition: &[String]) -> Result<()> {
+    pub(crate) fn keep_queryable(&self, table: &Table, partition: &[String]) -> Result<()> {
         if self.files_of(table.name()).next().is_some() {
             return Ok(());
         }

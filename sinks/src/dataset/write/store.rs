@@ -9,23 +9,23 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use tracemill_core::{Error, Result, Shard};
 
-use super::disk;
-use super::layout::Layout;
-use super::lock::{Locks, Turn};
-use super::manifest::{Manifest, new_name, owner_of};
+use crate::dataset::format::disk;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::lock::{Locks, Turn};
+use crate::dataset::format::manifest::{Manifest, new_name, owner_of};
 
 /// Keeps a table that has no rows open to queries.
-pub(super) const STAND_IN: &str = "empty.parquet";
+pub(crate) const STAND_IN: &str = "empty.parquet";
 
-pub(super) struct Store {
-    pub(super) layout: Layout,
-    pub(super) shard: Option<Shard>,
+pub(crate) struct Store {
+    pub(crate) layout: Layout,
+    pub(crate) shard: Option<Shard>,
     _locks: Locks,
 }
 
 impl Store {
     /// Takes the locks, and tidies up after writers that have died.
-    pub(super) fn lock(layout: &Layout, shard: Option<Shard>, turn: &Turn) -> Result<Self> {
+    pub(crate) fn lock(layout: &Layout, shard: Option<Shard>, turn: &Turn) -> Result<Self> {
         let store = Self { layout: layout.clone(), shard, _locks: Locks::take(layout, shard, turn)? };
         disk::create_folder(&layout.staging())?;
         let may_be_alive = |owner: Option<Shard>| {
@@ -52,7 +52,7 @@ impl Store {
     }
 
     /// Commits a segment whose files are complete and synced in staging.
-    pub(super) fn commit(&self, manifest: &Manifest) -> Result<()> {
+    pub(crate) fn commit(&self, manifest: &Manifest) -> Result<()> {
         disk::sync(&self.layout.staging().join(&manifest.segment))?;
         self.write_json(&self.layout.manifest_path(&manifest.segment), manifest)?;
         self.place(manifest)
@@ -81,19 +81,19 @@ impl Store {
     }
 
     /// The files in a table's folder, found as they are asked for.
-    pub(super) fn files_of(&self, table: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    pub(crate) fn files_of(&self, table: &str) -> impl Iterator<Item = PathBuf> + use<> {
         let entries = walkdir::WalkDir::new(self.layout.root().join(table)).into_iter().flatten();
         entries
             .map(walkdir::DirEntry::into_path)
             .filter(|path| path.extension().is_some_and(|suffix| suffix == "parquet"))
     }
 
-    pub(super) fn write_json(&self, path: &Path, value: &impl Serialize) -> Result<()> {
+    pub(crate) fn write_json(&self, path: &Path, value: &impl Serialize) -> Result<()> {
         self.write_file(path, &serde_json::to_vec(value).map_err(io::Error::from).map_err(Error::at(path))?)
     }
 
     /// The file appears whole or not at all.
-    pub(super) fn write_file(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+    pub(crate) fn write_file(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let staged = self.layout.staging().join(new_name(self.shard));
         let file = disk::create(&staged)?;
         disk::write_at(&file, bytes, 0).and_then(|()| disk::make_durable(&file)).map_err(Error::at(path))?;

@@ -4,71 +4,71 @@ use serde::{Deserialize, Serialize};
 use tracemill_core::Shard;
 
 /// A segment ends with the first source past either of these.
-pub(super) const SEGMENT_BYTES: u64 = 512 << 20;
-pub(super) const SEGMENT_SOURCES: u64 = 250_000;
+pub(crate) const SEGMENT_BYTES: u64 = 512 << 20;
+pub(crate) const SEGMENT_SOURCES: u64 = 250_000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Manifest {
+pub(crate) struct Manifest {
     /// Sorts in the order of conversion.
-    pub(super) segment: String,
+    pub(crate) segment: String,
     /// Its folders below each table's, such as `year=2024`.
-    pub(super) partition: Vec<String>,
-    pub(super) files: Vec<TableFile>,
+    pub(crate) partition: Vec<String>,
+    pub(crate) files: Vec<TableFile>,
     /// The segments that this one was made from.
-    pub(super) replaces: Vec<String>,
+    pub(crate) replaces: Vec<String>,
     /// The formats that were looked for. With others, a skipped file deserves another look.
-    pub(super) formats: Vec<String>,
+    pub(crate) formats: Vec<String>,
     /// Sources that are to be read again even if they have not changed.
-    pub(super) retry: Vec<i64>,
+    pub(crate) retry: Vec<i64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct TableFile {
-    pub(super) table: String,
-    pub(super) rows: u64,
-    pub(super) bytes: u64,
+pub(crate) struct TableFile {
+    pub(crate) table: String,
+    pub(crate) rows: u64,
+    pub(crate) bytes: u64,
     /// XXH3-64 of the file.
-    pub(super) checksum: String,
+    pub(crate) checksum: String,
 }
 
 /// Names from a plugin or a manifest become parts of paths.
-pub(super) fn is_plain_name(name: &str) -> bool {
+pub(crate) fn is_plain_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
 }
 
 /// A name that sorts by time, and tells which shard made it.
-pub(super) fn new_name(shard: Option<Shard>) -> String {
+pub(crate) fn new_name(shard: Option<Shard>) -> String {
     let owner = shard.map_or_else(String::new, |shard| format!("_{}_{}", shard.index(), shard.count()));
     format!("{}{owner}", uuid::Uuid::now_v7().simple())
 }
 
-pub(super) fn owner_of(name: &str) -> Option<Shard> {
+pub(crate) fn owner_of(name: &str) -> Option<Shard> {
     name.split_once('_')?.1.replace('_', "/").parse().ok()
 }
 
 impl Manifest {
-    pub(super) fn file(&self, table: &str) -> Option<&TableFile> {
+    pub(crate) fn file(&self, table: &str) -> Option<&TableFile> {
         self.files.iter().find(|file| file.table == table)
     }
 
-    pub(super) fn sources(&self) -> u64 {
+    pub(crate) fn sources(&self) -> u64 {
         self.file(tracemill_core::SOURCES.name()).map_or(0, |file| file.rows)
     }
 
-    pub(super) fn bytes(&self) -> u64 {
+    pub(crate) fn bytes(&self) -> u64 {
         self.files.iter().map(|file| file.bytes).sum()
     }
 
     /// The name of a segment that replaces this one. It keeps its start, and so its place in the order.
-    pub(super) fn next_name(&self) -> String {
+    pub(crate) fn next_name(&self) -> String {
         let (start, generation) = self.segment.split_once('-').unwrap_or((&self.segment, "0"));
         let start = start.split('_').next().unwrap_or(start);
         format!("{start}-{}", generation.parse::<u64>().unwrap_or(0).wrapping_add(1))
     }
 
     /// A name in it that could lead out of the dataset.
-    pub(super) fn unsafe_name(&self) -> Option<&String> {
+    pub(crate) fn unsafe_name(&self) -> Option<&String> {
         let names = self.files.iter().map(|file| &file.table).chain([&self.segment]).chain(&self.replaces);
         let is_folder = |folder: &String| {
             !folder.contains('/') && folder.split_once('=').is_some_and(|(name, _)| is_plain_name(name))

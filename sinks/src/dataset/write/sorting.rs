@@ -6,29 +6,29 @@ use std::ops::Range;
 use arrow_array::RecordBatch;
 use tracemill_core::{Chunk, Result, Table};
 
-use super::anonymize::Key;
 use super::spill::{Piece, Spill, gather};
+use crate::dataset::format::anonymize::Key;
 
 /// Some of a chunk's spans, as ranges of consecutive ones.
-pub(super) struct Share(pub(super) Vec<Range<usize>>);
+pub(crate) struct Share(pub(crate) Vec<Range<usize>>);
 
-pub(super) enum Sorted {
+pub(crate) enum Sorted {
     Ready(RecordBatch),
     Spilled(Piece),
 }
 
 impl Share {
-    pub(super) fn spans(&self) -> usize {
+    pub(crate) fn spans(&self) -> usize {
         self.0.iter().map(Range::len).sum()
     }
 
     /// Whether slices of the chunk's batches will do. A few rows are copied, or they would keep it all alive.
-    pub(super) fn is_most_of(&self, chunk: &Chunk) -> bool {
+    pub(crate) fn is_most_of(&self, chunk: &Chunk) -> bool {
         self.0.len() == 1 && 2 * self.spans() >= chunk.spans().len()
     }
 
     /// The rows of each table, anonymised if there is a key, and put into `spill` if there is one.
-    pub(super) fn sort(
+    pub(crate) fn sort(
         &self,
         chunk: &Chunk,
         key: Option<&Key>,

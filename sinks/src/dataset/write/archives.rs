@@ -2,18 +2,18 @@
 
 use tracemill_core::Result;
 
-use super::disk;
-use super::layout::Layout;
-use super::manifest::new_name;
 use super::store::Store;
+use crate::dataset::format::disk;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::manifest::new_name;
 
 const FOLDER: &str = "archives";
 
 /// An archive's id, and a hash of its size and time and of the scope that it was read with.
-pub(super) type ReadArchive = (i64, i64);
+pub(crate) type ReadArchive = (i64, i64);
 
 /// Sorted by id, with the latest record of each.
-pub(super) fn load(layout: &Layout) -> Result<Vec<ReadArchive>> {
+pub(crate) fn load(layout: &Layout) -> Result<Vec<ReadArchive>> {
     let mut archives = Vec::new();
     for (_, path) in disk::records(&layout.internal(FOLDER))?.into_iter().rev() {
         archives.extend(disk::read_json::<Vec<ReadArchive>>(&path)?.into_iter().flatten());
@@ -26,7 +26,7 @@ pub(super) fn load(layout: &Layout) -> Result<Vec<ReadArchive>> {
 
 impl Store {
     /// Their members must have been committed.
-    pub(super) fn record_archives(&self, archives: &[ReadArchive]) -> Result<()> {
+    pub(crate) fn record_archives(&self, archives: &[ReadArchive]) -> Result<()> {
         if archives.is_empty() {
             return Ok(());
         }
@@ -36,7 +36,7 @@ impl Store {
         )
     }
 
-    pub(super) fn join_archive_records(&self) -> Result<()> {
+    pub(crate) fn join_archive_records(&self) -> Result<()> {
         match &disk::records(&self.layout.internal(FOLDER))?[..] {
             [older @ .., (_, latest)] if !older.is_empty() => {
                 self.write_json(latest, &load(&self.layout)?)?;

@@ -5,17 +5,17 @@ use std::path::PathBuf;
 
 use tracemill_core::{Result, Run, Table};
 
-use super::cursor::TableCursor;
-use super::disk;
-use super::index::Index;
-use super::layout::Layout;
-use super::lock::Turn;
-use super::manifest::{Manifest, SEGMENT_BYTES, SEGMENT_SOURCES};
-use super::schemas::{Fit, tables_of};
-use super::segment::{StagedSegment, Without};
-use super::store::{STAND_IN, Store};
+use crate::dataset::format::disk;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::lock::Turn;
+use crate::dataset::format::manifest::{Manifest, SEGMENT_BYTES, SEGMENT_SOURCES};
+use crate::dataset::format::schemas::{Fit, tables_of};
+use crate::dataset::read::cursor::TableCursor;
+use crate::dataset::read::index::Index;
+use crate::dataset::write::segment::{StagedSegment, Without};
+use crate::dataset::write::store::{STAND_IN, Store};
 
-/// What [`Dataset::compact`](super::Dataset::compact) has done.
+/// What [`Dataset::compact`](crate::dataset::Dataset::compact) has done.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Compaction {
@@ -65,14 +65,14 @@ fn has_older_files(layout: &Layout, manifest: &Manifest, older: &[&Table]) -> Re
     Ok(false)
 }
 
-pub(super) fn compact(layout: &Layout, run: &Run) -> Result<Compaction> {
+pub(crate) fn compact(layout: &Layout, run: &Run) -> Result<Compaction> {
     layout.existing_options()?;
     let store = Store::lock(layout, None, &Turn::wait(layout)?)?;
     compact_locked(&store, run)
 }
 
 /// The store must shut out every other writer.
-pub(super) fn compact_locked(store: &Store, run: &Run) -> Result<Compaction> {
+pub(crate) fn compact_locked(store: &Store, run: &Run) -> Result<Compaction> {
     let (layout, options) = (&store.layout, store.layout.existing_options()?);
     let (mut met, mut older) = (Vec::new(), Vec::new());
     for table in tables_of(run) {

@@ -6,35 +6,35 @@ use std::time::{Duration, Instant};
 
 use tracemill_core::{Chunk, Result, Run, SourceInfo, Span, Status, Table};
 
-use super::anonymize::Key;
-use super::archives::{self, ReadArchive};
-use super::compact::compact_locked;
-use super::disk;
-use super::index::Entry;
-use super::layout::Layout;
 use super::ledger::{Ledger, has_transient_damage};
-use super::lock::Turn;
-use super::manifest::{Manifest, new_name};
-use super::options::Options;
-use super::partition::{self, Partition};
-use super::pending::{Account, Pending, Superseded};
-use super::schemas::{Fit, tables_of};
-use super::segment::StagedSegment;
-use super::shards::Attendance;
-use super::sorting::Share;
-use super::store::Store;
+use crate::dataset::format::anonymize::Key;
+use crate::dataset::format::disk;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::lock::Turn;
+use crate::dataset::format::manifest::{Manifest, new_name};
+use crate::dataset::format::options::Options;
+use crate::dataset::format::partition::{self, Partition};
+use crate::dataset::format::schemas::{Fit, tables_of};
+use crate::dataset::read::index::Entry;
+use crate::dataset::upkeep::compact::compact_locked;
+use crate::dataset::upkeep::shards::Attendance;
+use crate::dataset::write::archives::{self, ReadArchive};
+use crate::dataset::write::pending::{Account, Pending, Superseded};
+use crate::dataset::write::segment::StagedSegment;
+use crate::dataset::write::sorting::Share;
+use crate::dataset::write::store::Store;
 
 /// The time between commits is the run's age, within these bounds. A kill then costs at most half the
 /// work, and a long run still leaves few files.
 const FIRST_COMMIT: Duration = Duration::from_secs(10);
 const LATER_COMMITS: Duration = Duration::from_secs(300);
 
-pub(super) struct Writer {
+pub(crate) struct Writer {
     options: Options,
     run: Run,
     /// The segments from before this run, each replaced in place when it is rewritten.
     manifests: Vec<Manifest>,
-    pub(super) ledger: Arc<Ledger>,
+    pub(crate) ledger: Arc<Ledger>,
     pending: Pending,
     /// The source that the latest chunk ended in.
     unfinished: Option<(Partition, i64)>,
@@ -54,7 +54,7 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn start(
+    pub(crate) fn start(
         layout: &Layout,
         options: Options,
         key: Option<Key>,
@@ -104,7 +104,7 @@ impl Writer {
         })
     }
 
-    pub(super) fn write(&mut self, chunk: &Chunk) -> Result<()> {
+    pub(crate) fn write(&mut self, chunk: &Chunk) -> Result<()> {
         let spans = chunk.spans();
         let ended = spans.iter().take_while(|span| span.has_ended()).count();
         if ended > 0 {
@@ -201,13 +201,13 @@ impl Writer {
     }
 
     /// Ends a run that has read all its inputs.
-    pub(super) fn finish(mut self) -> Result<()> {
+    pub(crate) fn finish(mut self) -> Result<()> {
         self.commit()?;
         self.attendance.finish(&self.store, &self.run)
     }
 
     /// Commits every source that has ended.
-    pub(super) fn commit(&mut self) -> Result<()> {
+    pub(crate) fn commit(&mut self) -> Result<()> {
         let mut staging = self.pending.take_waiting()?;
         staging.start()?;
         self.commit_live()?;

@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use tracemill_core::{Call, Chunk, Queue, Result, Run, Table};
 
-use super::anonymize::Key;
-use super::layout::Layout;
-use super::manifest::{Manifest, SEGMENT_BYTES, SEGMENT_SOURCES, new_name};
-use super::partition::Partition;
 use super::segment::StagedSegment;
 use super::sorting::{Share, Sorted};
 use super::spill::{self, Piece, Spill};
 use super::staging::Staging;
+use crate::dataset::format::anonymize::Key;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::manifest::{Manifest, SEGMENT_BYTES, SEGMENT_SOURCES, new_name};
+use crate::dataset::format::partition::Partition;
 
 /// A partition with this much waiting is worth a segment, and takes the place of the one being written.
 const PROMOTION_BYTES: u64 = 64 << 20;
@@ -24,20 +24,20 @@ const WRITING_BYTES: usize = 128 << 20;
 const MOST_SPILL_BYTES: u64 = 2 << 30;
 
 /// The ids of sources to remove, by the position of the older segment that holds them.
-pub(super) type Superseded = BTreeMap<u32, HashSet<i64>>;
+pub(crate) type Superseded = BTreeMap<u32, HashSet<i64>>;
 
 /// What is known about the sources of a future segment.
 #[derive(Default)]
-pub(super) struct Account {
-    pub(super) sources: u64,
-    pub(super) retry: Vec<i64>,
-    pub(super) supersedes: Superseded,
+pub(crate) struct Account {
+    pub(crate) sources: u64,
+    pub(crate) retry: Vec<i64>,
+    pub(crate) supersedes: Superseded,
 }
 
 #[derive(Default)]
-pub(super) struct Waiting {
-    pub(super) account: Account,
-    pub(super) tables: Vec<(Table, Vec<Piece>)>,
+pub(crate) struct Waiting {
+    pub(crate) account: Account,
+    pub(crate) tables: Vec<(Table, Vec<Piece>)>,
 }
 
 /// What a job has made of one partition's share of a chunk.
@@ -48,7 +48,7 @@ struct SortedShare {
     tables: Result<Vec<(Table, Sorted)>>,
 }
 
-pub(super) struct Pending {
+pub(crate) struct Pending {
     layout: Layout,
     run: Run,
     key: Option<Key>,
@@ -61,7 +61,7 @@ pub(super) struct Pending {
 }
 
 impl Pending {
-    pub(super) fn new(layout: &Layout, run: &Run, key: Option<Key>) -> Self {
+    pub(crate) fn new(layout: &Layout, run: &Run, key: Option<Key>) -> Self {
         Self {
             layout: layout.clone(),
             run: run.clone(),
@@ -74,7 +74,7 @@ impl Pending {
         }
     }
 
-    pub(super) fn account(&mut self, partition: &Partition) -> &mut Account {
+    pub(crate) fn account(&mut self, partition: &Partition) -> &mut Account {
         match &mut self.live {
             Some((segment, account)) if segment.manifest.partition == *partition => account,
             _ => &mut self.waiting.entry(partition.clone()).or_default().account,
@@ -82,7 +82,7 @@ impl Pending {
     }
 
     /// Takes some spans of a chunk, by their partitions.
-    pub(super) fn write(&mut self, chunk: &Chunk, shares: BTreeMap<Partition, Share>) -> Result<()> {
+    pub(crate) fn write(&mut self, chunk: &Chunk, shares: BTreeMap<Partition, Share>) -> Result<()> {
         let shared_chunk = std::cell::LazyCell::new(|| Arc::new(chunk.clone()));
         for (partition, share) in shares {
             if self.live.is_none() && self.spill.is_none() {
@@ -141,7 +141,7 @@ impl Pending {
         Ok(())
     }
 
-    pub(super) fn deserves_promotion(&self, partition: &Partition) -> bool {
+    pub(crate) fn deserves_promotion(&self, partition: &Partition) -> bool {
         let bytes =
             |waiting: &Waiting| waiting.tables.iter().map(|(_, pieces)| spill::bytes_of(pieces)).sum::<u64>();
         self.waiting.get(partition).is_some_and(|waiting| bytes(waiting) >= PROMOTION_BYTES)
@@ -157,7 +157,7 @@ impl Pending {
     }
 
     /// Starts the partition's segment with what has waited. Any other must have been taken.
-    pub(super) fn promote(&mut self, partition: &Partition) -> Result<()> {
+    pub(crate) fn promote(&mut self, partition: &Partition) -> Result<()> {
         let mut segment = StagedSegment::new(&self.layout, &self.run, self.new_manifest(partition.clone()))?;
         let Waiting { account, tables } = self.waiting.remove(partition).unwrap_or_default();
         for ((table, pieces), spill) in tables.iter().zip(self.spill.iter().cycle()) {
@@ -179,7 +179,7 @@ impl Pending {
         Ok(())
     }
 
-    pub(super) fn is_full(&self) -> bool {
+    pub(crate) fn is_full(&self) -> bool {
         let is_whole = |(segment, account): &(StagedSegment, Account)| {
             account.sources >= SEGMENT_SOURCES || segment.written_bytes() >= SEGMENT_BYTES
         };
@@ -188,13 +188,13 @@ impl Pending {
     }
 
     /// The segment that is being written, with all its rows so far.
-    pub(super) fn take_live(&mut self) -> Result<Option<(StagedSegment, Account)>> {
+    pub(crate) fn take_live(&mut self) -> Result<Option<(StagedSegment, Account)>> {
         while self.place_next()? {}
         Ok(self.live.take())
     }
 
     /// Every partition that waits.
-    pub(super) fn take_waiting(&mut self) -> Result<Staging> {
+    pub(crate) fn take_waiting(&mut self) -> Result<Staging> {
         while self.place_next()? {}
         let waiting = std::mem::take(&mut self.waiting).into_iter();
         let segments = waiting.map(|(partition, waiting)| (self.new_manifest(partition), waiting)).collect();

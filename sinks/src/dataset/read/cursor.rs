@@ -14,14 +14,14 @@ use parquet::arrow::arrow_reader::{
 };
 use tracemill_core::{Columns, Encoding, Error, Kind, Result};
 
-use super::layout::Layout;
-use super::manifest::Manifest;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::manifest::Manifest;
 use crate::parquet::suits_old_readers;
 
 /// Cells per batch, so that wide and narrow tables give batches of like size.
 const BATCH_CELLS: usize = 128 << 10;
 
-pub(super) struct TableCursor {
+pub(crate) struct TableCursor {
     path: PathBuf,
     reader: ParquetRecordBatchReader,
     schema: SchemaRef,
@@ -29,7 +29,7 @@ pub(super) struct TableCursor {
     batch: Arc<RecordBatch>,
     ids: Int64Array,
     taken: usize,
-    pub(super) has_old_footer: bool,
+    pub(crate) has_old_footer: bool,
 }
 
 fn unreadable<E: Display>(path: &Path) -> impl Fn(E) -> Error {
@@ -41,7 +41,7 @@ fn unreadable<E: Display>(path: &Path) -> impl Fn(E) -> Error {
 
 impl TableCursor {
     /// Gives the columns of `wanted`, or else all that the file has. `None` if the segment lacks the table.
-    pub(super) fn open(
+    pub(crate) fn open(
         layout: &Layout,
         manifest: &Manifest,
         table: &str,
@@ -53,7 +53,7 @@ impl TableCursor {
     }
 
     /// `None` unless it is a sound file without rows.
-    pub(super) fn of_empty_file(path: &Path) -> Option<Self> {
+    pub(crate) fn of_empty_file(path: &Path) -> Option<Self> {
         let mut cursor = Self::of_file(File::open(path).ok()?, path.to_owned(), None).ok()?;
         cursor.expect_end().is_ok().then_some(cursor)
     }
@@ -88,11 +88,11 @@ impl TableCursor {
         Ok(Self { path, reader, schema, batch, ids: Int64Array::new_null(0), taken: 0, has_old_footer })
     }
 
-    pub(super) fn column_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn column_names(&self) -> impl Iterator<Item = &str> {
         self.schema.fields().iter().map(|field| field.name().as_str())
     }
 
-    pub(super) fn next_batch(&mut self) -> Result<Option<Arc<RecordBatch>>> {
+    pub(crate) fn next_batch(&mut self) -> Result<Option<Arc<RecordBatch>>> {
         let Some(read) = self.reader.next().transpose().map_err(unreadable(&self.path))? else {
             return Ok(None);
         };
@@ -109,7 +109,7 @@ impl TableCursor {
     }
 
     /// The next rows, if they belong to this source.
-    pub(super) fn take(&mut self, source_id: i64) -> Result<Option<(&Arc<RecordBatch>, Range<usize>)>> {
+    pub(crate) fn take(&mut self, source_id: i64) -> Result<Option<(&Arc<RecordBatch>, Range<usize>)>> {
         if self.taken == self.ids.len() && self.next_batch()?.is_none() {
             return Ok(None);
         }
@@ -119,7 +119,7 @@ impl TableCursor {
     }
 
     /// Rows that no source claimed would otherwise vanish without a word.
-    pub(super) fn expect_end(&mut self) -> Result<()> {
+    pub(crate) fn expect_end(&mut self) -> Result<()> {
         if self.taken < self.ids.len() || self.next_batch()?.is_some() {
             return Err(unreadable(&self.path)("its rows are not in the order of the segment's sources"));
         }

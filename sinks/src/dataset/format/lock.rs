@@ -16,12 +16,12 @@ enum Mode {
 }
 
 /// Held for a whole run.
-pub(super) struct Locks {
+pub(crate) struct Locks {
     _files: Vec<File>,
 }
 
 /// Held briefly, while a run joins those at work or changes what they all share.
-pub(super) struct Turn {
+pub(crate) struct Turn {
     _file: File,
 }
 
@@ -53,7 +53,7 @@ fn take(layout: &Layout, name: &str, mode: Mode, holder: &str) -> Result<File> {
 }
 
 impl Turn {
-    pub(super) fn wait(layout: &Layout) -> Result<Self> {
+    pub(crate) fn wait(layout: &Layout) -> Result<Self> {
         disk::create_folder(&layout.internal("locks"))?;
         let file = open(layout, "turn")?;
         file.lock().map_err(|error| unsupported(layout, &error))?;
@@ -63,7 +63,7 @@ impl Turn {
 
 impl Locks {
     /// Without a shard, shuts out every other writer. With one, lets in the other shards of its count.
-    pub(super) fn take(layout: &Layout, shard: Option<Shard>, _turn: &Turn) -> Result<Self> {
+    pub(crate) fn take(layout: &Layout, shard: Option<Shard>, _turn: &Turn) -> Result<Self> {
         let Some(shard) = shard else {
             return Ok(Self { _files: vec![take(layout, "dataset", Mode::Exclusive, "another run")?] });
         };

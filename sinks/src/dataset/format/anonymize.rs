@@ -15,11 +15,11 @@ const PLAIN_NUMBER_MASK: i64 = (1 << 53) - 1;
 
 /// A key for BLAKE3. Equal values give equal hashes in every table and run, so joins keep working.
 #[derive(Clone)]
-pub(super) struct Key([u8; blake3::KEY_LEN]);
+pub(crate) struct Key([u8; blake3::KEY_LEN]);
 
 impl Key {
     /// White space around the secret does not count, since editors add it.
-    pub(super) fn derive(secret: &[u8]) -> Result<Self> {
+    pub(crate) fn derive(secret: &[u8]) -> Result<Self> {
         match without_bom(secret).trim_ascii() {
             [] => Err(Error::Invalid("the key is empty; make one with `openssl rand -hex 32`".to_owned())),
             secret => Ok(Self(blake3::derive_key(DERIVATION_CONTEXT, secret))),
@@ -33,11 +33,11 @@ impl Key {
         blake3::keyed_hash(&self.0, &input)
     }
 
-    pub(super) fn check(&self) -> String {
+    pub(crate) fn check(&self) -> String {
         blake3::keyed_hash(&self.0, b"\xfecheck").to_hex()[..TEXT_DIGITS].to_owned()
     }
 
-    pub(super) fn text(&self, text: &str) -> String {
+    pub(crate) fn text(&self, text: &str) -> String {
         blake3::keyed_hash(&self.0, text.as_bytes()).to_hex()[..TEXT_DIGITS].to_owned()
     }
 
@@ -47,11 +47,11 @@ impl Key {
     }
 
     /// An id of 0 means that there is none, and stays.
-    pub(super) fn id(&self, id: i64) -> i64 {
+    pub(crate) fn id(&self, id: i64) -> i64 {
         if id == 0 { 0 } else { self.number(id) }
     }
 
-    pub(super) fn batch(&self, table: &Table, batch: &RecordBatch) -> Result<RecordBatch> {
+    pub(crate) fn batch(&self, table: &Table, batch: &RecordBatch) -> Result<RecordBatch> {
         let columns = table.columns().iter().zip(batch.schema_ref().fields()).zip(batch.columns());
         let arrays = columns.map(|((column, field), array)| match column.privacy() {
             _ if *table == *DIAGNOSTICS && column.name() == "message" => {

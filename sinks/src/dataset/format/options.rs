@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tracemill_core::{Error, Format, Table};
 
-pub(super) const FORMAT_VERSION: u32 = 1;
+pub(crate) const FORMAT_VERSION: u32 = 1;
 
 /// How a dataset recognises a source that it already holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,21 +34,21 @@ impl std::str::FromStr for Identity {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Options {
-    pub(super) format_version: u32,
+pub(crate) struct Options {
+    pub(crate) format_version: u32,
     /// The tables besides the engine's own, sorted; `None` for all.
-    pub(super) tables: Option<Vec<String>>,
+    pub(crate) tables: Option<Vec<String>>,
     /// The options of each format that is not at its defaults.
-    pub(super) formats: BTreeMap<String, String>,
-    pub(super) identity: Identity,
+    pub(crate) formats: BTreeMap<String, String>,
+    pub(crate) identity: Identity,
     /// The patterns, hashed if there is a key.
-    pub(super) params: Vec<String>,
-    pub(super) partition_by: Vec<String>,
+    pub(crate) params: Vec<String>,
+    pub(crate) partition_by: Vec<String>,
     /// A hash that tells keys apart, if the dataset is anonymised.
-    pub(super) key_check: Option<String>,
+    pub(crate) key_check: Option<String>,
 }
 
-pub(super) fn format_options<'a>(formats: impl Iterator<Item = &'a dyn Format>) -> BTreeMap<String, String> {
+pub(crate) fn format_options<'a>(formats: impl Iterator<Item = &'a dyn Format>) -> BTreeMap<String, String> {
     formats
         .map(|format| (format.name().to_owned(), format.options()))
         .filter(|(_, options)| !options.is_empty())
@@ -56,13 +56,13 @@ pub(super) fn format_options<'a>(formats: impl Iterator<Item = &'a dyn Format>) 
 }
 
 impl Options {
-    pub(super) fn keeps(&self, table: &Table) -> bool {
+    pub(crate) fn keeps(&self, table: &Table) -> bool {
         Table::of_engine().contains(&table)
             || self.tables.as_ref().is_none_or(|kept| kept.iter().any(|kept| kept == table.name()))
     }
 
     /// How the dataset was converted, as far as `other` differs.
-    pub(super) fn difference_from(&self, other: &Self) -> Option<String> {
+    pub(crate) fn difference_from(&self, other: &Self) -> Option<String> {
         let flag = |name: &str, values: &[String], separator: &str| match values {
             [] => format!("without `{name}`"),
             _ => format!("with `{name} {}`", values.join(separator)),

@@ -7,12 +7,14 @@ use std::sync::Arc;
 use arrow_schema::Schema;
 use tracemill_core::{Columns, Error, Result, Run, SOURCES};
 
-use super::cursor::TableCursor;
-use super::index::Index;
-use super::layout::Layout;
-use super::manifest::{Manifest, TableFile};
-use super::store::STAND_IN;
-use super::{archives, disk, shards};
+use super::shards;
+use crate::dataset::format::disk;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::manifest::{Manifest, TableFile};
+use crate::dataset::read::cursor::TableCursor;
+use crate::dataset::read::index::Index;
+use crate::dataset::write::archives;
+use crate::dataset::write::store::STAND_IN;
 
 /// Something that is wrong with a dataset.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,7 +26,7 @@ pub struct Fault {
     pub problem: String,
 }
 
-/// What [`Dataset::verify`](super::Dataset::verify) has found.
+/// What [`Dataset::verify`](crate::dataset::Dataset::verify) has found.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Verification {
@@ -59,7 +61,7 @@ fn fault<T>(path: &Path, reason: String) -> Result<T> {
     Err(Error::Dataset { path: path.to_owned(), reason })
 }
 
-pub(super) fn check_bytes(layout: &Layout, manifest: &Manifest, listed: &TableFile) -> Result<()> {
+pub(crate) fn check_bytes(layout: &Layout, manifest: &Manifest, listed: &TableFile) -> Result<()> {
     let (file, path) = layout.open_file(manifest, &listed.table)?;
     let bytes = file.metadata().map_err(Error::at(&path))?.len();
     if bytes != listed.bytes {
@@ -133,7 +135,7 @@ fn strangers(layout: &Layout, manifests: &[Manifest]) -> Result<Vec<PathBuf>> {
         .collect())
 }
 
-pub(super) fn verify(layout: &Layout) -> Result<Verification> {
+pub(crate) fn verify(layout: &Layout) -> Result<Verification> {
     let identity = layout.existing_options()?.identity;
     let mut found = Verification::default();
     found.note(archives::load(layout))?;

@@ -6,38 +6,38 @@ use tracemill_core::{Columns, Result, Run, SOURCES, Status};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cursor::TableCursor;
-use super::layout::Layout;
-use super::manifest::Manifest;
-use super::options::Identity;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::manifest::Manifest;
+use crate::dataset::format::options::Identity;
 use tracemill_core::tables::sources;
 
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
-    pub(super) id: i64,
+pub(crate) struct Entry {
+    pub(crate) id: i64,
     /// What changes when the source does: a hash of size and time, or with [`Identity::Name`] its fingerprint.
-    pub(super) stamp: i64,
+    pub(crate) stamp: i64,
     /// The position of its segment among the manifests.
-    pub(super) segment: u32,
+    pub(crate) segment: u32,
     /// Read it again even if it has not changed.
-    pub(super) is_stale: bool,
+    pub(crate) is_stale: bool,
 }
 
 const _: () = assert!(size_of::<Entry>() + size_of::<u32>() <= 28);
 
-pub(super) struct Index {
+pub(crate) struct Index {
     /// By id, and then by segment.
     entries: Vec<Entry>,
     /// Positions in `entries` by stamp, and then by segment. Empty unless sources are known by name.
     by_stamp: Vec<u32>,
 }
 
-pub(super) fn stamp_of(bytes: Option<u64>, modified: Option<i64>) -> i64 {
+pub(crate) fn stamp_of(bytes: Option<u64>, modified: Option<i64>) -> i64 {
     let words = [bytes.unwrap_or(u64::MAX).to_le_bytes(), modified.unwrap_or(i64::MIN).to_le_bytes()];
     xxh3_64(words.as_flattened()).cast_signed()
 }
 
 impl Index {
-    pub(super) fn load(
+    pub(crate) fn load(
         layout: &Layout,
         manifests: &[Manifest],
         identity: Identity,
@@ -88,14 +88,14 @@ impl Index {
         Ok(Self { entries, by_stamp })
     }
 
-    pub(super) fn with_id(&self, id: i64) -> impl Iterator<Item = &Entry> {
+    pub(crate) fn with_id(&self, id: i64) -> impl Iterator<Item = &Entry> {
         self.entries[self.entries.partition_point(|entry| entry.id < id)..]
             .iter()
             .take_while(move |entry| entry.id == id)
     }
 
     /// Gives nothing unless sources are known by name.
-    pub(super) fn with_fingerprint(&self, fingerprint: i64) -> impl Iterator<Item = &Entry> {
+    pub(crate) fn with_fingerprint(&self, fingerprint: i64) -> impl Iterator<Item = &Entry> {
         let first =
             self.by_stamp.partition_point(|&position| self.entries[position as usize].stamp < fingerprint);
         self.in_order_of_stamps(first).take_while(move |entry| entry.stamp == fingerprint)
@@ -106,7 +106,7 @@ impl Index {
     }
 
     /// The further copies of sources that are there more than once.
-    pub(super) fn repeats(&self) -> Vec<Entry> {
+    pub(crate) fn repeats(&self) -> Vec<Entry> {
         let of_ids = self.entries.windows(2).filter(|pair| pair[0].id == pair[1].id).map(|pair| pair[1]);
         let mut repeats: Vec<_> = of_ids.collect();
         for copies in

@@ -14,64 +14,64 @@ use super::options::{FORMAT_VERSION, Options};
 const LOST_AND_FOUND: &str = "lost+found";
 
 #[derive(Clone, Debug)]
-pub(super) struct Layout {
+pub(crate) struct Layout {
     root: PathBuf,
 }
 
 impl Layout {
-    pub(super) fn new(root: &Path) -> Self {
+    pub(crate) fn new(root: &Path) -> Self {
         Self { root: root.to_owned() }
     }
 
-    pub(super) fn root(&self) -> &Path {
+    pub(crate) fn root(&self) -> &Path {
         &self.root
     }
 
-    pub(super) fn refuse(&self, reason: impl Into<String>) -> Error {
+    pub(crate) fn refuse(&self, reason: impl Into<String>) -> Error {
         Error::Dataset { path: self.root.clone(), reason: reason.into() }
     }
 
-    pub(super) fn internal(&self, name: &str) -> PathBuf {
+    pub(crate) fn internal(&self, name: &str) -> PathBuf {
         self.root.join(DATASET_MARKER).join(name)
     }
 
-    pub(super) fn options_path(&self) -> PathBuf {
+    pub(crate) fn options_path(&self) -> PathBuf {
         self.internal("dataset.json")
     }
 
-    pub(super) fn schemas(&self) -> PathBuf {
+    pub(crate) fn schemas(&self) -> PathBuf {
         self.internal("schemas")
     }
 
-    pub(super) fn staging(&self) -> PathBuf {
+    pub(crate) fn staging(&self) -> PathBuf {
         self.internal("staging")
     }
 
-    pub(super) fn manifest_path(&self, segment: &str) -> PathBuf {
+    pub(crate) fn manifest_path(&self, segment: &str) -> PathBuf {
         self.internal("segments").join(format!("{segment}.json"))
     }
 
-    pub(super) fn staged_file(&self, manifest: &Manifest, table: &str) -> PathBuf {
+    pub(crate) fn staged_file(&self, manifest: &Manifest, table: &str) -> PathBuf {
         self.staging().join(&manifest.segment).join(format!("{table}.parquet"))
     }
 
-    pub(super) fn table_folder(&self, table: &str, partition: &[String]) -> PathBuf {
+    pub(crate) fn table_folder(&self, table: &str, partition: &[String]) -> PathBuf {
         partition.iter().fold(self.root.join(table), |path, folder| path.join(folder))
     }
 
-    pub(super) fn placed_file(&self, manifest: &Manifest, table: &str) -> PathBuf {
+    pub(crate) fn placed_file(&self, manifest: &Manifest, table: &str) -> PathBuf {
         self.table_folder(table, &manifest.partition).join(format!("{}.parquet", manifest.segment))
     }
 
     /// Opens a segment's file, even if its writer has died before moving it or is moving it now.
-    pub(super) fn open_file(&self, manifest: &Manifest, table: &str) -> Result<(File, PathBuf)> {
+    pub(crate) fn open_file(&self, manifest: &Manifest, table: &str) -> Result<(File, PathBuf)> {
         let [staged, placed] = [self.staged_file(manifest, table), self.placed_file(manifest, table)];
         let in_place = |_| File::open(&placed).map(|file| (file, placed.clone())).map_err(Error::at(&placed));
         File::open(&staged).map(|file| (file, staged)).or_else(in_place)
     }
 
     /// `None` where nothing has been written yet.
-    pub(super) fn options(&self) -> Result<Option<Options>> {
+    pub(crate) fn options(&self) -> Result<Option<Options>> {
         // The listing comes first, since another shard may be creating the dataset right now.
         let has_entries = disk::entries(&self.root)?.iter().any(|entry| !entry.ends_with(LOST_AND_FOUND));
         if has_entries && !self.root.join(DATASET_MARKER).is_dir() {
@@ -88,7 +88,7 @@ impl Layout {
     }
 
     /// For jobs that need a dataset to be there.
-    pub(super) fn existing_options(&self) -> Result<Options> {
+    pub(crate) fn existing_options(&self) -> Result<Options> {
         let is_begun = self.root.join(DATASET_MARKER).is_dir();
         match self.options() {
             Ok(None) if is_begun && !self.has_segments()? => Ok(Options::default()),
@@ -102,12 +102,12 @@ impl Layout {
         }
     }
 
-    pub(super) fn has_segments(&self) -> Result<bool> {
+    pub(crate) fn has_segments(&self) -> Result<bool> {
         Ok(!disk::records(&self.internal("segments"))?.is_empty())
     }
 
     /// The committed segments, in order.
-    pub(super) fn manifests(&self) -> Result<Vec<Manifest>> {
+    pub(crate) fn manifests(&self) -> Result<Vec<Manifest>> {
         let records = disk::records(&self.internal("segments"))?;
         let mut manifests = records
             .iter()
@@ -119,7 +119,7 @@ impl Layout {
         Ok(manifests)
     }
 
-    pub(super) fn manifest(&self, segment: &str) -> Result<Option<Manifest>> {
+    pub(crate) fn manifest(&self, segment: &str) -> Result<Option<Manifest>> {
         let path = self.manifest_path(segment);
         let Some(manifest) = disk::read_json::<Manifest>(&path)? else { return Ok(None) };
         match manifest.unsafe_name().or(Some(&manifest.segment).filter(|name| *name != segment)) {

@@ -6,22 +6,22 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tracemill_core::{Incremental, Result, Run, Severity, SourceInfo, Verdict};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::anonymize::Key;
-use super::archives::ReadArchive;
-use super::index::{Entry, Index, stamp_of};
-use super::layout::Layout;
-use super::manifest::Manifest;
-use super::options::Identity;
+use crate::dataset::format::anonymize::Key;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::manifest::Manifest;
+use crate::dataset::format::options::Identity;
+use crate::dataset::read::index::{Entry, Index, stamp_of};
+use crate::dataset::write::archives::ReadArchive;
 
 /// Failures that may be gone in the next run.
 const TRANSIENT_CODES: [&str; 2] = ["io", "limit"];
 
-pub(super) fn has_transient_damage(source: &SourceInfo) -> bool {
+pub(crate) fn has_transient_damage(source: &SourceInfo) -> bool {
     let mut errors = source.diagnostics.iter().filter(|problem| problem.severity == Severity::Error);
     errors.any(|problem| TRANSIENT_CODES.contains(&problem.code.as_str()))
 }
 
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     index: Index,
     archives: Vec<ReadArchive>,
     identity: Identity,
@@ -39,7 +39,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Ledger {
-    pub(super) fn load(
+    pub(crate) fn load(
         layout: &Layout,
         manifests: &[Manifest],
         archives_read: Vec<ReadArchive>,
@@ -59,23 +59,23 @@ impl Ledger {
         })
     }
 
-    pub(super) fn key(&self) -> Option<&Key> {
+    pub(crate) fn key(&self) -> Option<&Key> {
         self.key.as_ref()
     }
 
     /// An id or fingerprint as the dataset has it.
-    pub(super) fn stored(&self, id: i64) -> i64 {
+    pub(crate) fn stored(&self, id: i64) -> i64 {
         self.key.as_ref().map_or(id, |key| key.id(id))
     }
 
     /// What the dataset held of this source: under its path, or under its name.
-    pub(super) fn entries(&self, source: &SourceInfo) -> impl Iterator<Item = &Entry> {
+    pub(crate) fn entries(&self, source: &SourceInfo) -> impl Iterator<Item = &Entry> {
         let by_name = (self.identity == Identity::Name)
             .then(|| self.index.with_fingerprint(self.stored(source.fingerprint)));
         self.entries_by_path(source).chain(by_name.into_iter().flatten())
     }
 
-    pub(super) fn entries_by_path(&self, source: &SourceInfo) -> impl Iterator<Item = &Entry> {
+    pub(crate) fn entries_by_path(&self, source: &SourceInfo) -> impl Iterator<Item = &Entry> {
         self.index.with_id(self.stored(source.id))
     }
 
@@ -96,11 +96,11 @@ impl Ledger {
     }
 
     /// The record to keep of an archive that has ended, unless it must be opened again.
-    pub(super) fn finished_archive(&self, archive: &SourceInfo) -> Option<ReadArchive> {
+    pub(crate) fn finished_archive(&self, archive: &SourceInfo) -> Option<ReadArchive> {
         self.as_archive(archive).filter(|_| !locked(&self.unfinished).contains(&archive.path))
     }
 
-    pub(super) fn reopen_archive_of(&self, source: &SourceInfo) {
+    pub(crate) fn reopen_archive_of(&self, source: &SourceInfo) {
         locked(&self.unfinished).insert(source.path.clone());
     }
 }

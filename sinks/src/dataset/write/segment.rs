@@ -7,23 +7,23 @@ use std::sync::mpsc;
 use arrow_array::RecordBatch;
 use tracemill_core::{Call, Columns, Error, Queue, Result, Run};
 
-use super::cursor::TableCursor;
-use super::disk;
-use super::layout::Layout;
-use super::manifest::{Manifest, TableFile};
-use super::schemas::tables_of;
 use super::spill::gather;
 use super::staged_file::{Block, StagedFile};
-use super::verify::check_bytes;
+use crate::dataset::format::disk;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::manifest::{Manifest, TableFile};
+use crate::dataset::format::schemas::tables_of;
+use crate::dataset::read::cursor::TableCursor;
+use crate::dataset::upkeep::verify::check_bytes;
 use crate::parquet::{File, ParquetFiles};
 
 /// A segment, and the ids of the sources that a copy of it is to lack.
-pub(super) type Without<'a> = (&'a Manifest, &'a HashSet<i64>);
+pub(crate) type Without<'a> = (&'a Manifest, &'a HashSet<i64>);
 
-pub(super) struct StagedSegment {
+pub(crate) struct StagedSegment {
     layout: Layout,
     run: Run,
-    pub(super) manifest: Manifest,
+    pub(crate) manifest: Manifest,
     /// Numbered as in the manifest.
     files: ParquetFiles<StagedFile>,
     /// The files' full blocks, on their way to the jobs that write them.
@@ -33,7 +33,7 @@ pub(super) struct StagedSegment {
 }
 
 impl StagedSegment {
-    pub(super) fn new(layout: &Layout, run: &Run, manifest: Manifest) -> Result<Self> {
+    pub(crate) fn new(layout: &Layout, run: &Run, manifest: Manifest) -> Result<Self> {
         disk::create_folder(&layout.staging().join(&manifest.segment))?;
         let (courier, blocks) = mpsc::channel();
         Ok(Self {
@@ -48,7 +48,7 @@ impl StagedSegment {
     }
 
     /// Stages one segment with the sources of several of one partition, in the current schemas of the run's tables.
-    pub(super) fn join(
+    pub(crate) fn join(
         layout: &Layout,
         run: &Run,
         segment: String,
@@ -95,7 +95,7 @@ impl StagedSegment {
         Ok(())
     }
 
-    pub(super) fn write(&mut self, table: &str, batch: RecordBatch) -> Result<()> {
+    pub(crate) fn write(&mut self, table: &str, batch: RecordBatch) -> Result<()> {
         let written = match self.manifest.files.iter().position(|file| file.table == table) {
             Some(number) => self.files.write(number, batch),
             None => {
@@ -120,12 +120,12 @@ impl StagedSegment {
         Ok(())
     }
 
-    pub(super) fn written_bytes(&self) -> u64 {
+    pub(crate) fn written_bytes(&self) -> u64 {
         self.files.written_bytes() as u64
     }
 
     /// Completes and syncs the files. What remains is to commit the manifest.
-    pub(super) fn close(mut self) -> Result<Manifest> {
+    pub(crate) fn close(mut self) -> Result<Manifest> {
         let mut queue = self.run.queue();
         let files = self.files.flush().map_err(name_dataset(&self.layout))?;
         self.write_blocks()?;
@@ -145,14 +145,14 @@ impl StagedSegment {
 }
 
 /// Writes a file's footer, and syncs it.
-pub(super) fn complete(file: File<StagedFile>, table: String) -> Result<TableFile> {
+pub(crate) fn complete(file: File<StagedFile>, table: String) -> Result<TableFile> {
     let (writer, rows) = file.close()?;
     let (bytes, checksum) = writer.finish().map_err(Error::Output)?;
     Ok(TableFile { table, rows, bytes, checksum })
 }
 
 /// For `map_err`: a Parquet writer does not know where it writes.
-pub(super) fn name_dataset(layout: &Layout) -> impl FnOnce(Error) -> Error {
+pub(crate) fn name_dataset(layout: &Layout) -> impl FnOnce(Error) -> Error {
     |error| match error {
         Error::Output(cause) => Error::at(layout.root())(cause),
         other => other,

@@ -1,0 +1,10 @@
+//! What lies on the disk: the layout, the records, and the locks.
+
+pub(super) mod anonymize;
+pub(super) mod disk;
+pub(super) mod layout;
+pub(super) mod lock;
+pub(super) mod manifest;
+pub(super) mod options;
+pub(super) mod partition;
+pub(super) mod schemas;
