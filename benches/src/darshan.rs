@@ -1,8 +1,9 @@
 //! Darshan logs: written from scratch, or enlarged from real ones.
 
-use std::io::Write;
+use std::io::{Read, Write};
 
 use flate2::Compression;
+use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 
 /// The slot and newest version of the POSIX module.
@@ -27,6 +28,10 @@ const NEW_HEADER: HeaderLayout = HeaderLayout { slots: 64, names: 32, bytes: 132
 const EXTENT_BYTES: usize = 16;
 
 impl HeaderLayout {
+    fn of(log: &[u8]) -> Self {
+        if log.starts_with(b"3.41") { NEW_HEADER } else { OLD_HEADER }
+    }
+
     fn extent(&self, slot: usize) -> usize {
         self.names + EXTENT_BYTES * (1 + slot)
     }
@@ -118,7 +123,7 @@ pub fn is_zlib_log(log: &[u8]) -> bool {
 
 /// A little-endian log with the streams of each module region repeated.
 pub fn widen(original: &[u8], times: usize) -> Vec<u8> {
-    let header = if original.starts_with(b"3.41") { NEW_HEADER } else { OLD_HEADER };
+    let header = HeaderLayout::of(original);
     let word = |at: usize| usize::from_le_bytes(std::array::from_fn(|index| original[at + index]));
     let region = |extent: usize| word(extent)..word(extent) + word(extent + size_of::<u64>());
     let mut log = original[..region(header.names).end].to_vec();
@@ -126,6 +131,55 @@ pub fn widen(original: &[u8], times: usize) -> Vec<u8> {
         (0..header.slots).map(|slot| header.extent(slot)).filter(|&extent| !region(extent).is_empty())
     {
         append_region(&mut log, extent, &original[region(extent)].repeat(times));
+    }
+    log
+}
+
+/// Who ran a job, and when.
+#[derive(Clone, Copy, Debug)]
+pub struct Job {
+    /// The scheduler's id.
+    pub id: u64,
+    /// Its owner.
+    pub uid: u64,
+    /// In seconds since 1970. The end moves with it.
+    pub started: u64,
+}
+
+/// A [zlib log](is_zlib_log) of either byte order, as another job would have written it.
+pub fn with_job(original: &[u8], edit: impl FnOnce(&mut Job)) -> Vec<u8> {
+    const WORD: usize = size_of::<u64>();
+    let header = HeaderLayout::of(original);
+    let is_native = original[WORD..2 * WORD] == MAGIC.to_ne_bytes();
+    let ordered = |word: u64| if is_native { word } else { word.swap_bytes() };
+    let get =
+        |bytes: &[u8], at: usize| ordered(u64::from_ne_bytes(std::array::from_fn(|index| bytes[at + index])));
+    let set = |bytes: &mut [u8], at: usize, word: u64| {
+        bytes[at..at + WORD].copy_from_slice(&ordered(word).to_ne_bytes())
+    };
+
+    let (mut decoder, mut record) = (ZlibDecoder::new(&original[header.bytes..]), Vec::new());
+    decoder.read_to_end(&mut record).expect("the job record is one zlib stream");
+    // Since 3.41, each time is followed by its nanoseconds.
+    let fields = if header.bytes == NEW_HEADER.bytes { [0, 1, 3, 6] } else { [0, 1, 2, 4] };
+    let [uid, started, ended, id] = fields.map(|field| field * WORD);
+    let mut job = Job { id: get(&record, id), uid: get(&record, uid), started: get(&record, started) };
+    let seconds = get(&record, ended).wrapping_sub(job.started);
+    edit(&mut job);
+    for (at, word) in
+        [(id, job.id), (uid, job.uid), (started, job.started), (ended, job.started.wrapping_add(seconds))]
+    {
+        set(&mut record, at, word);
+    }
+
+    let (stored, old_length) = (deflate(&record), decoder.total_in());
+    let mut log =
+        [&original[..header.bytes], &stored, &original[header.bytes + old_length as usize..]].concat();
+    for extent in (0..header.slots).map(|slot| header.extent(slot)).chain([header.names]) {
+        let offset = get(original, extent);
+        if offset > 0 {
+            set(&mut log, extent, offset + stored.len() as u64 - old_length);
+        }
     }
     log
 }

@@ -74,7 +74,7 @@ impl Seeds {
     }
 }
 
-/// Lays logs out as Darshan does, in a folder per day.
+/// Lays logs out as Darshan does, in a folder per day. Each has a job id of its own, since equal content is one source.
 fn write_archive(folder: &Path, logs: &[Vec<u8>], count: usize) -> Result<()> {
     const LOGS_PER_DAY: usize = 100;
     for (job, log) in logs.iter().cycle().take(count).enumerate() {
@@ -82,7 +82,8 @@ fn write_archive(folder: &Path, logs: &[Vec<u8>], count: usize) -> Result<()> {
         let (year, month) = (2019 + months / 12, 1 + months % 12);
         let daily = folder.join(format!("{year}/{month}/{day}"));
         fs::create_dir_all(&daily)?;
-        fs::write(daily.join(format!("user{}_app_id{job}_{month}-{day}-{job}-1_1.darshan", job % 50)), log)?;
+        let name = format!("user{}_app_id{job}_{month}-{day}-{job}-1_1.darshan", job % 50);
+        fs::write(daily.join(name), darshan::with_job(log, |copy| copy.id = job as u64))?;
     }
     Ok(())
 }

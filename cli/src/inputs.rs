@@ -7,6 +7,8 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use tracemill::{Input, Scan};
 
+use crate::selection::Selection;
+
 const STANDARD_INPUT: &str = "-";
 
 #[derive(Args, Default)]
@@ -23,28 +25,21 @@ pub(crate) struct Inputs {
     #[arg(long)]
     name: Option<String>,
 
-    /// Read only the files and members that match, such as '*.darshan' or '2024/12'; can be repeated
-    #[arg(long, value_name = "GLOB")]
-    include: Vec<String>,
-
-    /// Leave out the files, folders and members that match; can be repeated
-    #[arg(long, value_name = "GLOB")]
-    exclude: Vec<String>,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 impl From<PathBuf> for Inputs {
     fn from(path: PathBuf) -> Self {
-        vec![path].into()
-    }
-}
-
-impl From<Vec<PathBuf>> for Inputs {
-    fn from(paths: Vec<PathBuf>) -> Self {
-        Self { paths, ..Self::default() }
+        Self::new(vec![path], Selection::default())
     }
 }
 
 impl Inputs {
+    pub(crate) fn new(paths: Vec<PathBuf>, selection: Selection) -> Self {
+        Self { paths, selection, ..Self::default() }
+    }
+
     pub(crate) fn has_unnamed_stream(&self) -> bool {
         self.name.is_none() && self.paths.iter().any(|path| path == Path::new(STANDARD_INPUT))
     }
@@ -73,14 +68,12 @@ impl Inputs {
             }
             None => None,
         };
-        let scan = Scan::new(self.paths.iter().map(input).chain(list));
-        let scan = self.include.iter().try_fold(scan, |scan, glob| scan.include(glob))?;
-        Ok(self.exclude.iter().try_fold(scan, |scan, glob| scan.exclude(glob))?)
+        Ok(Scan::new(self.paths.iter().map(input).chain(list)).matching(self.selection.criteria()?))
     }
 
     /// The paths whose size is the size of the job, if that can be told.
     pub(crate) fn measurable(&self) -> Vec<PathBuf> {
-        let is_whole = self.files_from.is_none() && self.include.is_empty() && self.exclude.is_empty();
+        let is_whole = self.files_from.is_none() && !self.selection.has_globs();
         if is_whole { self.paths.clone() } else { Vec::new() }
     }
 }

@@ -4,9 +4,11 @@ mod commands;
 mod destination;
 mod guard;
 mod inputs;
+mod key;
 mod options;
 mod output;
 mod progress;
+mod selection;
 mod session;
 
 use std::ffi::OsString;

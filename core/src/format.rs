@@ -1,7 +1,11 @@
 //! The traits that a format implements.
 
-use crate::rows::Rows;
-use crate::schema::{Damage, Limit, Table};
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+
+use crate::rows::{Provenance, Rows};
+use crate::schema::{Damage, Limit, Result, Table};
 use crate::source::{Group, Listing, Source};
 
 /// How sure a [`Format`] is that a file is its own.
@@ -26,6 +30,11 @@ pub trait Format: Send + Sync {
     /// refuses to mix rows that were made with others.
     fn options(&self) -> String {
         String::new()
+    }
+
+    /// Itself with the settings that [`options`](Self::options) put into these words, so that a dataset can remember them.
+    fn with_options(&self, _words: &str) -> Option<Arc<dyn Format>> {
+        None
     }
 
     /// The limits that it has besides the common ones, so that a user can raise them by name.
@@ -72,6 +81,29 @@ pub trait Format: Send + Sync {
     /// The name that a file of this name may look for. A dataset reads it again when that one comes, changes or goes.
     fn neighbour_of(&self, _name: &str) -> Option<String> {
         None
+    }
+
+    /// Whether no other source ever has this file's name. A dataset that knows sources by name then does not open
+    /// a file whose name and size it has seen.
+    fn is_unique_name(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// The table from which [`recall_provenance`](Self::recall_provenance) works.
+    #[doc(hidden)]
+    fn provenance_table(&self) -> Option<&Table> {
+        None
+    }
+
+    /// For datasets of format version 1, which store no provenance: adds what a row of that table tells.
+    #[doc(hidden)]
+    fn recall_provenance(
+        &self,
+        _rows: &RecordBatch,
+        _row: usize,
+        _provenance: &mut Provenance,
+    ) -> Result<()> {
+        Ok(())
     }
 
     /// The first unit of work on a source.

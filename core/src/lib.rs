@@ -6,6 +6,7 @@
 //! `tracemill` crate, which adds the built-in ones.
 
 mod aggregate;
+mod criteria;
 mod discover;
 mod exec;
 mod fold;
@@ -22,6 +23,7 @@ mod source;
 pub use {arrow_array, arrow_buffer, arrow_schema};
 
 pub use aggregate::Aggregator;
+pub use criteria::Criteria;
 pub use discover::{Input, Shard, refuse_url};
 pub use exec::{Call, Job, Progress, Queue, Reader, Report, Run};
 pub use fold::Fold;
@@ -29,18 +31,20 @@ pub use format::{Claim, Format, Next, Unit, unit};
 pub use incremental::{Incremental, Verdict};
 pub use io::{Codec, Cursor, Data, Lease, Line, Lines, Mapping, check_line_ends, without_bom};
 pub use replay::{DATASET_MARKER, Replay, Wanted};
-#[doc(hidden)]
-pub use rows::in_one_line;
 pub use rows::{
-    Append, Chunk, DIAGNOSTICS, Dictionary, Entry, PARAMS, Rows, SOURCES, SourceInfo, Span, Status,
-    TableBuilder, Value,
+    Append, Chunk, DIAGNOSTICS, Dictionary, Entry, PARAMS, Provenance, Rows, SOURCES, SourceInfo, Span,
+    Status, TableBuilder, Value,
 };
 pub use rows::{Each, Either, Fill, Key, Lists, Null, Typed, kinds, tables};
+#[doc(hidden)]
+pub use rows::{Marks, in_one_line};
 pub use scan::{Catalog, Equipment, Scan};
 pub use schema::OwnLimit;
 pub use schema::{
     Cause, Column, Columns, Damage, Diagnostic, Encoding, Error, Kind, Limit, Limits, Needs, Privacy, Result,
     Role, Selection, Severity, Table, Texts,
 };
+#[doc(hidden)]
+pub use sink::Setup;
 pub use sink::Sink;
 pub use source::{Group, Listing, Source, SourceFile};

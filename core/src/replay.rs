@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::criteria::Criteria;
 use crate::format::Format;
 use crate::rows::{Chunk, SourceInfo};
 use crate::schema::{Needs, Result, Selection};
@@ -20,6 +21,8 @@ pub struct Wanted<'a> {
     pub formats: &'a [Arc<dyn Format>],
     /// The one format whose sources are wanted, if the scan is restricted to it.
     pub only_format: Option<&'a str>,
+    /// Which sources are wanted.
+    pub criteria: &'a Criteria,
     /// Whether its sources go into another dataset, where they will stand for their raw files.
     pub is_copy: bool,
 }

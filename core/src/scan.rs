@@ -9,6 +9,7 @@ use std::sync::atomic::AtomicBool;
 use arrow_array::RecordBatch;
 
 use crate::aggregate::{Aggregator, Parts};
+use crate::criteria::Criteria;
 use crate::discover::{Input, Shard};
 use crate::exec::{Engine, Observer, Progress, Reader, Report, Request, Run, Settings, Workers};
 use crate::fold::{Fold, Folding};
@@ -17,7 +18,7 @@ use crate::io::Mapping;
 use crate::replay::{Replay, Wanted};
 use crate::rows::SourceInfo;
 use crate::schema::{Error, Limit, Limits, Needs, Result, Selection, Table};
-use crate::sink::Sink;
+use crate::sink::{Setup, Sink};
 
 /// What a [`Scan`] knows from the start. `()` knows nothing; the `tracemill` crate has one with the
 /// built-in formats and datasets.
@@ -91,17 +92,20 @@ impl<C: Catalog> Scan<C> {
         Ok(self)
     }
 
-    /// Reads only the files and members that match some such glob, or lie in a folder or archive that does.
-    ///
-    /// A glob matches the end of a path, unless it starts with `/`, and `*` stops at a `/` while `**` does
-    /// not. A file that is named like an archive is searched even if it does not match.
-    pub fn include(mut self, glob: &str) -> Result<Self> {
-        self.settings.filter.include.add(glob).map(|()| self)
+    /// Reads only the sources that meet these criteria, in place of any that were given before.
+    pub fn matching(mut self, criteria: Criteria) -> Self {
+        self.settings.criteria = criteria;
+        self
     }
 
-    /// Leaves out the files, folders and members that match this glob, even if they are included.
-    pub fn exclude(mut self, glob: &str) -> Result<Self> {
-        self.settings.filter.exclude.add(glob).map(|()| self)
+    /// Adds [`Criteria::include`].
+    pub fn include(self, glob: &str) -> Result<Self> {
+        self.settings.criteria.clone().include(glob).map(|criteria| self.matching(criteria))
+    }
+
+    /// Adds [`Criteria::exclude`].
+    pub fn exclude(self, glob: &str) -> Result<Self> {
+        self.settings.criteria.clone().exclude(glob).map(|criteria| self.matching(criteria))
     }
 
     /// Gives each source a parameter for each named group of this regular expression, from its first match
@@ -208,7 +212,15 @@ impl<C: Catalog> Scan<C> {
     }
 
     /// Sends every chunk to `sink`.
-    pub fn write(self, mut sink: impl Sink) -> Result<Report> {
+    pub fn write(mut self, mut sink: impl Sink) -> Result<Report> {
+        let mut patterns: Vec<_> = self.settings.params.patterns().map(str::to_owned).collect();
+        let given = patterns.len();
+        sink.set_up(&mut Setup {
+            tables: &self.tables(),
+            formats: &mut self.formats,
+            patterns: &mut patterns,
+        })?;
+        patterns.iter().skip(given).try_for_each(|pattern| self.settings.params.add(pattern))?;
         let request = self.into_request(sink.needs());
         let mut engine: Engine = request.start(|run| sink.start(run).map(|()| sink.incremental()))?;
         for chunk in &mut engine {
@@ -219,9 +231,10 @@ impl<C: Catalog> Scan<C> {
                 Err(error) => return Err(error),
             }
         }
-        let report = engine.report().clone();
+        let mut report = engine.report().clone();
         drop(engine);
         sink.finish()?;
+        sink.amend(&mut report);
         Ok(report)
     }
 
@@ -282,6 +295,21 @@ pub trait Equipment {
 impl<C: Catalog> Equipment for Scan<C> {
     fn into_run(self) -> Result<Run> {
         Ok(Run::new(self.formats, &self.settings, Workers::new(self.settings.useful_threads())?))
+    }
+}
+
+impl Run {
+    /// A further scan with this run's formats, threads and budget, for a sink that has files of its own to look at.
+    #[doc(hidden)]
+    pub fn scan(&self, inputs: Vec<Input>) -> Scan {
+        let settings = self.settings_for_another_scan();
+        Scan {
+            inputs,
+            formats: self.shared_formats().to_vec(),
+            settings,
+            observer: None,
+            catalog: PhantomData,
+        }
     }
 }
 

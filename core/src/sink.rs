@@ -3,15 +3,38 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use crate::exec::Run;
+use crate::exec::{Report, Run};
+use crate::format::Format;
 use crate::incremental::Incremental;
 use crate::rows::Chunk;
-use crate::schema::{Needs, Result};
+use crate::schema::{Needs, Result, Table};
+
+/// What a sink may fill in of a scan, as a dataset does with the options that it remembers.
+pub struct Setup<'a> {
+    /// Every table of the scan.
+    pub tables: &'a [Table],
+    /// Its formats.
+    pub formats: &'a mut [Arc<dyn Format>],
+    /// The patterns of its parameters.
+    pub patterns: &'a mut Vec<String>,
+}
+
+impl std::fmt::Debug for Setup<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Setup").field("patterns", &self.patterns).finish_non_exhaustive()
+    }
+}
 
 /// Receives a scan's batches in order, on the caller's thread.
 ///
 /// After an error from any method the sink is dropped without [`finish`](Self::finish).
 pub trait Sink {
+    /// Called first of all.
+    #[doc(hidden)]
+    fn set_up(&mut self, _scan: &mut Setup<'_>) -> Result<()> {
+        Ok(())
+    }
+
     /// The tables and columns to build.
     fn needs(&self) -> Needs;
 
@@ -31,6 +54,10 @@ pub trait Sink {
     /// Completes the output.
     fn finish(&mut self) -> Result<()>;
 
+    /// Called last of all, to add what only the sink knows.
+    #[doc(hidden)]
+    fn amend(&mut self, _report: &mut Report) {}
+
     /// Called instead of [`finish`](Self::finish) when the scan is told to stop, perhaps inside a source.
     fn interrupt(&mut self) -> Result<()> {
         Ok(())
@@ -38,6 +65,14 @@ pub trait Sink {
 }
 
 impl<S: Sink + ?Sized> Sink for &mut S {
+    fn set_up(&mut self, scan: &mut Setup<'_>) -> Result<()> {
+        (**self).set_up(scan)
+    }
+
+    fn amend(&mut self, report: &mut Report) {
+        (**self).amend(report);
+    }
+
     fn needs(&self) -> Needs {
         (**self).needs()
     }

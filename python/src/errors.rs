@@ -15,7 +15,7 @@ pub(crate) fn to_python(error: Error) -> PyErr {
     match error {
         Error::Io { .. } | Error::Output(_) => FileError::new_err(message),
         Error::Unknown { .. } | Error::Invalid(_) => ArgumentError::new_err(message),
-        Error::NoSource => NoSourceError::new_err(message),
+        Error::NoSource | Error::NoMatch => NoSourceError::new_err(message),
         Error::Damaged { .. } => DamageError::new_err(message),
         Error::Dataset { .. } => DatasetError::new_err(message),
         _ => TracemillError::new_err(message),

@@ -66,7 +66,8 @@ mod _native {
         output: PathBuf,
         tables: Option<Vec<String>>,
         partition_by: Vec<String>,
-        identity: String,
+        identity: Option<String>,
+        public_mounts: Vec<String>,
         anonymize_key: Option<Vec<u8>>,
         shard: Option<(u32, u32)>,
     }
@@ -76,7 +77,10 @@ mod _native {
         let report = request.run(py, |mut scan| {
             let mut dataset = Dataset::open(target.output)?
                 .partition_by(target.partition_by)
-                .identity(target.identity.parse()?);
+                .public_mounts(target.public_mounts);
+            if let Some(identity) = target.identity {
+                dataset = dataset.identity(identity.parse()?);
+            }
             if let Some(names) = target.tables {
                 dataset =
                     dataset.tables(names.iter().map(|name| scan.table(name)).collect::<Result<Vec<_>>>()?);

@@ -8,6 +8,6 @@ mod printer;
 mod text;
 
 #[cfg(feature = "parquet")]
-pub use dataset::{Compaction, Dataset, Fault, Identity, Verification, replay};
+pub use dataset::{Compaction, Dataset, Fault, Identity, Removal, Repair, Verification, replay};
 pub use printer::{BatchPrinter, Printer, Style};
 pub use text::escape::{is_formula, markdown, printable};

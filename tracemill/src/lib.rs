@@ -26,14 +26,14 @@
 use std::sync::Arc;
 
 pub use tracemill_core::{
-    Aggregator, Chunk, Column, Columns, DIAGNOSTICS, Diagnostic, Equipment, Error, Fold, Input, Kind,
-    Mapping, Needs, PARAMS, Progress, Reader, Report, Result, SOURCES, Selection, Severity, Shard, Sink,
-    SourceInfo, Span, Status, Table, TableBuilder, Texts, arrow_array, arrow_buffer, arrow_schema,
-    result_table, select,
+    Aggregator, Chunk, Column, Columns, Criteria, DIAGNOSTICS, Diagnostic, Equipment, Error, Fold, Input,
+    Kind, Mapping, Needs, PARAMS, Progress, Provenance, Reader, Report, Result, SOURCES, Selection, Severity,
+    Shard, Sink, SourceInfo, Span, Status, Table, TableBuilder, Texts, arrow_array, arrow_buffer,
+    arrow_schema, result_table, select,
 };
 pub use tracemill_sinks::{BatchPrinter, Printer, Style, printable};
 #[cfg(feature = "parquet")]
-pub use tracemill_sinks::{Compaction, Dataset, Fault, Identity, Verification};
+pub use tracemill_sinks::{Compaction, Dataset, Fault, Identity, Removal, Repair, Verification};
 
 pub use limit::Limit;
 

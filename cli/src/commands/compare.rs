@@ -5,14 +5,18 @@ use clap::Args;
 use tracemill::profile::{Detail, Gate, Verdict, write_comparison};
 
 use super::profile::{MetricChoice, parse_percent, parse_share};
+use crate::inputs::Inputs;
 use crate::output::{Output, stdout};
+use crate::selection::Sides;
 use crate::{Outcome, Session, is_closed_pipe, say};
 
 /// Test whether candidate runs are worse than baseline runs, and print Markdown for a pull request
 #[derive(Args)]
 #[command(
-    after_help = "Exits with 1 unless the verdict is a pass. With --as, prints the changes as a table instead.\n\n\
-    Example: tracemill compare --baseline runs/main --candidate runs/branch"
+    after_help = "Exits with 1 unless the verdict is a pass. With --as, prints the changes as a table instead.\n\
+    Each option of the selection also exists for one side, as --baseline-job and --candidate-job do.\n\n\
+    Examples:\n  tracemill compare --baseline runs/main --candidate runs/branch\n  \
+    tracemill compare --baseline lake --baseline-until 2026-10 --candidate lake --candidate-since 2026-11 --program lmp"
 )]
 pub(crate) struct Compare {
     /// The runs before the change; each source is a repetition
@@ -36,12 +40,17 @@ pub(crate) struct Compare {
 
     #[command(flatten)]
     output: Output,
+
+    #[command(flatten)]
+    sides: Sides,
 }
 
 impl Compare {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Outcome> {
-        let (baseline, of_baseline) = self.choice.read(session, &self.baseline.into(), Detail::Paths)?;
-        let (candidate, of_candidate) = self.choice.read(session, &self.candidate.into(), Detail::Paths)?;
+        let (baseline, of_baseline) =
+            self.choice.read(session, &Inputs::new(self.baseline, self.sides.baseline), Detail::Paths)?;
+        let (candidate, of_candidate) =
+            self.choice.read(session, &Inputs::new(self.candidate, self.sides.candidate), Detail::Paths)?;
         for (side, report) in [("baseline", &of_baseline), ("candidate", &of_candidate)] {
             if report.skipped > 0 {
                 session.remark(&format!(

@@ -3,36 +3,35 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tracemill::{Dataset, Error, Identity, Report, Shard};
 
 use crate::destination::check_folder;
 use crate::inputs::Inputs;
+use crate::key::Key;
 use crate::session::Prints;
 use crate::{Session, say};
 
-/// A shorter key can be guessed.
-const SAFE_KEY_BYTES: usize = 16;
-
 #[derive(Clone, Copy, ValueEnum)]
 enum IdentityName {
-    /// Its absolute path and member
+    /// Its content, wherever it is moved, copied, compressed or tarred
+    Content,
+    /// Its absolute path and member, so that a copy counts again
     Path,
-    /// Its base name and size, so that a Darshan log can be moved or tarred
+    /// Its content, but a Darshan log whose name and size have been seen is not opened
     Name,
 }
 
 /// Convert inputs to a Parquet dataset, or add the new and changed ones to it
 #[derive(Args)]
-#[command(after_help = r"Examples:
-  tracemill convert logs/2024 -o lake
-  tracemill convert logs -o lake --identity name --param '/(?<year>\d{4})/(?<month>\d+)/' --partition-by year,month")]
-pub(crate) struct Convert {
-    #[command(flatten)]
-    inputs: Inputs,
+#[command(after_help = "The dataset remembers its options, so later runs need only the inputs and -o.
 
+Examples:
+  tracemill convert logs -o lake --partition-by year,month
+  tracemill convert logs -o lake")]
+pub(crate) struct Convert {
     /// The dataset's folder
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
@@ -41,25 +40,35 @@ pub(crate) struct Convert {
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tables: Vec<String>,
 
-    /// Divide each table into Hive folders by these groups of --param
+    /// Divide each table into Hive folders by year, month, day or groups of --param
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     partition_by: Vec<String>,
 
-    /// What a source is recognised by in later runs
-    #[arg(long, value_name = "BY", default_value = "path")]
-    identity: IdentityName,
+    /// What a source is recognised by [default: content]
+    #[arg(long, value_name = "BY")]
+    identity: Option<IdentityName>,
 
     /// Convert share I of N, counted from 0, beside the others; `slurm` takes it from a job array or srun
     #[arg(long, value_name = "I/N", value_parser = parse_shard)]
     shard: Option<Shard>,
 
-    /// Replace names, paths and ids by hashes under the secret in FILE
-    #[arg(long, value_name = "FILE")]
-    anonymize_key: Option<PathBuf>,
+    #[command(flatten)]
+    key: Key,
+
+    /// With --anonymize-key, leave these mount points readable, such as /scratch
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    public_mounts: Vec<String>,
 
     /// Commit at this interval [default: 10 at first, growing to 300]
     #[arg(long, value_name = "SECONDS")]
     commit_every: Option<u64>,
+
+    /// Take in again those of the inputs that `remove` has taken out
+    #[arg(long)]
+    readmit: bool,
+
+    #[command(flatten)]
+    inputs: Inputs,
 }
 
 fn parse_shard(text: &str) -> tracemill::Result<Shard> {
@@ -79,24 +88,25 @@ fn stop_flag() -> Result<Arc<AtomicBool>> {
 impl Convert {
     fn dataset(&self, session: &Session<'_>) -> Result<Dataset> {
         check_folder(&self.output)?;
-        let mut dataset =
-            Dataset::open(&self.output)?.partition_by(&self.partition_by).identity(match self.identity {
+        let mut dataset = self
+            .key
+            .open(&self.output, session)?
+            .partition_by(&self.partition_by)
+            .public_mounts(&self.public_mounts);
+        if let Some(identity) = self.identity {
+            dataset = dataset.identity(match identity {
+                IdentityName::Content => Identity::Content,
                 IdentityName::Path => Identity::Path,
                 IdentityName::Name => Identity::Name,
             });
+        }
         if !self.tables.is_empty() {
             let catalog = session.catalog()?;
             dataset = dataset
                 .tables(self.tables.iter().map(|name| catalog.table(name)).collect::<Result<Vec<_>, _>>()?);
         }
-        if let Some(path) = &self.anonymize_key {
-            let name = || path.display().to_string();
-            let secret = std::fs::read(path).with_context(name)?;
-            dataset = dataset.anonymize(&secret).with_context(name)?;
-            if secret.len() < SAFE_KEY_BYTES {
-                session
-                    .remark("warning: so short a key can be guessed; make one with `openssl rand -hex 32`");
-            }
+        if self.readmit {
+            dataset = dataset.readmit();
         }
         Ok(match self.commit_every {
             Some(seconds) => dataset.commit_every(Duration::from_secs(seconds)),
@@ -122,13 +132,12 @@ impl Convert {
         };
         for location in &report.deferred_locations {
             say(&format!(
-                "deferred: {location}: it has changed or is to be tried again, which takes a run without --shard"
+                "deferred: {location}: it has changed, and replacing its rows takes a run without --shard"
             ));
         }
-        if report.repeated > 0 && matches!(self.identity, IdentityName::Name) {
-            session.remark(&format!(
-                "warning: taken for copies of others with the same name and size: {}",
-                report.repeated
+        for location in &report.lesser_locations {
+            say(&format!(
+                "kept: {location}: it is empty, cut, incomplete or unreadable, so the dataset keeps the fuller rows that it has"
             ));
         }
         session.summarise(&report, self.shard, started);

@@ -12,6 +12,8 @@ mod h3lpr;
 mod info;
 mod manual;
 mod profile;
+mod remove;
+mod repair;
 mod report;
 mod scaling;
 mod tables;
@@ -32,6 +34,8 @@ pub(crate) enum Command {
     Tables(tables::Tables),
     Compact(compact::Compact),
     Verify(verify::Verify),
+    Repair(repair::Repair),
+    Remove(remove::Remove),
     Profile(profile::Profile),
     Top(profile::Top),
     Tree(profile::Tree),
@@ -65,6 +69,8 @@ impl Command {
             Self::Export(command) => command.run(session),
             Self::Report(command) => command.run(session),
             Self::Compact(command) => command.run(session).map(|()| Report::default()),
+            Self::Repair(command) => command.run(session).map(|()| Report::default()),
+            Self::Remove(command) => command.run(session).map(|()| Report::default()),
             Self::Convert(command) => command.run(session),
             Self::Info(command) => command.run(session),
             Self::Cat(command) => command.run(session),

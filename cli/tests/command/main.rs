@@ -3,16 +3,21 @@
 mod basics;
 mod cases;
 mod crashes;
+mod cron;
+mod damage;
 mod docs;
 mod inputs;
 mod limits;
 mod outputs;
+mod selection;
 mod shards;
 mod study;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+use tracemill_benches::darshan::{Job, with_job};
 
 const LOG: &str =
     "samples/darshan/runtime/demo_simulate_id1005-10213_12-25-51312-16856333865653395173_3.darshan";
@@ -99,6 +104,27 @@ impl Scratch {
             self.put(format!("{name}/{below}").trim_end_matches('/'), fs::read(&file).unwrap());
         }
         self.at(name)
+    }
+
+    /// Writes the logs of these jobs as `logs/2023/MONTH/USER_app_idJOB_….darshan`. Each job starts ten days after the
+    /// one before it, from 5 January, and they belong in turn to alice, who is 1000, and bob.
+    fn put_jobs(&self, jobs: std::ops::Range<u64>) {
+        for id in jobs {
+            let job = Job { id, uid: 1000 + id % 2, started: 1_672_920_000 + id * 10 * 86_400 };
+            let (user, month) = (["alice", "bob"][id as usize % 2], 1 + id / 3);
+            let name = format!("logs/2023/{month}/{user}_app_id{id}_{month}-1-0-{id}_1.darshan");
+            self.put(&name, with_job(&fs::read(root().join(LOG)).unwrap(), |old| *old = job));
+        }
+    }
+
+    /// The ids of the Darshan jobs that these arguments give, in order.
+    #[track_caller]
+    fn jobs(&self, arguments: &str) -> Vec<u64> {
+        let (text, _) =
+            self.sh(&format!("tracemill cat {arguments} --table darshan_jobs --columns job_id --as csv"), 0);
+        let mut jobs: Vec<_> = text.lines().skip(1).map(|id| id.parse().unwrap()).collect();
+        jobs.sort_unstable();
+        jobs
     }
 
     fn put(&self, name: &str, content: impl AsRef<[u8]>) -> String {

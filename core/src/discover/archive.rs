@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::Search;
 use super::detect::{Content, Detected};
-use super::filter::Reach;
 use super::held::{self, Holding};
 use super::open::{Candidate, Opened, Ready};
+use crate::criteria::Reach;
 use crate::format::{Claim, unit};
 use crate::io::{Codec, Container, Entry, EntryKind, IN_MEMORY_BYTES, Layers, Spool, Step, is_archive};
 use crate::rows::SourceInfo;
@@ -42,7 +42,7 @@ impl Outcome {
             Ok(Vec::new())
         });
         let own = SourceInfo { format: Some(format.to_owned()), ..info.clone() };
-        Opened::Container(info, Some(Box::new(Ready { info: own, unit, bytes: 0 })))
+        Opened::Container(info, Some(Box::new(Ready { info: own, unit, bytes: 0, content: None })))
     }
 }
 
@@ -230,9 +230,9 @@ impl Level {
         while let Some(holding) = self.holdings.pop_if(|holding| !stored_name.starts_with(&holding.folder)) {
             holding.release(search, &self.outcome.info, self.depth, found);
         }
-        let reach = match &search.filter {
-            filter if filter.is_empty() => Reach::Included,
-            filter => filter.member(self.reach, &PathBuf::from(self.outcome.info.location()), &name),
+        let reach = match &search.criteria {
+            criteria if !criteria.has_globs() => Reach::Included,
+            criteria => criteria.member(self.reach, &PathBuf::from(self.outcome.info.location()), &name),
         };
         if reach == Reach::Excluded {
             return Advance::Continues;

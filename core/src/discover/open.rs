@@ -9,13 +9,14 @@ use bytes::Bytes;
 
 use super::Search;
 use super::archive::{Archive, Outcome};
+use super::content;
 use super::detect::{Content, Detected};
-use super::filter::Reach;
-use crate::format::{Claim, Format, Unit, unit};
+use crate::criteria::Reach;
+use crate::format::{Claim, Format, Next, Unit, unit};
 use crate::io::{
     BARE_RETURN_ADVICE, Layers, check_line_ends, is_named_like_archive, strip_compression_suffix,
 };
-use crate::rows::SourceInfo;
+use crate::rows::{Rows, SourceInfo};
 use crate::schema::{Cause, Damage};
 use crate::source::{Folder, Member, Members, Source, stored_names};
 
@@ -60,6 +61,8 @@ pub(crate) struct Ready {
     pub(crate) unit: Box<dyn Unit>,
     /// Its size once any compression around it is undone.
     pub(crate) bytes: u64,
+    /// What is yet to be hashed.
+    pub(crate) content: Option<content::Content>,
 }
 
 pub(crate) enum Opened {
@@ -73,7 +76,7 @@ pub(crate) enum Opened {
 
 impl Ready {
     pub(crate) fn failed(info: SourceInfo, damage: Damage) -> Self {
-        Self { info, unit: unit(|_| Err(damage)), bytes: 0 }
+        Self { info, unit: unit(|_| Err(damage)), bytes: 0, content: None }
     }
 
     pub(crate) fn skipped(info: SourceInfo, remark: Option<String>) -> Self {
@@ -81,7 +84,7 @@ impl Ready {
             remark.into_iter().for_each(|remark| out.warn(Cause::Unrecognized(remark).into()));
             Ok(Vec::new())
         });
-        Self { info, unit, bytes: 0 }
+        Self { info, unit, bytes: 0, content: None }
     }
 }
 
@@ -117,7 +120,7 @@ impl Candidate {
 
     /// Files that turn out not to belong to a run go to `strays`.
     pub(crate) fn open(self, search: &Arc<Search>, mut info: SourceInfo, strays: &mut Vec<Self>) -> Opened {
-        let given = || Origin { folder: None, named: true, reach: search.filter.top() };
+        let given = || Origin { folder: None, named: true, reach: search.criteria.top() };
         match self {
             Self::File { path, named, reach } => {
                 let folder = path.parent().map(|parent| Folder::OnDisk(parent.to_owned()));
@@ -252,19 +255,34 @@ fn open_content(search: &Arc<Search>, mut info: SourceInfo, layers: Layers, orig
     Opened::Source(match layers.into_data() {
         Ok((data, damage)) => {
             let bytes = data.len();
-            let first =
-                format.open(Source::single(&search.environment, name, data, origin.folder, origin.named));
-            let unit = match damage {
-                None => first,
-                Some(damage) => unit(|out| {
-                    out.report(damage);
-                    Ok(vec![first])
-                }),
+            let source = Source::single(&search.environment, name, data, origin.folder, origin.named);
+            let content = search.hashes.then(|| {
+                let neighbour = format.neighbour_of(name).and_then(|name| source.beside(&name));
+                let files = [source.file().clone()].into_iter().chain(neighbour).collect();
+                content::Content { files, is_run: false, is_damaged: damage.is_some() }
+            });
+            let unit = match (damage, format.open(source)) {
+                (None, first) => first,
+                (Some(damage), first) => Box::new(AfterDamage(damage, first)),
             };
-            Ready { info, unit, bytes }
+            Ready { info, unit, bytes, content }
         }
         Err(damage) => Ready::failed(info, damage),
     })
+}
+
+/// A source's first unit, and the damage to the compression around it.
+struct AfterDamage(Damage, Box<dyn Unit>);
+
+impl Unit for AfterDamage {
+    fn run(self: Box<Self>, out: &mut Rows) -> Next {
+        out.report(self.0);
+        self.1.run(out)
+    }
+
+    fn memory(&self) -> usize {
+        self.1.memory()
+    }
 }
 
 fn unrecognised(search: &Search, info: SourceInfo, mut layers: Layers, name: &str, named: bool) -> Ready {
@@ -346,6 +364,11 @@ fn open_run(
     Opened::Source(Ready {
         bytes: info.bytes.unwrap_or(0),
         info,
+        content: search.hashes.then(|| content::Content {
+            files: files.clone(),
+            is_run: true,
+            is_damaged: false,
+        }),
         unit: format.open(Source::run(&search.environment, files)),
     })
 }

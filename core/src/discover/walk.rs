@@ -8,11 +8,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Search;
-use super::filter::Reach;
 use super::inputs::{Inputs, Resolved};
 use super::listing::{Listed, Target, list};
 use super::met::{Met, RealPath, Way};
 use super::open::Candidate;
+use crate::criteria::Reach;
 use crate::format::Format;
 use crate::io::strip_compression_suffix;
 use crate::replay::DATASET_MARKER;
@@ -148,7 +148,7 @@ impl Walk {
             return;
         }
         let waits = may_be_in_run || target.resolved.as_ref().is_some_and(|real| self.inputs.covers(real));
-        let visit = Visit { path, target, above: search.filter.top(), way: Way::Alone, named: true };
+        let visit = Visit { path, target, above: search.criteria.top(), way: Way::Alone, named: true };
         if waits { self.postponed.push_back(visit) } else { self.take(visit, search) }
     }
 
@@ -182,7 +182,7 @@ impl Walk {
     }
 
     fn take_file(&mut self, Visit { path, target, above, way, named }: Visit, search: &Search) {
-        let reach = search.filter.file(above, &path);
+        let reach = search.criteria.file(above, &path);
         if reach == Reach::Excluded {
             return;
         }
@@ -194,7 +194,7 @@ impl Walk {
     }
 
     fn take_folder(&mut self, Visit { path, target, above, .. }: Visit, search: &Search) {
-        let reach = search.filter.folder(above, &path);
+        let reach = search.criteria.folder(above, &path);
         if reach == Reach::Excluded || target.resolved.is_some() && !self.is_new_link(&path) {
             return;
         }
@@ -259,7 +259,7 @@ impl Walk {
                 continue;
             }
             let Ok(listed) = list(folder) else { return false };
-            let reach = search.filter.file(input.above, &input.path);
+            let reach = search.criteria.file(input.above, &input.path);
             let mut level = Level::beside_inputs(folder, reach, listed);
             let mut grouping = level.group(&**format);
             grouping.keep_anchored_at(name);
@@ -324,7 +324,7 @@ impl Walk {
                 let name = format!("{prefix}{own_name}");
                 let Some(number) = grouping.owner(&name) else { return true };
                 let path = path.join(own_name);
-                if search.filter.file(*reach, &path) == Reach::Included {
+                if search.criteria.file(*reach, &path) == Reach::Included {
                     has_new_file[number] |=
                         target.place.is_none_or(|place| met.add_file(&path, place, target.way(*way)));
                     grouping.add(number, name);
@@ -337,7 +337,7 @@ impl Walk {
         listed.retain(|entry| entry.name.to_str().is_none_or(|name| !wanted_folders.contains(name)));
         for name in &wanted_folders {
             let path = path.join(name);
-            let reach = search.filter.folder(*reach, &path);
+            let reach = search.criteria.folder(*reach, &path);
             match (reach != Reach::Excluded).then(|| self.open(&path, reach)) {
                 Some(Ok(Some(mut inner))) => {
                     take_from(&mut inner.entries, &format!("{name}/"), &mut self.met);

@@ -14,7 +14,7 @@ use crate::format::Format;
 use crate::incremental::Incremental;
 use crate::io::Environment;
 use crate::replay::{Replay, Wanted};
-use crate::rows::{Blueprint, Chunk, Plan, Rows, SourceInfo, Span};
+use crate::rows::{Blueprint, Chunk, Plan, Rows, SOURCES, SourceInfo, Span, tables::sources};
 use crate::schema::{Error, Limit, Needs, Result, Severity, Table};
 
 /// How long a scan that is told to stop goes on in search of the end of a source.
@@ -48,16 +48,24 @@ impl Request {
             .partition(|format| only_format.as_ref().is_none_or(|only| only == format.name()));
         let open_dataset = {
             let (delivered, formats): (Vec<_>, _) = (plan.delivered().cloned().collect(), formats.clone());
-            let is_divided = settings.shard.is_some() || !settings.filter.is_empty();
+            let (is_divided, criteria) = (settings.shard.is_some(), settings.criteria.clone());
             move |folder: &Path, is_copy| {
                 if is_divided {
-                    let reason = "a dataset is read whole; shards and globs apply to raw files".to_owned();
+                    let reason =
+                        "a dataset cannot be divided into shards, which apply to raw files".to_owned();
                     return Err(Error::Dataset { path: folder.to_owned(), reason });
                 }
                 let only_format = only_format.as_deref();
                 replay(
                     folder,
-                    &Wanted { needs: &needs, tables: &delivered, formats: &formats, only_format, is_copy },
+                    &Wanted {
+                        needs: &needs,
+                        tables: &delivered,
+                        formats: &formats,
+                        only_format,
+                        criteria: &criteria,
+                        is_copy,
+                    },
                 )
             }
         };
@@ -68,12 +76,15 @@ impl Request {
         run.root = inputs.root().map(Path::to_owned);
         let held = prepare(&run)?;
         let is_copy = held.is_some();
+        // A dataset among the inputs must not repeat a raw file, even one that has moved.
+        let has_dataset = inputs.datasets().next().is_some();
+        let hashes = has_dataset || plan.wants_column(&SOURCES, sources::content_hash.name());
         let datasets = Datasets::new(&inputs, Box::new(move |folder| open_dataset(folder, is_copy)))?;
         let candidates_per_task = task::candidates_per_task(run.threads());
 
         let budget = settings.budget_share();
         let queue = Queue::new(run.workers, budget.clone());
-        let Settings { environment, batch_bytes, filter, shard, params, only_format, strict, stop, .. } =
+        let Settings { environment, batch_bytes, criteria, shard, params, only_format, strict, stop, .. } =
             settings;
         let environment = Arc::new(Environment { budget, ..environment });
         let search = Arc::new(Search {
@@ -81,7 +92,8 @@ impl Request {
             formats,
             other_formats,
             is_of_one_format: only_format.is_some(),
-            filter,
+            criteria,
+            hashes,
             shard,
             held,
             left_out: LeftOut::default(),
@@ -91,6 +103,7 @@ impl Request {
         Ok(Engine {
             shared: Arc::new(Shared { environment, search, rows, params, candidates_per_task }),
             is_strict: strict,
+            has_dataset,
             stop,
             walk: Walk::new(inputs),
             datasets,
@@ -106,6 +119,7 @@ impl Request {
 pub(crate) struct Engine {
     shared: Arc<Shared>,
     is_strict: bool,
+    has_dataset: bool,
     stop: Arc<AtomicBool>,
     walk: Walk,
     datasets: Datasets,
@@ -137,6 +151,32 @@ impl Engine {
         Ok(())
     }
 
+    fn count_left_out(&mut self) {
+        let LeftOut { unchanged, copies, kept_out, reached_again, deferred, .. } =
+            &self.shared.search.left_out;
+        self.report.unchanged += unchanged.swap(0, Relaxed);
+        self.report.copies += copies.swap(0, Relaxed);
+        self.report.kept_out += kept_out.swap(0, Relaxed);
+        self.report.reached_again += reached_again.swap(0, Relaxed);
+        self.report
+            .add_deferred(std::mem::take(&mut deferred.lock().unwrap_or_else(PoisonError::into_inner)));
+    }
+
+    fn check_any_found(&self) -> Result<()> {
+        let (report, search) = (&self.report, &self.shared.search);
+        if report.sources() + report.unchanged + report.deferred + report.kept_out > 0
+            || self.walk.has_left_any
+        {
+            Ok(())
+        } else if search.left_out.has_mismatch.load(Relaxed)
+            || self.has_dataset && !search.criteria.is_empty()
+        {
+            Err(Error::NoMatch)
+        } else {
+            Err(Error::NoSource)
+        }
+    }
+
     fn next_chunk(&mut self) -> Result<Option<Chunk>> {
         if self.must_stop() {
             return Err(Error::Interrupted);
@@ -148,15 +188,8 @@ impl Engine {
                 output => break output,
             }
         };
-        self.report.reached_again += self.shared.search.left_out.reached_again.swap(0, Relaxed);
-        self.report.unchanged += self.shared.search.left_out.unchanged.swap(0, Relaxed);
-        self.report.add_deferred(std::mem::take(
-            &mut self.shared.search.left_out.deferred.lock().unwrap_or_else(PoisonError::into_inner),
-        ));
-        let Some(output) = output else {
-            let found = self.report.sources() + self.report.unchanged + self.report.deferred > 0;
-            return if found || self.walk.has_left_any { Ok(None) } else { Err(Error::NoSource) };
-        };
+        self.count_left_out();
+        let Some(output) = output else { return self.check_any_found().map(|()| None) };
         let (mut chunk, _lease) = output?;
         self.settle_sources(&mut chunk)?;
         self.report.add(&chunk);
@@ -180,6 +213,7 @@ impl Engine {
                     let is_held = span.stored && known.holds(&span.source);
                     span.repeat = is_held || !known.admit(&span.source);
                     self.report.repeated += u64::from(span.repeat && !is_held);
+                    self.report.copies += u64::from(span.repeat && !is_held);
                     self.report.unchanged += u64::from(span.repeat);
                 }
                 (None, None) => {}

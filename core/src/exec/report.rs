@@ -24,8 +24,18 @@ pub struct Report {
     pub skipped: u64,
     /// Sources, files and whole archives that the sink already held.
     pub unchanged: u64,
-    /// Those of them that the same run had already taken, by the same path or under the same identity.
+    /// Those of them that were met at a new path: copies, and what was moved, compressed or archived.
+    pub copies: u64,
+    /// Those of the copies whose original the same run had taken.
     pub repeated: u64,
+    /// Sources that were removed from the dataset earlier, and stay out.
+    pub kept_out: u64,
+    /// Sources of the dataset that new content at their paths, or a whole copy, has replaced.
+    pub replaced: u64,
+    /// Sources that were read and left out, since they are empty, cut or unreadable versions of what the dataset holds.
+    pub lesser: u64,
+    /// The locations of up to 100 of those.
+    pub lesser_locations: Vec<String>,
     /// Files, runs and sources of a dataset that were left out, since the scan had reached them another way.
     pub reached_again: u64,
     /// Sources that have changed, and that a shard left to an unsharded run.
@@ -73,7 +83,7 @@ impl Report {
                 self.bytes += source.bytes.unwrap_or(0);
             }
             if source.status.is_damaged() && self.damaged.len() < NAMED {
-                self.damaged.push(source.clone());
+                self.damaged.push(SourceInfo { listing: 0, marks: None, ..source.clone() });
             }
         }
     }

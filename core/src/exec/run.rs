@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::Settings;
 use super::queue::Workers;
 use super::{Job, Queue};
 use crate::discover::{Params, Shard};
 use crate::format::Format;
-use crate::io::{Budget, LATER_CONTAINERS, Lease};
+use crate::io::{Budget, Environment, LATER_CONTAINERS, Lease};
+use crate::schema::Limits;
 
 /// What a scan offers its sink. The default has no formats and runs jobs on the caller's thread.
 #[derive(Clone)]
@@ -21,6 +22,10 @@ pub struct Run {
     shard: Option<Shard>,
     scope: String,
     is_filtered: bool,
+    whole_budget: Option<usize>,
+    limits: Limits,
+    temp_dir: PathBuf,
+    stop: Arc<AtomicBool>,
     pub(crate) root: Option<PathBuf>,
     pub(crate) listing: Arc<AtomicU64>,
 }
@@ -32,7 +37,7 @@ fn readable_kinds(formats: &[Arc<dyn Format>]) -> impl Iterator<Item = &str> {
 impl Run {
     pub(crate) fn new(formats: Vec<Arc<dyn Format>>, settings: &Settings, workers: Workers) -> Self {
         let names: Vec<_> = readable_kinds(&formats).collect();
-        let scope = format!("{names:?} in {}", settings.filter.describe());
+        let scope = format!("{names:?} in {}", settings.criteria.describe());
         let (params, shard) = (settings.params.clone(), settings.shard);
         Self {
             formats,
@@ -41,10 +46,32 @@ impl Run {
             params,
             shard,
             scope,
-            is_filtered: !settings.filter.is_empty() || settings.only_format.is_some(),
+            is_filtered: !settings.criteria.is_empty() || settings.only_format.is_some(),
+            whole_budget: settings.memory,
+            limits: settings.environment.limits,
+            temp_dir: settings.environment.temp_dir.clone(),
+            stop: settings.stop.clone(),
             root: None,
             listing: Arc::default(),
         }
+    }
+
+    pub(crate) fn settings_for_another_scan(&self) -> Settings {
+        let environment =
+            Environment { limits: self.limits, temp_dir: self.temp_dir.clone(), ..Environment::default() };
+        Settings {
+            threads: self.threads(),
+            memory: self.whole_budget,
+            environment,
+            stop: self.stop.clone(),
+            ..Settings::default()
+        }
+    }
+
+    /// The formats, for a job to keep.
+    #[doc(hidden)]
+    pub fn shared_formats(&self) -> &[Arc<dyn Format>] {
+        &self.formats
     }
 
     /// The patterns that give the sources their parameters.
@@ -62,12 +89,12 @@ impl Run {
         self.shard
     }
 
-    /// The formats and globs in words. Scans of equal scope take the same members from an archive.
+    /// The formats and criteria in words. Scans of equal scope take the same members from an archive.
     pub fn scope(&self) -> &str {
         &self.scope
     }
 
-    /// Whether globs or a choice of format leave out some of the inputs.
+    /// Whether criteria or a choice of format leave out some of the inputs.
     pub fn is_filtered(&self) -> bool {
         self.is_filtered
     }

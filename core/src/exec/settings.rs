@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::discover::{Filter, Params, Shard};
+use crate::criteria::Criteria;
+use crate::discover::{Params, Shard};
 use crate::io::{Budget, Environment};
 
 const MIB: usize = 1 << 20;
@@ -19,7 +20,7 @@ pub(crate) struct Settings {
     pub(crate) environment: Environment,
     pub(crate) strict: bool,
     pub(crate) only_format: Option<String>,
-    pub(crate) filter: Filter,
+    pub(crate) criteria: Criteria,
     pub(crate) params: Params,
     pub(crate) shard: Option<Shard>,
     pub(crate) stop: Arc<AtomicBool>,
@@ -34,7 +35,7 @@ impl Default for Settings {
             environment: Environment::default(),
             strict: false,
             only_format: None,
-            filter: Filter::default(),
+            criteria: Criteria::default(),
             params: Params::default(),
             shard: None,
             stop: Arc::default(),

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Job;
 use super::taken::Taken;
-use crate::discover::{Archive, Candidate, Opened, Params, Ready, Search, Walk};
+use crate::discover::{Archive, Candidate, Hashing, Opened, Params, Ready, Search, Walk};
 use crate::format::Unit;
 use crate::io::{Environment, Lease};
 use crate::replay::Replay;
@@ -39,6 +39,8 @@ struct Units {
     units: VecDeque<Box<dyn Unit>>,
     is_small: bool,
     ends_source: bool,
+    /// Whether its first unit is yet to tell if it meets the criteria.
+    is_on_trial: bool,
 }
 
 enum Work {
@@ -47,6 +49,7 @@ enum Work {
         candidates: VecDeque<Candidate>,
     },
     Extract(Box<Archive>),
+    Hash(Hashing),
     /// The lease is taken with the first rows, when the files are opened.
     Replay(Box<dyn Replay>, Arc<Taken>, Option<Lease>),
 }
@@ -95,7 +98,7 @@ impl Job for Task {
                 units.as_ref().and_then(|units| units.units.front()).map_or(0, |unit| unit.memory())
             }
             Work::Replay(replay, _, None) => replay.memory(),
-            Work::Extract(_) | Work::Replay(.., Some(_)) => 0,
+            Work::Extract(_) | Work::Hash(_) | Work::Replay(.., Some(_)) => 0,
         };
         let batches = match &self.work {
             Work::Parse { candidates, .. } if !candidates.is_empty() => self.shared.rows.shared_batch_bytes(),
@@ -111,6 +114,12 @@ impl Job for Task {
             Work::Extract(mut archive) => {
                 let members = archive.extract(shared.candidates_per_task, shared.rows.batch_bytes as u64);
                 (Ok(Chunk::default()), Work::after_extraction(members, archive))
+            }
+            // These have no rows, so the source can follow whichever of them ends last.
+            Work::Hash(hashing) => {
+                let (further, ready) = hashing.run();
+                let source = ready.map(|ready| Work::row([Candidate::Settled(Box::new(ready))].into()));
+                (Ok(Chunk::default()), further.into_iter().map(Work::Hash).chain(source).collect())
             }
             Work::Replay(mut replay, taken, lease) => {
                 let lease = lease.unwrap_or_else(|| shared.environment.budget.lease(replay.memory()));
@@ -141,7 +150,7 @@ fn parse(
 ) -> (Result<Chunk>, Vec<Work>) {
     let mut rows = Rows::new(&shared.rows);
     let mut mark = Mark::default();
-    let mut rest = units.map_or_else(Vec::new, |units| units.run(&mut rows, &mut mark));
+    let mut rest = units.map_or_else(Vec::new, |units| units.run(shared, &mut rows, &mut mark));
     let (mut containers, mut opened) = (Vec::new(), 0);
     while rest.is_empty() && !rows.is_full() {
         let Some(candidate) = candidates.pop_front() else { break };
@@ -165,11 +174,8 @@ fn parse(
             }
             Opened::Nothing => None,
         };
-        if let Some(Ready { mut info, unit, bytes }) = source {
-            shared.params.apply(&mut info);
-            let is_small = bytes <= shared.environment.window_bytes as u64 / SMALL_SOURCES_PER_WINDOW;
-            let units = Units { source: info, units: [unit].into(), is_small, ends_source: true };
-            rest = units.run_opened(&mut rows, &mut mark);
+        if let Some(ready) = source {
+            rest = begin(shared, ready, &mut rows, &mut mark);
         }
         next.into_iter().rev().for_each(|candidate| candidates.push_front(candidate));
     }
@@ -188,6 +194,32 @@ fn parse(
     )
 }
 
+/// Hashes a source, and starts on it if the sink wants it.
+fn begin(shared: &Shared, mut ready: Ready, rows: &mut Rows, mark: &mut Mark) -> Vec<Work> {
+    let window_bytes = shared.environment.window_bytes;
+    match ready.content.take() {
+        Some(content) if content.is_small(window_bytes) => content.hash_into(&mut ready.info),
+        Some(content) => {
+            return Hashing::divide(ready, content, window_bytes).into_iter().map(Work::Hash).collect();
+        }
+        None => {}
+    }
+    let Ready { mut info, unit, bytes, .. } = ready;
+    if !shared.search.is_to_be_parsed(&mut info) {
+        return Vec::new();
+    }
+    shared.params.apply(&mut info);
+    let units = Units {
+        source: info,
+        units: [unit].into(),
+        is_small: bytes <= window_bytes as u64 / SMALL_SOURCES_PER_WINDOW,
+        ends_source: true,
+        is_on_trial: shared.search.criteria.asks_for_provenance(),
+    };
+    // Its first unit may need more memory than this task has reserved.
+    if units.may_run_here() { units.run(shared, rows, mark) } else { units.hand_back() }
+}
+
 /// A format's `detect` and `open` may panic too, and must fail no more than their source.
 fn open_guarded(shared: &Arc<Shared>, candidate: Candidate, strays: &mut Vec<Candidate>) -> Opened {
     let info = candidate.info();
@@ -196,13 +228,8 @@ fn open_guarded(shared: &Arc<Shared>, candidate: Candidate, strays: &mut Vec<Can
 }
 
 impl Units {
-    /// Runs a new source, unless its first unit needs more memory than this task has reserved.
-    fn run_opened(self, rows: &mut Rows, mark: &mut Mark) -> Vec<Work> {
-        if self.may_run_here() { self.run(rows, mark) } else { self.hand_back() }
-    }
-
     /// Runs the first unit, and its successors while they are not worth tasks of their own.
-    fn run(mut self, rows: &mut Rows, mark: &mut Mark) -> Vec<Work> {
+    fn run(mut self, shared: &Shared, rows: &mut Rows, mark: &mut Mark) -> Vec<Work> {
         rows.enter(self.source.clone());
         // What was known on opening belongs to the first span alone.
         self.source.diagnostics.clear();
@@ -215,6 +242,13 @@ impl Units {
                     rows.roll_back(mark);
                     rows.report(panic);
                 }
+            }
+            if std::mem::take(&mut self.is_on_trial)
+                && !shared.search.criteria.takes_provenance(rows.source())
+            {
+                shared.search.left_out.has_mismatch.store(true, Relaxed);
+                rows.abandon();
+                return Vec::new();
             }
             if rows.is_full() || !self.may_run_here() {
                 break;
@@ -240,6 +274,7 @@ impl Units {
             units: [unit].into(),
             is_small: false,
             ends_source: self.ends_source && index + 1 == count,
+            is_on_trial: self.is_on_trial,
         });
         each.map(work).collect()
     }

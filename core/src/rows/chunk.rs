@@ -83,6 +83,7 @@ impl Span {
         self.omitted_diagnostics += earlier.omitted_diagnostics;
         self.readable |= earlier.readable;
         self.damaged |= earlier.damaged;
+        self.source.provenance = earlier.source.provenance;
         self.source.rows += earlier.source.rows;
         self.source.ranks = self.source.ranks.max(earlier.source.ranks);
         self.source.format_version = earlier.source.format_version.or(self.source.format_version.take());

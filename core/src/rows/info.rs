@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use arrow_array::RecordBatch;
+use arrow_array::{Array, RecordBatch};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Rows;
 use super::tables::{DIAGNOSTICS, SOURCES, diagnostics, params, sources};
+use super::{Fill, Marks, Provenance, Rows, TableBuilder};
 use crate::io::{Environment, Watched, is_read_at_once};
 use crate::schema::{Columns, Diagnostic, Error, Result, Severity, Table};
 
@@ -18,6 +19,12 @@ impl Table {
     #[doc(hidden)]
     pub fn of_engine() -> [&'static Self; 3] {
         [&SOURCES, &DIAGNOSTICS, &super::PARAMS]
+    }
+
+    /// Whether one of those has this name.
+    #[doc(hidden)]
+    pub fn is_of_engine(name: &str) -> bool {
+        Self::of_engine().iter().any(|own| own.name() == name)
     }
 }
 
@@ -85,6 +92,19 @@ pub struct SourceInfo {
     pub fingerprint: i64,
     /// The values of its rows in [`PARAMS`](crate::PARAMS), by name.
     pub params: BTreeMap<String, String>,
+    /// The hash of its content, if a scan has needed it.
+    pub content_hash: Option<u128>,
+    /// Who ran what and when.
+    pub provenance: Provenance,
+    /// The id that its path gives it, which [`id`](Self::id) is unless the sink has chosen another.
+    #[doc(hidden)]
+    pub path_id: i64,
+    /// A hash of the names, sizes and times of a run's files; 0 for a single file.
+    #[doc(hidden)]
+    pub listing: i64,
+    /// They come with the hash.
+    #[doc(hidden)]
+    pub marks: Option<Arc<Marks>>,
     pub(crate) watched: Watched,
     /// It is to be read even if its size and time are as before.
     pub(crate) is_distrusted: bool,
@@ -99,7 +119,7 @@ impl SourceInfo {
     /// With another id. This tells apart the runs of several formats in a folder, and members of one name.
     pub(crate) fn qualified(self, qualifier: impl AsRef<[u8]>) -> Self {
         let id = xxh3_64_with_seed(qualifier.as_ref(), self.id as u64) as i64;
-        Self { id, fingerprint: id, ..self }
+        Self { id, path_id: id, fingerprint: id, ..self }
     }
 
     /// A member of this archive. A folder's name ends with `/`, and that of the top is empty.
@@ -127,7 +147,27 @@ impl SourceInfo {
         }
     }
 
-    pub(crate) fn base_name(&self) -> &str {
+    /// Counts a file of a run into [`listing`](Self::listing), once its size and time have been added.
+    pub(crate) fn add_name(&mut self, name: &str, modified: Option<i64>) {
+        let state = [self.listing, self.bytes.unwrap_or(0).cast_signed(), modified.unwrap_or(0)];
+        let seed = xxh3_64_with_seed(state.map(i64::to_le_bytes).as_flattened(), 0);
+        self.listing = xxh3_64_with_seed(name.as_bytes(), seed).cast_signed();
+    }
+
+    /// When the run began or, if its format does not say, when its files last changed.
+    pub fn date(&self) -> Option<i64> {
+        self.provenance.started.or(self.modified)
+    }
+
+    /// The id of the file or folder at its path, which for a member is the outermost archive.
+    #[doc(hidden)]
+    pub fn file_id(&self) -> i64 {
+        Self::new(self.path.as_ref()).id
+    }
+
+    /// The last part of its path or member.
+    #[doc(hidden)]
+    pub fn base_name(&self) -> &str {
         self.member.as_ref().unwrap_or(&self.path).rsplit('/').next().unwrap_or_default()
     }
 
@@ -136,9 +176,10 @@ impl SourceInfo {
         self.member.as_ref().map_or_else(|| self.path.clone(), |member| format!("{}/{member}", self.path))
     }
 
-    pub(crate) fn append_to(&self, out: &mut Rows) {
-        let signed = |value: Option<u64>| value.map(|value| i64::try_from(value).unwrap_or(i64::MAX));
-        let source = sources::Values {
+    fn write_row(&self, row: &mut super::Append<'_>) {
+        let Provenance { started, user, uid, job, program } = &self.provenance;
+        let content_hash = self.content_hash.map(|hash| format!("{hash:032x}"));
+        let values = sources::Values {
             path: self.path.as_str(),
             member: self.member.as_deref(),
             format: self.format.as_deref(),
@@ -149,23 +190,37 @@ impl SourceInfo {
             rows: signed(Some(self.rows)),
             status: self.status.name(),
             fingerprint: self.fingerprint,
+            content_hash: content_hash.as_deref(),
+            started: *started,
+            user: user.as_deref(),
+            uid: *uid,
+            job: *job,
+            program: program.as_deref(),
         };
-        sources::row(out, source);
+        values.fill(row);
+    }
+
+    pub(crate) fn append_to(&self, out: &mut Rows) {
+        self.write_row(&mut out.row(&SOURCES));
         for (name, value) in &self.params {
             let number = value.parse::<f64>().ok().filter(|number| number.is_finite());
             params::row(out, params::Values { name: name.as_str(), value: value.as_str(), number });
         }
-        for diagnostic in &self.diagnostics {
-            let problem = diagnostics::Values {
-                severity: diagnostic.severity.name(),
-                code: diagnostic.code.as_str(),
-                part: diagnostic.part.as_deref(),
-                offset: signed(diagnostic.offset),
-                line: signed(diagnostic.line),
-                message: diagnostic.message.as_str(),
-            };
-            diagnostics::row(out, problem);
+        self.diagnostics.iter().for_each(|diagnostic| diagnostics::row(out, diagnostic.values()));
+    }
+
+    /// The rows of [`SOURCES`] and of [`DIAGNOSTICS`].
+    #[doc(hidden)]
+    pub fn to_batches(sources: &[Self]) -> Result<[RecordBatch; 2]> {
+        let (mut rows, mut problems) = (TableBuilder::new(&SOURCES), TableBuilder::new(&DIAGNOSTICS));
+        for source in sources {
+            source.write_row(rows.row().put(source.id));
+            source
+                .diagnostics
+                .iter()
+                .for_each(|diagnostic| diagnostic.values().fill(problems.row().put(source.id)));
         }
+        Ok([rows.finish()?, problems.finish()?])
     }
 
     /// Reads rows of [`SOURCES`] back. Their diagnostics and parameters are left empty.
@@ -178,6 +233,9 @@ impl SourceInfo {
         let (format, version) = (columns.get(sources::format)?, columns.get(sources::format_version)?);
         let (bytes, ranks) = (columns.get(sources::bytes)?, columns.get(sources::ranks)?);
         let (modified, status) = (columns.get(sources::modified)?, columns.get(sources::status)?);
+        let (hash, started) = (columns.get(sources::content_hash)?, columns.get(sources::started)?);
+        let (user, uid) = (columns.get(sources::user)?, columns.get(sources::uid)?);
+        let (job, program) = (columns.get(sources::job)?, columns.get(sources::program)?);
         let numbers = bytes.iter().zip(ranks).zip(modified).enumerate();
         let sources = numbers.map(|(row, ((bytes, ranks), modified))| {
             let status = status.value(row);
@@ -194,6 +252,15 @@ impl SourceInfo {
                 status: (Status::ALL.into_iter().find(|known| known.name() == status))
                     .ok_or_else(|| Error::unknown("status", status, []))?,
                 fingerprint: fingerprint.value(row),
+                content_hash: hash.get(row).and_then(|digits| u128::from_str_radix(digits, 16).ok()),
+                provenance: Provenance {
+                    started: started.is_valid(row).then(|| started.value(row)),
+                    user: user.get(row).map(str::to_owned),
+                    uid: uid.is_valid(row).then(|| uid.value(row)),
+                    job: job.is_valid(row).then(|| job.value(row)),
+                    program: program.get(row).map(str::to_owned),
+                },
+                path_id: id.value(row),
                 ..Self::default()
             })
         });
@@ -201,7 +268,22 @@ impl SourceInfo {
     }
 }
 
+fn signed(value: Option<u64>) -> Option<i64> {
+    value.map(|value| i64::try_from(value).unwrap_or(i64::MAX))
+}
+
 impl Diagnostic {
+    fn values(&self) -> impl Fill<diagnostics::Shape> {
+        diagnostics::Values {
+            severity: self.severity.name(),
+            code: self.code.as_str(),
+            part: self.part.as_deref(),
+            offset: signed(self.offset),
+            line: signed(self.line),
+            message: self.message.as_str(),
+        }
+    }
+
     /// Reads rows of [`DIAGNOSTICS`] back.
     #[doc(hidden)]
     pub fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>> {
@@ -226,6 +308,6 @@ impl Diagnostic {
     }
 }
 
-fn microseconds(time: SystemTime) -> Option<i64> {
+pub(crate) fn microseconds(time: SystemTime) -> Option<i64> {
     time.duration_since(UNIX_EPOCH).ok()?.as_micros().try_into().ok()
 }

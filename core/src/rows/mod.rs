@@ -7,6 +7,7 @@ mod describe;
 mod dictionary;
 mod info;
 mod plan;
+mod provenance;
 mod table;
 pub mod tables;
 mod value;
@@ -16,8 +17,10 @@ use std::sync::Arc;
 pub use chunk::{Chunk, Span};
 pub use declare::{Each, Either, Fill, Key, Lists, Null, Typed, in_one_line, kinds};
 pub use dictionary::{Dictionary, Entry};
+pub(crate) use info::microseconds;
 pub use info::{SourceInfo, Status};
 pub(crate) use plan::Plan;
+pub use provenance::{Marks, Provenance};
 pub use table::{Append, TableBuilder};
 pub use tables::{DIAGNOSTICS, PARAMS, SOURCES};
 pub use value::Value;
@@ -97,9 +100,7 @@ impl Rows {
 
     /// Whether anybody asked for this column of the table.
     pub fn wants_column(&self, table: &Table, name: &str) -> bool {
-        let plan = &self.blueprint.plan;
-        let selection = plan.position(table).map(|position| &plan.wanted[position].selection);
-        selection.is_some_and(|selection| selection.columns().any(|column| column.name() == name))
+        self.blueprint.plan.wants_column(table, name)
     }
 
     /// Whether the unit should stop and return what remains of its work.
@@ -173,6 +174,11 @@ impl Rows {
         self.current.source.ranks = self.current.source.ranks.max(Some(ranks));
     }
 
+    /// States who ran what and when. Sources are chosen and partitioned by that, so only the first unit can.
+    pub fn set_provenance(&mut self, provenance: Provenance) {
+        self.current.source.provenance = provenance;
+    }
+
     /// The scan's limits.
     pub fn limits(&self) -> &Limits {
         &self.blueprint.environment.limits
@@ -216,6 +222,18 @@ impl Rows {
         let blueprint = &self.blueprint;
         self.most_bytes =
             self.bytes().saturating_add(blueprint.batch_bytes).min(blueprint.shared_batch_bytes());
+    }
+
+    /// The source, with what its units here have stated.
+    pub(crate) fn source(&self) -> &SourceInfo {
+        &self.current.source
+    }
+
+    /// Leaves a source as if it had not been entered.
+    pub(crate) fn abandon(&mut self) {
+        let start = std::mem::take(&mut self.span_start);
+        self.roll_back(&start);
+        self.span_start = start;
     }
 
     pub(crate) fn leave(&mut self, ended: bool) {

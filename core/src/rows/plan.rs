@@ -122,6 +122,11 @@ impl Plan {
         *self.positions.get(table.serial())?
     }
 
+    pub(crate) fn wants_column(&self, table: &Table, name: &str) -> bool {
+        let selection = self.position(table).map(|position| &self.wanted[position].selection);
+        selection.is_some_and(|selection| selection.columns().any(|column| column.name() == name))
+    }
+
     pub(crate) fn declares(&self, table: &Table) -> bool {
         self.declared.get(table.serial()) == Some(&true)
     }

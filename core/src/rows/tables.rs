@@ -4,7 +4,7 @@ use crate::table;
 
 table! {
     /// One row per source, unrecognised file, or archive with problems of its own. `source_id` is a hash of
-    /// the absolute path and the member.
+    /// the absolute path and the member, or another number where a dataset also keeps an earlier source of that path.
     pub static SOURCES in sources = "sources" {
         /// The absolute path of the file or folder, or a stream's name.
         path: Text;
@@ -26,6 +26,19 @@ table! {
         status: Label, public;
         /// A hash of the base name and `bytes`, which a move or an archive leaves equal.
         fingerprint: Int64, identifier, sensitive;
+        /// A 128-bit hash of the bytes, with outer compression undone, and of the names within a run. Null if nothing
+        /// was read, or if the first release converted the source and it has not been met since.
+        content_hash: Text, nullable;
+        /// When the run began, if its format says.
+        started: Timestamp, nullable;
+        /// Who ran it: the name, or else the number.
+        user: Label, nullable;
+        /// The user's number.
+        uid: Int64, nullable, sensitive;
+        /// The scheduler's job id.
+        job: Int64, nullable;
+        /// The executable's base name.
+        program: Label, nullable;
     }
 }
 

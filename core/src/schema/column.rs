@@ -111,6 +111,8 @@ pub enum Privacy {
     Sensitive,
     /// Text that is hashed, except for these values.
     SensitiveExcept(&'static [&'static str]),
+    /// A mount point, which is hashed unless the publisher has listed it.
+    MountPoint,
 }
 
 /// What a column is to the profile that all formats share. A table with a path is mapped onto it.
@@ -191,6 +193,11 @@ impl Column {
     /// Marks text of which anonymising keeps only these values.
     pub fn public_values(self, values: &'static [&'static str]) -> Self {
         Self { privacy: Privacy::SensitiveExcept(values), ..self }
+    }
+
+    /// Marks the place of a file system, which can name a user.
+    pub fn mount_point(self) -> Self {
+        Self { privacy: Privacy::MountPoint, ..self }
     }
 
     /// Marks a number that identifies someone or something, such as a user's id or the hash of a path.

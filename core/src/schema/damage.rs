@@ -146,7 +146,8 @@ impl Damage {
         self.place.offset
     }
 
-    pub(crate) fn into_diagnostic(self, severity: Severity) -> Diagnostic {
+    #[doc(hidden)]
+    pub fn into_diagnostic(self, severity: Severity) -> Diagnostic {
         let Place { part, offset, line } = *self.place;
         let code = self.cause.code().to_owned();
         Diagnostic { severity, code, part, offset, line, message: self.cause.to_string() }

@@ -41,6 +41,9 @@ pub enum Error {
     /// The inputs hold nothing that any format recognises.
     #[error("no source found: the inputs hold no file of a known format")]
     NoSource,
+    /// The inputs have sources, and none meets the criteria.
+    #[error("no source matches the selection")]
+    NoMatch,
     /// A strict scan met damage.
     #[error("{location}: {diagnostic}")]
     Damaged {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::io::{Data, Environment, Layers, Lease};
-use crate::rows::{Rows, SourceInfo};
+use crate::rows::{Rows, SourceInfo, microseconds};
 use crate::schema::Damage;
 pub(crate) use folder::{Folder, HeldFolder, Member, stored_names};
 pub use listing::{Group, Listing};
@@ -125,13 +125,23 @@ impl SourceFile {
 
     /// Counts this file into the size and time of its run.
     pub(crate) fn count_into(&self, run: &mut SourceInfo) {
-        match &self.content {
+        let modified = match &self.content {
             Content::OnDisk { path, metadata: Some(metadata), environment } => {
-                run.add_file_on_disk(environment, path, metadata)
+                run.add_file_on_disk(environment, path, metadata);
+                metadata.modified().ok().and_then(microseconds)
             }
-            Content::Archived { modified, .. } => run.add_file(self.stored_bytes, *modified),
-            _ => {}
-        }
+            Content::Archived { modified, .. } => {
+                run.add_file(self.stored_bytes, *modified);
+                *modified
+            }
+            _ => None,
+        };
+        run.add_name(&self.name, modified);
+    }
+
+    /// The content, if it has been opened already.
+    pub(crate) fn opened(&self) -> Option<&Data> {
+        if let Content::Open(data) = &self.content { Some(data) } else { None }
     }
 
     /// The file with all its compression opened.
@@ -161,7 +171,7 @@ impl SourceFile {
 
     /// The content, with any compression around it undone. Damage to that compression goes to `out`.
     pub fn open(&self, out: &mut Rows) -> Result<Data, Damage> {
-        if let Content::Open(data) = &self.content {
+        if let Some(data) = self.opened() {
             return Ok(data.clone());
         }
         let in_file = |damage: Damage| damage.in_part(&self.name);

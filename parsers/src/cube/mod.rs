@@ -19,6 +19,8 @@ pub mod tables;
 mod value_type;
 mod values;
 
+use std::sync::Arc;
+
 use tracemill_core::{Claim, Format, Source, Table, Unit};
 
 use crate::foreign;
@@ -39,6 +41,19 @@ impl Format for Cube {
     fn options(&self) -> String {
         let metrics = self.metrics.as_ref().map(|names| format!("metrics={}", names.join(",")));
         metrics.into_iter().chain(self.remap.then(|| "remap".to_owned())).collect::<Vec<_>>().join(" ")
+    }
+
+    fn with_options(&self, words: &str) -> Option<Arc<dyn Format>> {
+        let (metrics, remap) =
+            match words.strip_suffix("remap").filter(|rest| rest.is_empty() || rest.ends_with(' ')) {
+                Some(metrics) => (metrics.trim_end(), true),
+                None => (words, false),
+            };
+        let cube = Self::default().remap(remap);
+        Some(Arc::new(match metrics.strip_prefix("metrics=") {
+            Some(names) => cube.metrics(names.split(',')),
+            None => cube,
+        }))
     }
 
     fn limits(&self) -> &[Limit] {

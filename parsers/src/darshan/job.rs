@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use tracemill_core::{Damage, Rows};
+use tracemill_core::arrow_array::RecordBatch;
+use tracemill_core::{Columns, Damage, Provenance, Result, Rows};
 
 use super::mounts::MountTable;
 use super::records::{Job, Moment};
@@ -63,9 +64,11 @@ impl Job<'_> {
     ) {
         let end = (self.end.seconds != 0).then_some(self.end);
         out.set_ranks(self.nprocs as u64);
+        let user = guess_user(file_name, self.exe);
+        out.set_provenance(provenance(self.start.microseconds(), user, self.uid, self.job_id, self.exe));
         let values = jobs::Values {
             uid: self.uid,
-            user: guess_user(file_name, self.exe),
+            user,
             job_id: self.job_id,
             nprocs: self.nprocs,
             start_time: self.start.microseconds(),
@@ -87,14 +90,44 @@ impl Job<'_> {
     }
 }
 
-/// The runtime names a log `USER_EXE_idJOB...`. Both parts can hold `_`, so the command line helps.
-fn guess_user<'a>(file_name: &'a str, command: &[u8]) -> Option<&'a str> {
+fn provenance(started: i64, user: Option<&str>, uid: i64, job: Option<i64>, command: &[u8]) -> Provenance {
+    let mut provenance = Provenance::default();
+    provenance.user = Some(user.map_or_else(|| uid.to_string(), str::to_owned));
+    (provenance.started, provenance.uid, provenance.job) = (Some(started), Some(uid), job);
+    let executable = command.trim_ascii_start().split(u8::is_ascii_whitespace).next().unwrap_or_default();
+    provenance.set_executable(&String::from_utf8_lossy(executable));
+    provenance
+}
+
+/// From a row of `darshan_jobs`.
+pub(super) fn recall_provenance(rows: &RecordBatch, row: usize) -> Result<Provenance> {
+    let columns = Columns::new(rows);
+    let (started, uid) = (columns.get(jobs::start_time)?.value(row), columns.get(jobs::uid)?.value(row));
+    let command = columns.get(jobs::exe)?.value(row).as_bytes();
+    Ok(provenance(started, columns.at(jobs::user, row)?, uid, columns.at(jobs::job_id, row)?, command))
+}
+
+/// The runtime names a log `USER_EXE_idJOB_DATE-RANDOM_SECONDS.darshan`. This gives what precedes `_id`, and what follows.
+fn split_runtime_name(file_name: &str) -> Option<(&str, &str)> {
     let is_job_id = |&(at, marker): &(usize, &str)| {
         let rest = &file_name[at + marker.len()..];
         let after_digits = rest.trim_start_matches(|c: char| c.is_ascii_digit());
         after_digits.len() < rest.len() && after_digits.starts_with(['_', '-'])
     };
-    let user_and_exe = &file_name[..file_name.rmatch_indices("_id").find(is_job_id)?.0];
+    Some(file_name.split_at(file_name.rmatch_indices("_id").find(is_job_id)?.0))
+}
+
+/// Whether the name has the runtime's 64 random bits. A few have fewer digits, and are then known by their content.
+pub(super) fn has_random_part(file_name: &str) -> bool {
+    const FEWEST_DIGITS: usize = 15;
+    let numbers = |(_, rest): (_, &str)| rest.split(|c: char| !c.is_ascii_digit()).map(str::len).max();
+    split_runtime_name(file_name).and_then(numbers) >= Some(FEWEST_DIGITS) && file_name.ends_with(".darshan")
+}
+
+/// Both the user and the program can hold `_`, so the command line helps.
+fn guess_user<'a>(file_name: &'a str, command: &[u8]) -> Option<&'a str> {
+    // rsync puts a dot before the name of a file that it is copying.
+    let (user_and_exe, _) = split_runtime_name(file_name.trim_start_matches('.'))?;
     let program = command.split(|&byte| byte == b' ').next()?.rsplit(|&byte| byte == b'/').next()?;
     let before_program = str::from_utf8(program)
         .ok()

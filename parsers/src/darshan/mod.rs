@@ -19,7 +19,8 @@ mod split;
 mod stale;
 pub mod tables;
 
-use tracemill_core::{Claim, Format, Source, Table, Unit, unit, without_bom};
+use tracemill_core::arrow_array::RecordBatch;
+use tracemill_core::{Claim, Format, Provenance, Result, Source, Table, Unit, unit, without_bom};
 
 use crate::foreign;
 pub use modules::Module;
@@ -58,6 +59,18 @@ impl Format for Darshan {
             "the text that darshan-parser prints, which is not read; give the log that it was made from"
                 .into()
         })
+    }
+
+    fn is_unique_name(&self, name: &str) -> bool {
+        job::has_random_part(name)
+    }
+
+    fn provenance_table(&self) -> Option<&Table> {
+        Some(&JOBS)
+    }
+
+    fn recall_provenance(&self, rows: &RecordBatch, row: usize, provenance: &mut Provenance) -> Result<()> {
+        job::recall_provenance(rows, row).map(|recalled| *provenance = recalled)
     }
 
     fn open(&self, source: Source) -> Box<dyn Unit> {

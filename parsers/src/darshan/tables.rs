@@ -87,7 +87,7 @@ table! {
     /// One row per entry of a log's mount table, in stored order. Nothing here is to be summed.
     pub static MOUNTS in mounts = "darshan_mounts" {
         /// Where the file system is mounted.
-        mount_point: Label, public;
+        mount_point: Label, mount_point;
         /// Its type.
         fs_type: Label, public;
         /// Its device number, in formats 1 and 2.
@@ -126,7 +126,7 @@ columns! {
         /// The record's name: usually a path.
         file_name: Label, nullable, public_values(&["<STDIN>", "<STDOUT>", "<STDERR>"]);
         /// The longest mount point above the file.
-        mount_point: Label, nullable, public;
+        mount_point: Label, nullable, mount_point;
         /// The type of that file system.
         fs_type: Label, nullable, public;
     }

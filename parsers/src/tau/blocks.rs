@@ -13,6 +13,7 @@ use tracemill_core::{Cause, Cursor, Damage, Data, Limit, Next, Rows, Source, Sou
 
 use super::document::{Document, Keep, Shared};
 use super::grammar::{self, BLOCK_START};
+use super::provenance;
 use super::records::ThreadId;
 use super::rows::NameId;
 use super::xml::{Piece, thread_of};
@@ -23,6 +24,8 @@ pub(super) const KEY_FILE: &str = "tau_anonymized_key.xml";
 const ANONYMOUS_GROUP: &str = "TAU_ANONYMOUS_GROUP";
 /// Enough to hold a block's first tags.
 const HEAD_BYTES: usize = 1024;
+/// Of a thread, whose values lie between the two parts of it.
+const MOST_METADATA_BYTES: u64 = 4 << 20;
 const BYTES_PER_BLOCK: usize = 160;
 
 /// How a block begins.
@@ -122,6 +125,15 @@ struct Groups {
 }
 
 impl Groups {
+    /// A merged file describes that thread twice, and the later block has what all threads share.
+    fn head_of_first_thread(&self, data: &Data) -> Vec<u8> {
+        let blocks = self.by_thread.get(&ThreadId::default()).and_then(|&group| self.groups.get(group));
+        let head = |block: &Range<u64>| {
+            data.read(block.start..block.end.min(block.start + MOST_METADATA_BYTES)).ok()
+        };
+        blocks.into_iter().flatten().take(2).filter_map(head).collect::<Vec<_>>().concat()
+    }
+
     fn add(&mut self, head: Head, block: Range<u64>) {
         let new = self.groups.len();
         let group = match head {
@@ -184,6 +196,9 @@ pub(super) fn open(source: &Source, file: &SourceFile, data: Data, keep: Keep, o
         (shared.ids.memory() > 0, groups.by_thread.keys().map(|thread| thread.node).collect::<BTreeSet<_>>());
     if scanned.is_ok() && shared.names.texts.find(ANONYMOUS_GROUP).is_some() {
         apply_key(source, &mut shared, out);
+    }
+    if !source.is_run() {
+        out.set_provenance(provenance::of_head(&groups.head_of_first_thread(&data)));
     }
     let _lease = source.lease(shared.names.memory() + shared.ids.memory() + groups.blocks * BYTES_PER_BLOCK);
     let document = Arc::new(Document {

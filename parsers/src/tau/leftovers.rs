@@ -10,6 +10,7 @@ use tracemill_core::{Cause, Damage, Rows, SourceFile};
 
 use super::grammar;
 use super::names::Metric;
+use super::provenance::HEAD_BYTES;
 use super::records::ThreadId;
 
 const SECOND: i64 = 1_000_000;
@@ -19,8 +20,6 @@ const USUAL_CLOCK_ERROR: i64 = 300 * SECOND;
 const WORST_CLOCK_ERROR: i64 = 3600 * SECOND;
 /// The ranks of one run last about as long as each other.
 const LIKE_DURATIONS: std::ops::RangeInclusive<f64> = 0.8..=1.25;
-/// The metadata and the first timers lie within this.
-const HEAD_BYTES: usize = 64 << 10;
 
 /// By thread and folder.
 pub(super) type Files<'a> = BTreeMap<(ThreadId, &'a str), &'a SourceFile>;

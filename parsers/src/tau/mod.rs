@@ -7,6 +7,7 @@ mod grammar;
 mod ids;
 mod leftovers;
 mod names;
+mod provenance;
 mod records;
 mod rows;
 mod run;
@@ -14,7 +15,8 @@ pub mod tables;
 mod text;
 mod xml;
 
-use tracemill_core::{Claim, Format, Source, Table, Unit, unit};
+use tracemill_core::arrow_array::RecordBatch;
+use tracemill_core::{Claim, Format, Provenance, Result, Source, Table, Unit, unit};
 
 use crate::foreign;
 pub use names::function_of;
@@ -70,6 +72,14 @@ impl Format for Tau {
 
     fn neighbour_of(&self, name: &str) -> Option<String> {
         name.ends_with("tauprofile.xml").then(|| blocks::KEY_FILE.to_owned())
+    }
+
+    fn provenance_table(&self) -> Option<&Table> {
+        Some(&METADATA)
+    }
+
+    fn recall_provenance(&self, rows: &RecordBatch, row: usize, provenance: &mut Provenance) -> Result<()> {
+        provenance::recall(rows, row, provenance)
     }
 
     fn open(&self, source: Source) -> Box<dyn Unit> {

@@ -6,6 +6,7 @@ use tracemill_core::{Cause, Damage, Next, Rows, Source, SourceFile, Unit, unit};
 
 use super::document::Keep;
 use super::leftovers::{self, Files};
+use super::provenance::{self, HEAD_BYTES};
 use super::records::ThreadId;
 use super::{blocks, dumps, grammar, text};
 use crate::ranks;
@@ -97,6 +98,7 @@ fn open_file(source: &Source, out: &mut Rows) -> Next {
         );
         ThreadId::default()
     });
+    out.set_provenance(provenance::of_head(&file.head(HEAD_BYTES)));
     Ok(text::units(source, [(thread, vec![file.clone()])]))
 }
 
@@ -127,6 +129,9 @@ fn open_folder(source: &Source, out: &mut Rows) -> Vec<Box<dyn Unit>> {
     let mut threads: BTreeMap<ThreadId, Vec<SourceFile>> = BTreeMap::new();
     files.iter().for_each(|(&(thread, _), &file)| threads.entry(thread).or_default().push(file.clone()));
 
+    if let Some(first) = threads.get(&ThreadId::default()).and_then(|files| files.first()) {
+        out.set_provenance(provenance::of_head(&first.head(HEAD_BYTES)));
+    }
     out.set_ranks(threads.keys().map(|thread| thread.node).collect::<BTreeSet<_>>().len() as u64);
     let main_threads = threads.keys().filter(|thread| thread.thread == 0).map(|thread| thread.node);
     let count = threads.keys().last().map_or(0, |last| i64::from(last.node) + 1);

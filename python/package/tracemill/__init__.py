@@ -57,16 +57,18 @@ def convert(
     *,
     tables: Names | None = None,
     partition_by: Names = (),
-    identity: Identity = "path",
+    identity: Identity | None = None,
     anonymize_key: bytes | None = None,
+    public_mounts: Names = (),
     shard: tuple[int, int] | None = None,
     **options: Unpack[Options],
 ) -> Report:
     """Writes a Parquet dataset, or adds the new and changed sources to it, as in `convert("logs", "lake")`.
 
-    `shard` is an index from 0 and a count. After Ctrl-C, the same call finishes the job.
+    The dataset remembers its options. `shard` is an index from 0 and a count. After Ctrl-C, the same call
+    finishes the job.
     """
-    target = replace(Target.of(output, tables, partition_by, identity, anonymize_key), shard=shard)
+    target = replace(Target.of(output, tables, partition_by, identity, anonymize_key, public_mounts), shard=shard)
     return warn_of_damage(_native.convert(Request(inputs, options, needs_names=True), target))
 
 

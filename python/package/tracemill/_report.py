@@ -34,9 +34,11 @@ class DamagedSource:
 class Report:
     """Counts of sources, the bytes read, the rows by table, and the first 100 damaged sources.
 
-    A dataset already held the `unchanged` ones. A shard leaves the `deferred` ones, which have changed,
-    to a run without shards. `reached_again` counts what several inputs led to, and was read once. The
-    reports of shards add up with `+`.
+    A dataset already held the `unchanged` ones, and has met the `copies` among them at a new path. It has
+    `replaced` some of its sources, `kept_out` those that were removed from it, and left out the `lesser`
+    ones, which are cut or unreadable versions of what it holds. A shard leaves the `deferred` ones, which
+    have changed, to a run without shards. `reached_again` counts what several inputs led to, and was read
+    once. The reports of shards add up with `+`.
     """
 
     ok: int = 0
@@ -49,6 +51,10 @@ class Report:
     rows: Mapping[str, int] = field(default_factory=dict)
     damaged: tuple[DamagedSource, ...] = ()
     reached_again: int = 0
+    copies: int = 0
+    kept_out: int = 0
+    replaced: int = 0
+    lesser: int = 0
 
     @property
     def has_damage(self) -> bool:

@@ -12,7 +12,7 @@ StrPath: TypeAlias = str | os.PathLike[str]
 Input: TypeAlias = StrPath | bytes
 Inputs: TypeAlias = Input | Iterable[Input] | Mapping[str, bytes]
 Names: TypeAlias = str | Iterable[str]
-Identity: TypeAlias = Literal["path", "name"]
+Identity: TypeAlias = Literal["content", "path", "name"]
 
 
 class Options(TypedDict, total=False):
@@ -74,13 +74,14 @@ class Target:
     output: str
     tables: list[str] | None
     partition_by: list[str]
-    identity: Identity
+    identity: Identity | None
     anonymize_key: bytes | None
+    public_mounts: list[str]
     shard: tuple[int, int] | None = None
 
     @classmethod
     def of(
-        cls, output: StrPath, tables: Names | None, partition_by: Names, identity: Identity, key: bytes | None
+        cls, output: StrPath, tables: Names | None, partition_by: Names, identity: Identity | None, key: bytes | None, public_mounts: Names
     ) -> "Target":
         chosen = None if tables is None else as_list(tables)
-        return cls(_absolute(output), chosen, as_list(partition_by), identity, key)
+        return cls(_absolute(output), chosen, as_list(partition_by), identity, key, as_list(public_mounts))

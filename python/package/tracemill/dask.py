@@ -30,8 +30,9 @@ def convert(
     retries: int = 2,
     tables: Names | None = None,
     partition_by: Names = (),
-    identity: Identity = "path",
+    identity: Identity | None = None,
     anonymize_key: bytes | None = None,
+    public_mounts: Names = (),
     **options: Unpack[Options],
 ) -> Report:
     """Like `tracemill.convert`, as one task per shard, each on one thread unless `threads` is given.
@@ -43,7 +44,7 @@ def convert(
         raise ArgumentError("there must be at least one shard")
     options.setdefault("threads", 1)
     request = Request(inputs, options, needs_names=True)
-    whole = Target.of(output, tables, partition_by, identity, anonymize_key)
+    whole = Target.of(output, tables, partition_by, identity, anonymize_key, public_mounts)
 
     def run(targets: list[Target]) -> Report:
         tasks = client.map(_convert_shard, [request] * len(targets), targets, pure=False, retries=retries)
@@ -51,5 +52,5 @@ def convert(
 
     report = run([replace(whole, shard=(index, shards)) for index in range(shards)])
     if report.deferred:
-        report = replace(report, deferred=0) + replace(run([whole]), unchanged=0)
+        report = replace(report, deferred=0) + replace(run([whole]), unchanged=0, copies=0, kept_out=0)
     return warn_of_damage(report)

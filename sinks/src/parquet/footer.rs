@@ -6,7 +6,7 @@
 
 use std::io::{self, Write};
 
-use parquet::file::metadata::{FileMetaData, ParquetMetaData};
+use parquet::file::metadata::ParquetMetaData;
 use parquet::file::writer::SerializedFileWriter;
 use tracemill_core::{Error, Result};
 
@@ -24,11 +24,6 @@ const BOOLEANS: u8 = 1;
 
 /// Follows the `parquet` crate's name and version in a footer, in the form that readers parse.
 pub(super) const BUILD: &str = " (build tracemill)";
-
-/// Whether a file has had its end mended. Those of release 0.1 have not, and older readers refuse them.
-pub(crate) fn suits_old_readers(footer: &FileMetaData) -> bool {
-    footer.created_by().is_some_and(|writer| writer.ends_with(BUILD))
-}
 
 fn define_orders_by_type(end: &mut [u8], columns: usize) -> Option<()> {
     // They are the footer's last field.

@@ -29,10 +29,10 @@ pub(super) struct Scratch {
 
 impl Scratch {
     pub(super) fn new() -> Result<Self> {
-        Ok(Self {
-            zstd: Zstd { compressor: Compressor::new(ZSTD_LEVEL)?, output: Vec::new() },
-            plain: Vec::new(),
-        })
+        let mut compressor = Compressor::new(ZSTD_LEVEL)?;
+        // Every reader then notices a flipped bit in a page that it reads.
+        compressor.include_checksum(true)?;
+        Ok(Self { zstd: Zstd { compressor, output: Vec::new() }, plain: Vec::new() })
     }
 }
 

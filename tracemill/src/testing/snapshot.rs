@@ -10,7 +10,7 @@ use crate::{Chunk, Needs, Printer, Report, Result, SOURCES, Scan, Sink, Style};
 #[non_exhaustive]
 pub struct Snapshot {
     /// By table: a line of CSV for the header, and then the rows. `sources` lacks the file system's
-    /// `bytes`, `modified` and `fingerprint`.
+    /// `bytes`, `modified` and `fingerprint`, and `content_hash`.
     pub tables: BTreeMap<String, String>,
     /// The scan's account.
     pub report: Report,
@@ -74,7 +74,10 @@ impl Sink for Snapshot {
 
     fn write(&mut self, chunk: &Chunk) -> Result<ControlFlow<()>> {
         for (table, mut batch) in chunk.batches() {
-            for column in ["bytes", "modified", "fingerprint"].into_iter().filter(|_| *table == *SOURCES) {
+            for column in ["bytes", "modified", "fingerprint", "content_hash"]
+                .into_iter()
+                .filter(|_| *table == *SOURCES)
+            {
                 batch.remove_column(batch.schema().index_of(column)?);
             }
             let mut csv = Vec::new();

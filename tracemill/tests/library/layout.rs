@@ -33,7 +33,8 @@ fn imports(root: &str, prefixes: &[&str]) -> BTreeMap<String, BTreeSet<String>> 
 
 #[test]
 fn the_layers_of_core_use_only_earlier_ones() {
-    let layers = "schema io rows source format incremental replay discover exec sink fold aggregate scan lib";
+    let layers =
+        "schema io rows source format criteria incremental replay discover exec sink fold aggregate scan lib";
     let place = |part: &str| layers.split(' ').position(|layer| layer == part).expect(part);
     let imports = imports("core/src", &["use crate::"]);
     assert!(imports["exec"].contains("discover"));

@@ -1,26 +1,32 @@
 //! Appends a scan to a locked dataset, committing as it goes.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tracemill_core::{Chunk, Result, Run, SourceInfo, Span, Status, Table};
+use tracemill_core::{Chunk, Incremental, Report, Result, Run, SourceInfo, Span, Status};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::ledger::{Ledger, has_transient_damage};
+use super::start;
+use super::tables_met::TablesMet;
 use crate::dataset::format::anonymize::Key;
 use crate::dataset::format::disk;
+use crate::dataset::format::identity::SourceKey;
+use crate::dataset::format::journal::{ENTRIES_PER_FILE, Entry, Sighting};
 use crate::dataset::format::layout::Layout;
-use crate::dataset::format::lock::Turn;
-use crate::dataset::format::manifest::{Manifest, new_name};
+use crate::dataset::format::lock::{Locks, Turn};
+use crate::dataset::format::manifest::Manifest;
+use crate::dataset::format::naming::{Naming, may_be_cut};
 use crate::dataset::format::options::Options;
-use crate::dataset::format::partition::{self, Partition};
-use crate::dataset::format::schemas::{Fit, tables_of};
-use crate::dataset::read::index::Entry;
-use crate::dataset::upkeep::compact::compact_locked;
+use crate::dataset::format::partition::{Partition, Partitioner};
+use crate::dataset::settle::meeting::Meeting;
+use crate::dataset::settle::survey::Survey;
+use crate::dataset::settle::{Scope, Settled, settle};
 use crate::dataset::upkeep::shards::Attendance;
 use crate::dataset::write::archives::{self, ReadArchive};
-use crate::dataset::write::pending::{Account, Pending, Superseded};
-use crate::dataset::write::segment::StagedSegment;
+use crate::dataset::write::pending::{Account, Pending};
+use crate::dataset::write::rewrite::{Edits, restage};
 use crate::dataset::write::sorting::Share;
 use crate::dataset::write::store::Store;
 
@@ -28,22 +34,36 @@ use crate::dataset::write::store::Store;
 /// work, and a long run still leaves few files.
 const FIRST_COMMIT: Duration = Duration::from_secs(10);
 const LATER_COMMITS: Duration = Duration::from_secs(300);
+/// A report names 100 sources. These are enough to find them among.
+const MOST_SUSPECTS_NAMED: usize = 10_000;
+const MOST_REPORTED: usize = 100;
+
+/// What a conversion is asked for, besides its scan.
+pub(crate) struct Request {
+    pub(crate) options: Options,
+    pub(crate) key: Option<Key>,
+    pub(crate) commit_every: Option<Duration>,
+    pub(crate) readmits: bool,
+}
 
 pub(crate) struct Writer {
     options: Options,
     run: Run,
-    /// The segments from before this run, each replaced in place when it is rewritten.
+    /// The segments from before this run.
     manifests: Vec<Manifest>,
     pub(crate) ledger: Arc<Ledger>,
+    partitioner: Partitioner,
     pending: Pending,
     /// The source that the latest chunk ended in.
     unfinished: Option<(Partition, i64)>,
-    /// The rows of archives and folders whose problems are gone.
-    cleared: Superseded,
     archives_read: Vec<ReadArchive>,
-    /// The tables of earlier runs, and of this run's formats as far as they have been met.
-    tables_met: BTreeMap<String, (Table, Fit)>,
-    formats_met: BTreeSet<String>,
+    archives_opened: HashSet<i64>,
+    entries_written: u32,
+    /// Whether the dataset was empty, and has only gained sources that cannot be parts or copies of each other.
+    is_plain: bool,
+    /// The locations of this run's sources that may turn out to be lesser versions, by their ids.
+    suspects: HashMap<i64, String>,
+    tables_met: TablesMet,
     some_partition: Option<Partition>,
     started: Instant,
     commit_every: Option<Duration>,
@@ -53,49 +73,56 @@ pub(crate) struct Writer {
     store: Store,
 }
 
-impl Writer {
-    pub(crate) fn start(
-        layout: &Layout,
-        options: Options,
-        key: Option<Key>,
-        commit_every: Option<Duration>,
-        run: &Run,
-    ) -> Result<Self> {
-        partition::check_names(layout, &options, run)?;
-        // No other run starts while the turn is held.
-        let turn = Turn::wait(layout)?;
-        let mut store = Store::lock(layout, run.shard(), &turn)?;
-        settle_options(&store, &options)?;
-        let fits = || {
-            let kept = tables_of(run).filter(|table| options.keeps(table));
-            kept.map(|table| Ok((table, layout.fit(table)?))).collect::<Result<Vec<_>>>()
-        };
-        if fits()?.iter().any(|(_, fit)| *fit == Fit::Older) {
-            drop(store);
-            compact_locked(&Store::lock(layout, None, &turn)?, run)?;
-            store = Store::lock(layout, run.shard(), &turn)?;
+/// What a conversion's report lacks.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    settled: Settled,
+    lesser_locations: Vec<String>,
+    is_shard: bool,
+}
+
+impl Outcome {
+    pub(crate) fn amend(self, report: &mut Report) {
+        let Settled { copies, replaced, kept_out, lesser } = self.settled;
+        if !self.is_shard {
+            report.ok = report.ok.saturating_sub(copies + kept_out);
         }
+        (report.copies, report.unchanged) = (report.copies + copies, report.unchanged + copies);
+        (report.kept_out, report.replaced) = (report.kept_out + kept_out, replaced);
+        (report.lesser, report.lesser_locations) = (lesser.len() as u64, self.lesser_locations);
+    }
+}
+
+impl Writer {
+    pub(crate) fn start(layout: &Layout, request: Request, run: &Run) -> Result<Self> {
+        let Request { options, key, commit_every, readmits } = request;
+        let (store, attendance) = start::lock(layout, &options, key.as_ref(), run)?;
         // Another shard may record an archive at any time, but only after its members' manifests.
         let archives_read = archives::load(layout)?;
-        let manifests = layout.manifests()?;
-        let attendance = Attendance::begin(&store, run, key.as_ref(), &turn)?;
-        drop(turn);
-
-        let is_met = |(table, fit): &(&Table, Fit)| *fit != Fit::Absent || Table::of_engine().contains(table);
-        let met = fits()?.into_iter().filter(is_met);
-        let tables_met = met.map(|(table, fit)| (table.name().to_owned(), (table.clone(), fit))).collect();
+        let Survey { manifests, index, .. } = Survey::complete(&store, run, Vec::new(), Scope::New)?;
+        let inputs = key.as_ref().zip(run.root()).map(|(key, root)| {
+            key.id(xxh3_64(&[root.as_os_str().as_encoded_bytes(), run.scope().as_bytes()].concat())
+                .cast_signed())
+        });
+        let naming = Naming { identity: options.identity(), key: key.clone(), inputs };
         Ok(Self {
-            pending: Pending::new(layout, run, key.clone()),
-            ledger: Arc::new(Ledger::load(layout, &manifests, archives_read, options.identity, key, run)?),
-            some_partition: manifests.first().map(|manifest| manifest.partition.clone()),
+            is_plain: index.journal_length == 0 && run.shard().is_none(),
+            ledger: Arc::new(Ledger::new(index, archives_read, naming, readmits, run)),
+            partitioner: Partitioner::new(&options.partition_by, run, key.clone()),
+            pending: Pending::new(layout, run, key),
+            tables_met: TablesMet::load(layout, &options, run)?,
+            some_partition: manifests
+                .iter()
+                .find(|manifest| !manifest.files.is_empty())
+                .map(|manifest| manifest.partition.clone()),
             options,
             run: run.clone(),
             manifests,
             unfinished: None,
-            cleared: Superseded::new(),
             archives_read: Vec::new(),
-            tables_met,
-            formats_met: BTreeSet::new(),
+            archives_opened: HashSet::new(),
+            entries_written: 0,
+            suspects: HashMap::new(),
             started: Instant::now(),
             commit_every,
             next_commit: commit_every.unwrap_or(FIRST_COMMIT),
@@ -112,6 +139,7 @@ impl Writer {
         }
         self.write_spans(chunk, 0..ended)?;
         chunk.containers().iter().for_each(|container| self.add_container(container, spans));
+        self.write_entries(ENTRIES_PER_FILE)?;
         if self.unfinished.is_none() && (self.pending.is_full() || self.started.elapsed() >= self.next_commit)
         {
             self.commit()?;
@@ -132,7 +160,7 @@ impl Writer {
         let grown = shares.keys().find(|partition| self.pending.deserves_promotion(partition)).cloned();
         self.pending.write(chunk, shares)?;
         if let Some(partition) = grown {
-            self.commit_live()?;
+            self.stage_live()?.map_or(Ok(()), |manifest| self.commit_segment(&manifest))?;
             self.pending.promote(&partition)?;
         }
         Ok(())
@@ -141,162 +169,210 @@ impl Writer {
     /// Accounts for a span, and returns the partition of its rows if they are to be written.
     fn add_span(&mut self, chunk: &Chunk, span: &Span) -> Option<Partition> {
         let source = span.source();
+        let is_transient = has_transient_damage(source);
+        if is_transient {
+            self.ledger.reopen_archive_of(source);
+        }
         if span.is_repeat() {
             return None;
         }
-        let ledger = self.ledger.clone();
-        let (id, partition) =
-            (ledger.stored(source.id), partition::of(source, &self.options.partition_by, ledger.key()));
+        let (id, partition) = (self.ledger.naming.stored(source.id), self.partitioner.of(source));
         if !span.has_ended() {
             self.unfinished = Some((partition.clone(), id));
             return Some(partition);
         }
-        let is_transient = has_transient_damage(source);
-        if is_transient {
-            ledger.reopen_archive_of(source);
-        }
-        // What the dataset has is worth more than a note that it could not be read this time.
-        let adds_nothing = is_transient && source.status == Status::Failed;
-        if (adds_nothing || self.store.shard.is_some())
-            && ledger.entries(source).next().is_some()
-            && source.rows == 0
-        {
-            return None;
-        }
-        self.meet(source);
+        self.note(source, id, is_transient);
+        self.tables_met.meet(source, &self.options, &self.run);
         let account = self.pending.account(&partition);
         account.sources += 1;
-        supersede(&mut account.supersedes, ledger.entries(source));
+        account.dates.add(source.date());
         // An archive is done only once it is recorded, and not when its own row is there.
-        if is_transient
-            || !source.diagnostics.is_empty()
-                && chunk.containers().iter().any(|container| container.id == source.id)
-        {
+        let is_container = || chunk.containers().iter().any(|container| container.id == source.path_id);
+        if is_transient || !source.diagnostics.is_empty() && is_container() {
             account.retry.push(id);
         }
         Some(partition)
     }
 
-    fn meet(&mut self, source: &SourceInfo) {
-        let Some(name) = source.format.as_ref().filter(|format| !self.formats_met.contains(*format)) else {
-            return;
-        };
-        self.formats_met.insert(name.clone());
-        let tables =
-            self.run.formats().filter(|format| format.name() == name).flat_map(|format| format.tables());
-        for table in tables.filter(|table| self.options.keeps(table)) {
-            self.tables_met.entry(table.name().to_owned()).or_insert((table.clone(), Fit::Absent));
+    fn note(&mut self, source: &SourceInfo, id: i64, is_transient: bool) {
+        let has_several_files = source.marks.as_ref().is_some_and(|marks| marks.files.len() > 1);
+        self.is_plain &= !may_be_cut(source) && !has_several_files;
+        let is_suspect = may_be_cut(source)
+            || source.listing != 0
+            || source.id != source.path_id
+            || source.status != Status::Ok && source.format.is_some();
+        if is_suspect && self.suspects.len() < MOST_SUSPECTS_NAMED {
+            self.suspects.insert(id, source.location());
         }
+        // Such rows come from a dataset of format version 1. Settling gives them entries, with their signature.
+        if source.content_hash.is_none() && source.rows > 0 {
+            self.is_plain = false;
+            return;
+        }
+        let naming = &self.ledger.naming;
+        let key = naming.key_of(source);
+        let sighting = naming.sighting(source, key);
+        let sighting = Sighting { stamp: sighting.stamp.filter(|_| !is_transient), ..sighting };
+        self.ledger.note([Entry::Content(naming.content(source, key)), Entry::Sighting(sighting)]);
     }
 
     fn add_container(&mut self, container: &SourceInfo, spans: &[Span]) {
-        let has_old_row = self.ledger.entries_by_path(container).next().is_some();
-        if has_old_row && self.store.shard.is_some() {
-            return;
+        let ledger = &self.ledger;
+        // Its problems are gone.
+        if ledger.has_row(container) && !spans.iter().any(|span| span.source().path_id == container.id) {
+            ledger.note([Entry::Sighting(Sighting {
+                stamp: None,
+                ..ledger.naming.sighting(container, SourceKey::NOTHING)
+            })]);
         }
-        if has_old_row && !spans.iter().any(|span| span.source().id == container.id) {
-            supersede(&mut self.cleared, self.ledger.entries_by_path(container));
+        if container.member.is_none() && !self.run.is_filtered() {
+            self.archives_opened.insert(ledger.naming.stored(container.id));
         }
-        self.archives_read.extend(self.ledger.finished_archive(container));
+        self.archives_read.extend(ledger.finished_archive(container));
     }
 
-    /// Ends a run that has read all its inputs.
-    pub(crate) fn finish(mut self) -> Result<()> {
-        self.commit()?;
-        self.attendance.finish(&self.store, &self.run)
+    /// Writes the entries that the journal lacks, if there are at least so many.
+    fn write_entries(&mut self, least: usize) -> Result<()> {
+        let entries = self.ledger.take_entries(least);
+        if entries.is_empty() {
+            return Ok(());
+        }
+        self.store.mark_unsettled(&self.manifests)?;
+        self.entries_written += entries.len() as u32;
+        self.store.add_to_journal(entries)
     }
 
     /// Commits every source that has ended.
-    pub(crate) fn commit(&mut self) -> Result<()> {
-        let mut staging = self.pending.take_waiting()?;
-        staging.start()?;
-        self.commit_live()?;
-        while let Some((manifest, account)) = staging.next()? {
-            self.commit_segment(manifest, account)?;
-        }
-        let cleared = std::mem::take(&mut self.cleared);
-        self.remove(cleared)?;
-        self.store.record_archives(&std::mem::take(&mut self.archives_read))?;
-        let whole = self.options.partition_by.is_empty().then(Vec::new);
-        if let Some(partition) = self.some_partition.clone().or(whole) {
-            self.record_schemas()?;
-            self.tables_met
-                .values()
-                .try_for_each(|(table, _)| self.store.keep_queryable(table, &partition))?;
-        }
+    fn commit(&mut self) -> Result<()> {
+        self.stage_all(|writer, manifest| writer.commit_segment(&manifest))?;
+        self.conclude_commit()?;
         let age = self.started.elapsed();
         self.next_commit =
             age.saturating_add(self.commit_every.unwrap_or(age.clamp(FIRST_COMMIT, LATER_COMMITS)));
         Ok(())
     }
 
-    fn commit_live(&mut self) -> Result<()> {
-        match self.pending.take_live()? {
-            Some((segment, account)) if account.sources > 0 => self.commit_segment(segment.close()?, account),
-            // It has only the start of a source. What is staged of it goes with the next recovery.
-            _ => Ok(()),
+    fn commit_segment(&mut self, manifest: &Manifest) -> Result<()> {
+        self.store.mark_unsettled(&self.manifests)?;
+        self.write_entries(1)?;
+        self.store.commit(manifest)
+    }
+
+    /// What must wait until the segments are committed.
+    fn conclude_commit(&mut self) -> Result<()> {
+        self.write_entries(1)?;
+        self.store.record_archives(&std::mem::take(&mut self.archives_read))?;
+        let whole = self.options.partition_by.is_empty().then(Vec::new);
+        match self.some_partition.clone().or(whole) {
+            Some(partition) => self.tables_met.keep_queryable(&self.store, &partition),
+            None => Ok(()),
         }
     }
 
-    /// Changed sources leave their old segments first. After a kill in between they are simply new.
-    fn commit_segment(
+    /// Gives `take` a complete segment for each partition that has sources.
+    fn stage_all(&mut self, mut take: impl FnMut(&mut Self, Manifest) -> Result<()>) -> Result<()> {
+        let mut staging = self.pending.take_waiting()?;
+        staging.start()?;
+        self.stage_live()?.map_or(Ok(()), |manifest| take(self, manifest))?;
+        while let Some((manifest, account)) = staging.next()? {
+            self.complete(manifest, account)?.map_or(Ok(()), |manifest| take(self, manifest))?;
+        }
+        Ok(())
+    }
+
+    fn stage_live(&mut self) -> Result<Option<Manifest>> {
+        match self.pending.take_live()? {
+            Some((segment, account)) if account.sources > 0 => self.complete(segment.close()?, account),
+            // It has only the start of a source. What is staged of it goes with the next recovery.
+            _ => Ok(None),
+        }
+    }
+
+    /// `None` if no source has ended in it.
+    fn complete(
         &mut self,
         manifest: Manifest,
-        Account { sources, retry, supersedes }: Account,
-    ) -> Result<()> {
+        Account { sources, retry, dates }: Account,
+    ) -> Result<Option<Manifest>> {
         if sources == 0 {
-            return Ok(());
+            return Ok(None);
         }
-        let mut manifest = Manifest { retry, ..manifest };
-        if let Some((_, id)) =
-            self.unfinished.as_ref().filter(|(partition, _)| *partition == manifest.partition)
-        {
-            let (layout, name) = (&self.store.layout, new_name(self.store.shard));
-            let whole = StagedSegment::join(layout, &self.run, name, &[(&manifest, &HashSet::from([*id]))])?;
-            disk::remove_tree(&layout.staging().join(&manifest.segment))?;
-            manifest = Manifest { replaces: Vec::new(), ..whole };
-        }
-        self.record_schemas()?;
-        self.remove(supersedes)?;
+        self.tables_met.record_schemas(&self.store)?;
+        let manifest = Manifest { retry, dates, ..manifest };
         self.some_partition.get_or_insert_with(|| manifest.partition.clone());
-        self.store.commit(&manifest)
-    }
-
-    fn remove(&mut self, sources: Superseded) -> Result<()> {
-        for (position, ids) in sources {
-            let old = &mut self.manifests[position as usize];
-            *old = StagedSegment::join(&self.store.layout, &self.run, old.next_name(), &[(old, &ids)])?;
-            self.store.commit(old)?;
+        match self.unfinished.as_ref().filter(|(partition, _)| *partition == manifest.partition) {
+            Some(&(_, id)) => restage(
+                &self.store.layout,
+                &self.run,
+                &manifest,
+                &Edits { dropped: [id].into(), ..Edits::default() },
+            )
+            .map(Some),
+            None => Ok(Some(manifest)),
         }
-        Ok(())
     }
 
-    fn record_schemas(&mut self) -> Result<()> {
-        for (table, fit) in self.tables_met.values_mut().filter(|(_, fit)| *fit == Fit::Absent) {
-            self.store.record_schema(table)?;
-            *fit = Fit::Same;
+    /// Commits every source that has ended, and settles the dataset.
+    pub(crate) fn finish(mut self, has_read_all: bool) -> Result<Outcome> {
+        let is_shard = self.store.shard.is_some();
+        let suspects = std::mem::take(&mut self.suspects);
+        let settled =
+            if is_shard { self.finish_shard(has_read_all)? } else { self.finish_alone(has_read_all)? };
+        let mut lesser_locations: Vec<_> =
+            settled.lesser.iter().filter_map(|id| suspects.get(id).cloned()).collect();
+        lesser_locations.sort();
+        lesser_locations.truncate(MOST_REPORTED);
+        Ok(Outcome { settled, lesser_locations, is_shard })
+    }
+
+    /// The last segments are settled before they are committed, so that a query never sees their copies.
+    fn finish_alone(mut self, has_read_all: bool) -> Result<Settled> {
+        let mut staged = Vec::new();
+        self.stage_all(|_, manifest| {
+            staged.push(manifest);
+            Ok(())
+        })?;
+        self.write_entries(1)?;
+        let marker = self.store.layout.unsettled_path();
+        let mut settled = Settled::default();
+        if self.is_plain {
+            staged.iter().try_for_each(|manifest| self.store.commit(manifest))?;
+            disk::remove(&marker)?;
+        } else if !staged.is_empty() || marker.exists() || self.ledger.has_unmet_notes() {
+            let meeting = Meeting {
+                archives_opened: std::mem::take(&mut self.archives_opened),
+                inputs: self.ledger.naming.inputs.filter(|_| has_read_all),
+                root: self.run.root().map(Into::into),
+                is_exhaustive: has_read_all && !self.run.is_filtered(),
+                ..self.ledger.meeting(self.entries_written)
+            };
+            self.ledger = Arc::new(self.ledger.emptied(&self.run));
+            if !staged.is_empty() {
+                self.store.mark_unsettled(&self.manifests)?;
+            }
+            settled = settle(&self.store, &self.run, staged, Some(meeting), Scope::New)?;
         }
-        Ok(())
+        self.conclude_commit()?;
+        if has_read_all {
+            self.attendance.finish(&self.store, &self.run)?;
+        }
+        Ok(settled)
     }
-}
 
-/// Refuses options that are not the dataset's, or records them.
-fn settle_options(store: &Store, options: &Options) -> Result<()> {
-    let layout = &store.layout;
-    let has_rows = layout.has_segments()?;
-    let stored = if has_rows { Some(layout.existing_options()?) } else { layout.options()? };
-    match stored.map(|stored| stored.difference_from(options)) {
-        Some(None) => Ok(()),
-        // A dataset without rows takes new options, unless other shards may be at work on it.
-        Some(Some(difference)) if has_rows || store.shard.is_some() => Err(layout.refuse(format!(
-            "the dataset was converted {difference}; ask for the same, or convert into a new folder"
-        ))),
-        _ => store.write_json(&layout.options_path(), options),
-    }
-}
-
-fn supersede<'a>(superseded: &mut Superseded, entries: impl Iterator<Item = &'a Entry>) {
-    for entry in entries {
-        superseded.entry(entry.segment).or_default().insert(entry.id);
+    /// The last shard to leave settles for all.
+    fn finish_shard(mut self, has_read_all: bool) -> Result<Settled> {
+        self.commit()?;
+        if has_read_all {
+            self.attendance.finish(&self.store, &self.run)?;
+        }
+        let (layout, run, has_unmet_notes) =
+            (self.store.layout.clone(), self.run.clone(), self.ledger.has_unmet_notes());
+        let turn = Turn::wait(&layout)?;
+        drop(self);
+        if !(has_unmet_notes || layout.unsettled_path().exists()) || !Locks::are_free(&layout, &turn)? {
+            return Ok(Settled::default());
+        }
+        let meeting = Meeting { root: run.root().map(Into::into), ..Meeting::default() };
+        settle(&Store::lock(&layout, None, &turn)?, &run, Vec::new(), Some(meeting), Scope::New)
     }
 }

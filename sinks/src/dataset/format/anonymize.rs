@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type, UInt64Type};
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, RecordBatch, StringArray, new_null_array};
 use arrow_schema::{DataType, Field};
-use tracemill_core::{Column, DIAGNOSTICS, Error, Privacy, Result, Table, without_bom};
+use tracemill_core::{Column, DIAGNOSTICS, Error, Privacy, Result, SourceInfo, Table, without_bom};
 
 const DERIVATION_CONTEXT: &str = "tracemill dataset anonymisation, version 1";
 const TEXT_DIGITS: usize = 32;
@@ -15,30 +15,40 @@ const PLAIN_NUMBER_MASK: i64 = (1 << 53) - 1;
 
 /// A key for BLAKE3. Equal values give equal hashes in every table and run, so joins keep working.
 #[derive(Clone)]
-pub(crate) struct Key([u8; blake3::KEY_LEN]);
+pub(crate) struct Key {
+    secret: [u8; blake3::KEY_LEN],
+    public_mounts: Arc<[String]>,
+}
 
 impl Key {
     /// White space around the secret does not count, since editors add it.
     pub(crate) fn derive(secret: &[u8]) -> Result<Self> {
         match without_bom(secret).trim_ascii() {
             [] => Err(Error::Invalid("the key is empty; make one with `openssl rand -hex 32`".to_owned())),
-            secret => Ok(Self(blake3::derive_key(DERIVATION_CONTEXT, secret))),
+            secret => Ok(Self {
+                secret: blake3::derive_key(DERIVATION_CONTEXT, secret),
+                public_mounts: Arc::default(),
+            }),
         }
+    }
+
+    pub(crate) fn with_public_mounts(self, mounts: &[String]) -> Self {
+        Self { public_mounts: mounts.into(), ..self }
     }
 
     /// No text that is hashed can start with this byte, which UTF-8 lacks.
     fn tagged(&self, bytes: [u8; 8]) -> blake3::Hash {
         let mut input = [0xff; 9];
         input[1..].copy_from_slice(&bytes);
-        blake3::keyed_hash(&self.0, &input)
+        blake3::keyed_hash(&self.secret, &input)
     }
 
     pub(crate) fn check(&self) -> String {
-        blake3::keyed_hash(&self.0, b"\xfecheck").to_hex()[..TEXT_DIGITS].to_owned()
+        blake3::keyed_hash(&self.secret, b"\xfecheck").to_hex()[..TEXT_DIGITS].to_owned()
     }
 
     pub(crate) fn text(&self, text: &str) -> String {
-        blake3::keyed_hash(&self.0, text.as_bytes()).to_hex()[..TEXT_DIGITS].to_owned()
+        blake3::keyed_hash(&self.secret, text.as_bytes()).to_hex()[..TEXT_DIGITS].to_owned()
     }
 
     fn number(&self, number: i64) -> i64 {
@@ -51,6 +61,38 @@ impl Key {
         if id == 0 { 0 } else { self.number(id) }
     }
 
+    /// A number in a column that is no id.
+    pub(crate) fn plain_number(&self, number: i64) -> i64 {
+        self.number(number) & PLAIN_NUMBER_MASK
+    }
+
+    /// What the dataset will store of those fields that make a source's key.
+    pub(crate) fn identity_of(&self, source: &SourceInfo) -> SourceInfo {
+        let mut stored = SourceInfo::default();
+        (stored.path, stored.member) =
+            (self.text(&source.path), source.member.as_ref().map(|member| self.text(member)));
+        (stored.format, stored.bytes, stored.modified) =
+            (source.format.clone(), source.bytes, source.modified);
+        stored.content_hash = source
+            .content_hash
+            .and_then(|hash| u128::from_str_radix(&self.text(&format!("{hash:032x}")), 16).ok());
+        stored
+    }
+
+    fn mount_points(&self, field: &Field, array: &ArrayRef) -> Result<ArrayRef> {
+        self.array(field, array, &self.public_mounts.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+
+    /// For rows of format version 1, in which all else is hashed already.
+    pub(crate) fn mounts(&self, table: &Table, batch: &RecordBatch) -> Result<RecordBatch> {
+        let columns = table.columns().iter().zip(batch.schema_ref().fields()).zip(batch.columns());
+        let arrays = columns.map(|((column, field), array)| match column.privacy() {
+            Privacy::MountPoint => self.mount_points(field, array),
+            _ => Ok(array.clone()),
+        });
+        Ok(RecordBatch::try_new(batch.schema(), arrays.collect::<Result<_>>()?)?)
+    }
+
     pub(crate) fn batch(&self, table: &Table, batch: &RecordBatch) -> Result<RecordBatch> {
         let columns = table.columns().iter().zip(batch.schema_ref().fields()).zip(batch.columns());
         let arrays = columns.map(|((column, field), array)| match column.privacy() {
@@ -58,6 +100,7 @@ impl Key {
                 Ok(Arc::new(StringArray::new_repeated("", array.len())) as ArrayRef)
             }
             Privacy::Public => Ok(array.clone()),
+            Privacy::MountPoint => self.mount_points(field, array),
             Privacy::SensitiveExcept(public) => self.array(field, array, public),
             _ => self.array(field, array, &[]),
         });
@@ -66,11 +109,7 @@ impl Key {
 
     fn array(&self, field: &Field, array: &ArrayRef, public: &[&str]) -> Result<ArrayRef> {
         let hash = |number| {
-            if Column::is_identifier(field) {
-                self.id(number)
-            } else {
-                self.number(number) & PLAIN_NUMBER_MASK
-            }
+            if Column::is_identifier(field) { self.id(number) } else { self.plain_number(number) }
         };
         Ok(match array.data_type() {
             DataType::Utf8 => {

@@ -8,6 +8,7 @@ use super::disk;
 use super::layout::Layout;
 
 const COUNT_PREFIX: &str = "of-";
+const READERS: &str = "readers";
 
 #[derive(Clone, Copy)]
 enum Mode {
@@ -28,7 +29,35 @@ pub(crate) struct Turn {
 fn open(layout: &Layout, name: &str) -> Result<File> {
     let path = layout.internal("locks").join(name);
     // NFS turns these into byte-range locks, which need both kinds of access.
-    File::options().read(true).write(true).create(true).truncate(false).open(&path).map_err(Error::at(path))
+    let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+    disk::share_with_group(&path);
+    file.map_err(disk::cannot_change(&path))
+}
+
+/// Held by readers together while they work, so that the files of their segments stay, or briefly by a writer
+/// that deletes some.
+pub(crate) struct ReadersLock {
+    _file: Option<File>,
+}
+
+impl ReadersLock {
+    /// A reader goes without where there are no locks, as in a published copy.
+    pub(crate) fn join(layout: &Layout) -> Self {
+        let file = File::open(layout.internal("locks").join(READERS));
+        Self { _file: file.ok().filter(|file| file.lock_shared().is_ok()) }
+    }
+
+    /// `None` if any reader is at work.
+    pub(crate) fn try_alone(layout: &Layout) -> Result<Option<Self>> {
+        let file = open(layout, READERS)?;
+        Ok(file.try_lock().is_ok().then_some(Self { _file: Some(file) }))
+    }
+
+    pub(crate) fn wait_until_alone(layout: &Layout) -> Result<Self> {
+        let file = open(layout, READERS)?;
+        file.lock().map_err(|error| unsupported(layout, &error))?;
+        Ok(Self { _file: Some(file) })
+    }
 }
 
 fn unsupported(layout: &Layout, error: &std::io::Error) -> Error {
@@ -62,6 +91,11 @@ impl Turn {
 }
 
 impl Locks {
+    /// Whether no writer is at work. None can start while the turn is held.
+    pub(crate) fn are_free(layout: &Layout, _turn: &Turn) -> Result<bool> {
+        Ok(open(layout, "dataset")?.try_lock().is_ok())
+    }
+
     /// Without a shard, shuts out every other writer. With one, lets in the other shards of its count.
     pub(crate) fn take(layout: &Layout, shard: Option<Shard>, _turn: &Turn) -> Result<Self> {
         let Some(shard) = shard else {

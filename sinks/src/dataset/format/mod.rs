@@ -2,9 +2,12 @@
 
 pub(super) mod anonymize;
 pub(super) mod disk;
+pub(super) mod identity;
+pub(super) mod journal;
 pub(super) mod layout;
 pub(super) mod lock;
 pub(super) mod manifest;
+pub(super) mod naming;
 pub(super) mod options;
 pub(super) mod partition;
 pub(super) mod schemas;

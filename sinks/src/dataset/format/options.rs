@@ -3,34 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tracemill_core::{Error, Format, Table};
+use tracemill_core::{Criteria, Format, Table};
 
-pub(crate) const FORMAT_VERSION: u32 = 1;
+use super::identity::Identity;
 
-/// How a dataset recognises a source that it already holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Identity {
-    /// By its absolute path and member. A moved or archived source is a new one.
-    #[default]
-    Path,
-    /// By its base name and size. This suits Darshan, whose names are unique, and no run named `profile.cubex`.
-    Name,
-}
-
-/// Parses `path` or `name`.
-impl std::str::FromStr for Identity {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        match name {
-            "path" => Ok(Self::Path),
-            "name" => Ok(Self::Name),
-            _ => Err(Error::Invalid(format!("the identity is `path` or `name`, not `{name}`"))),
-        }
-    }
-}
+pub(crate) const FORMAT_VERSION: u32 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -40,12 +17,15 @@ pub(crate) struct Options {
     pub(crate) tables: Option<Vec<String>>,
     /// The options of each format that is not at its defaults.
     pub(crate) formats: BTreeMap<String, String>,
-    pub(crate) identity: Identity,
+    /// `None` until a conversion has chosen: `path` was the default of format version 1, and so says nothing there.
+    pub(crate) identity: Option<Identity>,
     /// The patterns, hashed if there is a key.
     pub(crate) params: Vec<String>,
     pub(crate) partition_by: Vec<String>,
     /// A hash that tells keys apart, if the dataset is anonymised.
     pub(crate) key_check: Option<String>,
+    /// The mount points that are not hashed, sorted.
+    pub(crate) public_mounts: Vec<String>,
 }
 
 pub(crate) fn format_options<'a>(formats: impl Iterator<Item = &'a dyn Format>) -> BTreeMap<String, String> {
@@ -56,9 +36,32 @@ pub(crate) fn format_options<'a>(formats: impl Iterator<Item = &'a dyn Format>) 
 }
 
 impl Options {
+    pub(crate) fn identity(&self) -> Identity {
+        self.identity.unwrap_or_default()
+    }
+
+    /// With what is stored in place of whatever was not asked for.
+    pub(crate) fn or(self, stored: Self) -> Self {
+        let either = |asked: Vec<String>, stored| if asked.is_empty() { stored } else { asked };
+        Self {
+            tables: self.tables.or(stored.tables),
+            identity: self.identity.or(stored.identity),
+            partition_by: either(self.partition_by, stored.partition_by),
+            public_mounts: either(self.public_mounts, stored.public_mounts),
+            ..stored
+        }
+    }
+
     pub(crate) fn keeps(&self, table: &Table) -> bool {
         Table::of_engine().contains(&table)
             || self.tables.as_ref().is_none_or(|kept| kept.iter().any(|kept| kept == table.name()))
+    }
+
+    pub(crate) fn check_criteria(&self, criteria: &Criteria) -> Result<(), &'static str> {
+        if self.key_check.is_some() && criteria.has_globs() {
+            return Err("the paths in an anonymised dataset are hashes, which no glob can match");
+        }
+        Ok(())
     }
 
     /// How the dataset was converted, as far as `other` differs.
@@ -85,8 +88,10 @@ impl Options {
                 "with {}",
                 if each.is_empty() { "each format's default options".to_owned() } else { each.join(" and ") }
             )
-        } else if self.identity != other.identity {
-            format!("with `--identity {}`", if self.identity == Identity::Name { "name" } else { "path" })
+        } else if self.identity.is_some() && self.identity != other.identity {
+            format!("with `--identity {}`", self.identity().name())
+        } else if self.format_version > 1 && self.public_mounts != other.public_mounts {
+            flag("--public-mounts", &self.public_mounts, ",")
         } else if self.params != other.params && self.key_check.is_some() {
             "with other `--param` patterns".to_owned()
         } else if self.params != other.params {

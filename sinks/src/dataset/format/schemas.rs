@@ -1,13 +1,10 @@
-//! The columns that each table's files have, and the files that stand in for a table without rows.
+//! The columns that each table's files have.
 
-use arrow_array::RecordBatch;
 use tracemill_core::{Result, Run, Table};
 
 use super::disk;
 use super::layout::Layout;
 use super::manifest::is_plain_name;
-use crate::dataset::write::store::{STAND_IN, Store};
-use crate::{Printer, Style};
 
 /// The name and type of each column.
 pub(crate) type StoredColumns = Vec<[String; 2]>;
@@ -26,7 +23,7 @@ pub(crate) fn tables_of(run: &Run) -> impl Iterator<Item = &Table> {
     run.formats().flat_map(|format| format.tables()).chain(Table::of_engine())
 }
 
-fn columns_of(table: &Table) -> StoredColumns {
+pub(crate) fn columns_of(table: &Table) -> StoredColumns {
     table.columns().iter().map(|column| [column.name().to_owned(), column.kind().name().to_owned()]).collect()
 }
 
@@ -55,21 +52,5 @@ impl Layout {
             ))),
             None => Ok(if stored == wanted { Fit::Same } else { Fit::Older }),
         }
-    }
-}
-
-impl Store {
-    pub(crate) fn record_schema(&self, table: &Table) -> Result<()> {
-        self.write_json(&self.layout.schemas().join(format!("{}.json", table.name())), &columns_of(table))
-    }
-
-    /// Readers want every file of a table at one depth, so the stand-in goes into some partition.
-    pub(crate) fn keep_queryable(&self, table: &Table, partition: &[String]) -> Result<()> {
-        if self.files_of(table.name()).next().is_some() {
-            return Ok(());
-        }
-        let mut parquet = Vec::new();
-        Printer::print(&RecordBatch::new_empty(table.schema()), Style::Parquet, &mut parquet)?;
-        self.write_file(&self.layout.table_folder(table.name(), partition).join(STAND_IN), &parquet)
     }
 }

@@ -11,15 +11,19 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+    RowSelection, RowSelector,
 };
 use tracemill_core::{Columns, Encoding, Error, Kind, Result};
 
+use super::choice::Choice;
+use crate::dataset::format::disk::damaged;
 use crate::dataset::format::layout::Layout;
 use crate::dataset::format::manifest::Manifest;
-use crate::parquet::suits_old_readers;
 
 /// Cells per batch, so that wide and narrow tables give batches of like size.
 const BATCH_CELLS: usize = 128 << 10;
+
+const OUT_OF_ORDER: &str = "its rows are not in the order of the segment's sources";
 
 pub(crate) struct TableCursor {
     path: PathBuf,
@@ -29,45 +33,32 @@ pub(crate) struct TableCursor {
     batch: Arc<RecordBatch>,
     ids: Int64Array,
     taken: usize,
-    pub(crate) has_old_footer: bool,
 }
 
 fn unreadable<E: Display>(path: &Path) -> impl Fn(E) -> Error {
-    move |error| Error::Dataset {
-        path: path.to_owned(),
-        reason: format!("cannot read this file of the dataset: {error}"),
-    }
+    move |error| damaged(path, format!("cannot read this file of the dataset: {error}"))
 }
 
-impl TableCursor {
-    /// Gives the columns of `wanted`, or else all that the file has. `None` if the segment lacks the table.
-    pub(crate) fn open(
-        layout: &Layout,
-        manifest: &Manifest,
-        table: &str,
-        wanted: Option<SchemaRef>,
-    ) -> Result<Option<Self>> {
-        let open =
-            |_| layout.open_file(manifest, table).and_then(|(file, path)| Self::of_file(file, path, wanted));
-        manifest.file(table).map(open).transpose()
-    }
+/// A file whose footer has been read.
+struct Opened {
+    file: File,
+    path: PathBuf,
+    metadata: ArrowReaderMetadata,
+}
 
-    /// `None` unless it is a sound file without rows.
-    pub(crate) fn of_empty_file(path: &Path) -> Option<Self> {
-        let mut cursor = Self::of_file(File::open(path).ok()?, path.to_owned(), None).ok()?;
-        cursor.expect_end().is_ok().then_some(cursor)
-    }
-
-    fn of_file(file: File, path: PathBuf, wanted: Option<SchemaRef>) -> Result<Self> {
+impl Opened {
+    fn new(file: File, path: PathBuf) -> Result<Self> {
         let metadata =
             ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(unreadable(&path))?;
-        let has_old_footer = !suits_old_readers(metadata.metadata().file_metadata());
-        let stored = Arc::new(with_labels(metadata.schema()));
-        let options = ArrowReaderOptions::new().with_schema(stored.clone());
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(with_labels(metadata.schema())));
         let metadata =
             ArrowReaderMetadata::try_new(metadata.metadata().clone(), options).map_err(unreadable(&path))?;
+        Ok(Self { file, path, metadata })
+    }
 
-        let schema = wanted.unwrap_or_else(|| stored.clone());
+    /// Reads `source_id` and the columns of `schema`.
+    fn reader(&self, schema: &Schema) -> Result<ParquetRecordBatchReaderBuilder<File>> {
+        let stored = self.metadata.schema();
         // A column that was added after the file was written is null.
         let is_expected = |field: &&Arc<Field>| !field.is_nullable() || stored.index_of(field.name()).is_ok();
         let names = schema
@@ -79,13 +70,99 @@ impl TableCursor {
         let indexes = names
             .map(|name| stored.index_of(name))
             .collect::<Result<Vec<_>, _>>()
-            .map_err(unreadable(&path))?;
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
+            .map_err(unreadable(&self.path))?;
+        let file = self.file.try_clone().map_err(Error::at(&self.path))?;
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.metadata.clone())
             .with_batch_size(BATCH_CELLS / indexes.len());
         let projection = ProjectionMask::roots(builder.parquet_schema(), indexes);
-        let reader = builder.with_projection(projection).build().map_err(unreadable(&path))?;
+        Ok(builder.with_projection(projection))
+    }
+
+    fn cursor(
+        &self,
+        schema: SchemaRef,
+        builder: ParquetRecordBatchReaderBuilder<File>,
+    ) -> Result<TableCursor> {
+        let reader = builder.build().map_err(unreadable(&self.path))?;
         let batch = Arc::new(RecordBatch::new_empty(schema.clone()));
-        Ok(Self { path, reader, schema, batch, ids: Int64Array::new_null(0), taken: 0, has_old_footer })
+        Ok(TableCursor {
+            path: self.path.clone(),
+            reader,
+            schema,
+            batch,
+            ids: Int64Array::new_null(0),
+            taken: 0,
+        })
+    }
+
+    /// The row groups that have rows of the chosen sources, and those rows within them.
+    fn rows_of(&self, choice: &Choice) -> Result<(Vec<usize>, RowSelection)> {
+        let no_columns = Arc::new(Schema::empty());
+        let ids_of = |groups| self.reader(&no_columns).map(|builder| builder.with_row_groups(groups));
+        let mut first_ids = Vec::new();
+        for group in 0..self.metadata.metadata().num_row_groups() {
+            let mut cursor = self.cursor(no_columns.clone(), ids_of(vec![group])?.with_batch_size(1))?;
+            cursor.next_batch()?;
+            first_ids.push(cursor.ids().first().copied().unwrap_or_default());
+        }
+        let groups = choice.row_groups(&first_ids).ok_or_else(|| unreadable(&self.path)(OUT_OF_ORDER))?;
+        let (mut cursor, mut selectors) =
+            (self.cursor(no_columns.clone(), ids_of(groups.clone())?)?, Vec::new());
+        while cursor.next_batch()?.is_some() {
+            let stretches = cursor.ids().chunk_by(|a, b| a == b);
+            selectors
+                .extend(stretches.map(|ids| RowSelector { row_count: ids.len(), skip: !choice.has(ids[0]) }));
+        }
+        Ok((groups, selectors.into()))
+    }
+}
+
+impl TableCursor {
+    /// Gives the columns of `wanted`, or else all that the file has. `None` if the segment lacks the table.
+    pub(crate) fn open(
+        layout: &Layout,
+        manifest: &Manifest,
+        table: &str,
+        wanted: Option<SchemaRef>,
+    ) -> Result<Option<Self>> {
+        Self::open_some(layout, manifest, table, wanted, None)
+    }
+
+    /// Gives no column, but the [`ids`](Self::ids).
+    pub(crate) fn of_ids(layout: &Layout, manifest: &Manifest, table: &str) -> Result<Option<Self>> {
+        Self::open(layout, manifest, table, Some(Arc::new(Schema::empty())))
+    }
+
+    /// Like [`open`](Self::open), for only the chosen sources.
+    pub(crate) fn open_some(
+        layout: &Layout,
+        manifest: &Manifest,
+        table: &str,
+        wanted: Option<SchemaRef>,
+        choice: Option<&Choice>,
+    ) -> Result<Option<Self>> {
+        if manifest.file(table).is_none() {
+            return Ok(None);
+        }
+        let opened = layout.open_file(manifest, table).and_then(|(file, path)| Opened::new(file, path))?;
+        let schema = wanted.unwrap_or_else(|| opened.metadata.schema().clone());
+        let mut builder = opened.reader(&schema)?;
+        if let Some(choice) = choice {
+            let (groups, rows) = opened.rows_of(choice)?;
+            builder = builder.with_row_groups(groups).with_row_selection(rows);
+        }
+        opened.cursor(schema, builder).map(Some)
+    }
+
+    /// Whether it is a sound file without rows.
+    pub(crate) fn is_empty_file(path: &Path) -> bool {
+        let opened = File::open(path).ok().and_then(|file| Opened::new(file, path.to_owned()).ok());
+        opened.is_some_and(|opened| opened.metadata.metadata().file_metadata().num_rows() == 0)
+    }
+
+    /// The source of each row in the latest batch.
+    pub(crate) fn ids(&self) -> &[i64] {
+        self.ids.values()
     }
 
     pub(crate) fn column_names(&self) -> impl Iterator<Item = &str> {
@@ -121,7 +198,7 @@ impl TableCursor {
     /// Rows that no source claimed would otherwise vanish without a word.
     pub(crate) fn expect_end(&mut self) -> Result<()> {
         if self.taken < self.ids.len() || self.next_batch()?.is_some() {
-            return Err(unreadable(&self.path)("its rows are not in the order of the segment's sources"));
+            return Err(unreadable(&self.path)(OUT_OF_ORDER));
         }
         Ok(())
     }

@@ -1,39 +1,85 @@
-//! The sources that a dataset holds, in at most 28 bytes each.
+//! What a dataset holds and where it has met it, in memory: about 100 bytes for each source.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 
-use tracemill_core::{Columns, Result, Run, SOURCES, Status};
-use xxhash_rust::xxh3::xxh3_64;
+use tracemill_core::{Result, Run, Status};
 
-use super::cursor::TableCursor;
+use super::sources::for_each_source;
+use crate::dataset::format::identity::{Identity, SourceKey};
+use crate::dataset::format::journal::Entry;
 use crate::dataset::format::layout::Layout;
 use crate::dataset::format::manifest::Manifest;
-use crate::dataset::format::options::Identity;
-use tracemill_core::tables::sources;
 
+/// A row of `sources`.
 #[derive(Clone, Copy)]
-pub(crate) struct Entry {
+pub(crate) struct Held {
+    pub(crate) key: SourceKey,
     pub(crate) id: i64,
-    /// What changes when the source does: a hash of size and time, or with [`Identity::Name`] its fingerprint.
-    pub(crate) stamp: i64,
+    pub(crate) modified: i64,
+    pub(crate) rows: u64,
     /// The position of its segment among the manifests.
     pub(crate) segment: u32,
+    /// Its position in that segment.
+    pub(crate) row: u32,
+    pub(crate) status: Status,
+    pub(crate) is_hashed: bool,
     /// Read it again even if it has not changed.
     pub(crate) is_stale: bool,
 }
 
-const _: () = assert!(size_of::<Entry>() + size_of::<u32>() <= 28);
-
-pub(crate) struct Index {
-    /// By id, and then by segment.
-    entries: Vec<Entry>,
-    /// Positions in `entries` by stamp, and then by segment. Empty unless sources are known by name.
-    by_stamp: Vec<u32>,
+impl Held {
+    /// Whether it is more than a note on a file that gave no rows.
+    pub(crate) fn has_content(&self) -> bool {
+        self.rows > 0 || self.is_hashed && matches!(self.status, Status::Ok | Status::Partial)
+    }
 }
 
-pub(crate) fn stamp_of(bytes: Option<u64>, modified: Option<i64>) -> i64 {
-    let words = [bytes.unwrap_or(u64::MAX).to_le_bytes(), modified.unwrap_or(i64::MIN).to_le_bytes()];
-    xxh3_64(words.as_flattened()).cast_signed()
+/// A key's number. Those of held sources are positions in [`Index::sources`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Slot(pub(crate) u32);
+
+/// What the dataset has for a key.
+#[derive(Clone, Copy)]
+pub(crate) enum Standing<'a> {
+    Held(&'a Held),
+    Removed,
+    Absent,
+}
+
+/// A sighting, without its place.
+#[derive(Clone, Copy)]
+pub(crate) struct Seen {
+    pub(crate) path_id: i64,
+    pub(crate) stamp: Option<i64>,
+    pub(crate) slot: Slot,
+    /// In the journal.
+    pub(crate) position: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Index {
+    /// By key, with the best of equal ones first.
+    pub(crate) sources: Vec<Held>,
+    /// By path and then position, without those of sources that the dataset lacks.
+    pub(crate) sightings: Vec<Seen>,
+    /// The keys that only the journal has, numbered on from the sources.
+    other_slots: HashMap<SourceKey, Slot>,
+    other_keys: Vec<SourceKey>,
+    removed: BTreeSet<Slot>,
+    /// By slot, the position of its latest [`Entry::Content`].
+    contents: Vec<Option<u32>>,
+    /// Fingerprints in order, each with its source. Empty unless sources are known by name.
+    names: Vec<(i64, SourceKey)>,
+    /// The ids of their paths for the sources that have another, by key and that other.
+    pub(crate) true_ids: HashMap<(SourceKey, i64), i64>,
+    /// Whether any source may be a lesser copy of another.
+    pub(crate) has_cut_sources: bool,
+    pub(crate) has_runs: bool,
+    pub(crate) has_signatures: bool,
+    pub(crate) journal_length: u32,
+    pub(crate) has_void_entries: bool,
 }
 
 impl Index {
@@ -43,84 +89,173 @@ impl Index {
         identity: Identity,
         run: &Run,
     ) -> Result<Self> {
-        let wanted =
-            SOURCES.select(["source_id", "bytes", "modified", "fingerprint", "format", "status"])?.schema();
-        let mut entries = Vec::new();
+        let mut index = Self::default();
         // A failure here only means that the vector will grow by itself.
-        let _ = entries
+        let _ = index
+            .sources
             .try_reserve_exact(manifests.iter().map(Manifest::sources).fold(0, u64::saturating_add) as usize);
         for (manifest, segment) in manifests.iter().zip(0..) {
-            let has_new_format = run.formats().next().is_some()
-                && run.readable_kinds().any(|kind| !manifest.formats.iter().any(|known| known == kind));
-            let retry: HashSet<_> = manifest.retry.iter().collect();
-            let Some(mut cursor) = TableCursor::open(layout, manifest, SOURCES.name(), Some(wanted.clone()))?
-            else {
-                continue;
+            index.add_segment(layout, manifest, segment, identity, run)?;
+        }
+        index.sources.sort_unstable_by_key(|held| {
+            (held.key, held.is_stale, held.status != Status::Ok, Reverse(held.rows), held.segment, held.row)
+        });
+        index.names.sort_unstable();
+        index.contents = vec![None; index.sources.len()];
+        layout.read_journal(|position, entry| {
+            index.add_entry(position, entry);
+            Ok(())
+        })?;
+        let (mut sightings, nothing) = (std::mem::take(&mut index.sightings), index.slot(SourceKey::NOTHING));
+        let count = sightings.len();
+        sightings.retain(|seen| {
+            !matches!(index.standing(seen.slot), Standing::Absent) || Some(seen.slot) == nothing
+        });
+        sightings.sort_unstable_by_key(|seen| (seen.path_id, seen.position));
+        sightings.shrink_to_fit();
+        Ok(Self { has_void_entries: sightings.len() < count, sightings, ..index })
+    }
+
+    fn add_segment(
+        &mut self,
+        layout: &Layout,
+        manifest: &Manifest,
+        segment: u32,
+        identity: Identity,
+        run: &Run,
+    ) -> Result<()> {
+        let has_new_format = run.formats().next().is_some()
+            && run.readable_kinds().any(|kind| !manifest.formats.iter().any(|known| known == kind));
+        let retry: HashSet<_> = manifest.retry.iter().collect();
+        let start = self.sources.len();
+        for_each_source(layout, manifest, |source| {
+            let is_unclaimed = source.format.is_none() || source.status == Status::Failed;
+            let held = Held {
+                key: SourceKey::of(&source, identity),
+                id: source.id,
+                modified: source.modified.unwrap_or(i64::MIN),
+                rows: source.rows,
+                segment,
+                row: (self.sources.len() - start) as u32,
+                status: source.status,
+                is_hashed: source.content_hash.is_some(),
+                is_stale: retry.contains(&source.id) || has_new_format && is_unclaimed,
             };
-            while let Some(batch) = cursor.next_batch()? {
-                let columns = Columns::new(&batch);
-                let (format, status) = (columns.get(sources::format)?, columns.get(sources::status)?);
-                let (ids, fingerprints) = (columns.i64("source_id")?, columns.get(sources::fingerprint)?);
-                let stamps = columns.get(sources::bytes)?.iter().zip(columns.get(sources::modified)?);
-                entries.extend(stamps.enumerate().map(|(row, (bytes, modified))| {
-                    let is_unclaimed =
-                        || format.get(row).is_none() || status.value(row) == Status::Failed.name();
-                    let stamp = match identity {
-                        Identity::Path => stamp_of(bytes.map(i64::cast_unsigned), modified),
-                        Identity::Name => fingerprints.value(row),
-                    };
-                    let id = ids.value(row);
-                    Entry {
-                        id,
-                        stamp,
-                        segment,
-                        is_stale: retry.contains(&id) || has_new_format && is_unclaimed(),
-                    }
-                }));
+            if identity == Identity::Name && held.status == Status::Ok {
+                self.names.push((source.fingerprint, held.key));
+            }
+            self.sources.push(held);
+            Ok(())
+        })
+    }
+
+    fn add_entry(&mut self, position: u32, entry: Entry) {
+        self.journal_length = position + 1;
+        match entry {
+            Entry::Sighting(sighting) => {
+                let slot = self.add_slot(sighting.source);
+                self.sightings.push(Seen {
+                    path_id: sighting.path_id,
+                    stamp: sighting.stamp,
+                    slot,
+                    position,
+                });
+            }
+            Entry::Content(content) => {
+                let slot = self.add_slot(content.key);
+                self.removed.remove(&slot);
+                self.contents[slot.0 as usize] = Some(position);
+                self.true_ids.extend(content.stand_in_id.map(|[id, path_id]| ((content.key, id), path_id)));
+                self.has_cut_sources |= content.may_be_cut;
+                self.has_signatures |= content.signature.is_some();
+                self.has_runs |= content.files.len() > 1;
+            }
+            Entry::Removed(key) => {
+                let slot = self.add_slot(key);
+                self.removed.insert(slot);
             }
         }
-        entries.sort_unstable_by_key(|entry| (entry.id, entry.segment));
-        let mut by_stamp: Vec<u32> =
-            if identity == Identity::Name { (0..entries.len() as u32).collect() } else { Vec::new() };
-        by_stamp.sort_unstable_by_key(|&position| {
-            (entries[position as usize].stamp, entries[position as usize].segment)
-        });
-        Ok(Self { entries, by_stamp })
     }
 
-    pub(crate) fn with_id(&self, id: i64) -> impl Iterator<Item = &Entry> {
-        self.entries[self.entries.partition_point(|entry| entry.id < id)..]
-            .iter()
-            .take_while(move |entry| entry.id == id)
+    fn add_slot(&mut self, key: SourceKey) -> Slot {
+        self.slot(key).unwrap_or_else(|| {
+            let slot = Slot((self.sources.len() + self.other_keys.len()) as u32);
+            self.other_keys.push(key);
+            self.contents.push(None);
+            self.other_slots.insert(key, slot);
+            slot
+        })
     }
 
-    /// Gives nothing unless sources are known by name.
-    pub(crate) fn with_fingerprint(&self, fingerprint: i64) -> impl Iterator<Item = &Entry> {
-        let first =
-            self.by_stamp.partition_point(|&position| self.entries[position as usize].stamp < fingerprint);
-        self.in_order_of_stamps(first).take_while(move |entry| entry.stamp == fingerprint)
-    }
-
-    fn in_order_of_stamps(&self, first: usize) -> impl Iterator<Item = &Entry> {
-        self.by_stamp[first..].iter().map(|&position| &self.entries[position as usize])
-    }
-
-    /// The further copies of sources that are there more than once.
-    pub(crate) fn repeats(&self) -> Vec<Entry> {
-        let of_ids = self.entries.windows(2).filter(|pair| pair[0].id == pair[1].id).map(|pair| pair[1]);
-        let mut repeats: Vec<_> = of_ids.collect();
-        for copies in
-            self.by_stamp.chunk_by(|&a, &b| self.entries[a as usize].stamp == self.entries[b as usize].stamp)
-        {
-            // One that could not be read is no copy of anything.
-            let sound = copies
-                .iter()
-                .map(|&position| self.entries[position as usize])
-                .filter(|entry| !entry.is_stale);
-            repeats.extend(sound.skip(1));
+    pub(crate) fn slot(&self, key: SourceKey) -> Option<Slot> {
+        let position = self.sources.partition_point(|held| held.key < key);
+        match self.sources.get(position) {
+            Some(held) if held.key == key => Some(Slot(position as u32)),
+            _ => self.other_slots.get(&key).copied(),
         }
-        repeats.sort_unstable_by_key(|entry| (entry.segment, entry.id));
-        repeats.dedup_by_key(|entry| (entry.segment, entry.id));
-        repeats
+    }
+
+    /// Whether the entry at this position is the one that describes the slot.
+    pub(crate) fn is_described_at(&self, slot: Slot, position: u32) -> bool {
+        self.contents[slot.0 as usize] == Some(position)
+    }
+
+    /// The sources that the journal says nothing about, or has no path for.
+    pub(crate) fn unsighted(&self) -> impl Iterator<Item = &Held> {
+        let mut is_sighted = vec![false; self.slots()];
+        self.sightings.iter().for_each(|seen| is_sighted[seen.slot.0 as usize] = true);
+        let is_known =
+            move |Slot(number): Slot| is_sighted[number as usize] && self.contents[number as usize].is_some();
+        self.by_key().filter(move |(slot, _)| !is_known(*slot)).filter_map(|(slot, _)| self.held(slot))
+    }
+
+    pub(crate) fn slots(&self) -> usize {
+        self.contents.len()
+    }
+
+    pub(crate) fn removed_keys(&self) -> impl Iterator<Item = SourceKey> {
+        self.removed.iter().map(|&slot| self.key(slot))
+    }
+
+    /// The positions in [`sources`](Self::sources) of those with this slot's key.
+    pub(crate) fn equals(&self, slot: Slot) -> Range<u32> {
+        let (key, rest) = (self.key(slot), self.sources.get(slot.0 as usize..).unwrap_or_default());
+        slot.0..slot.0 + rest.iter().take_while(|held| held.key == key).count() as u32
+    }
+
+    pub(crate) fn key(&self, Slot(number): Slot) -> SourceKey {
+        let number = number as usize;
+        self.sources.get(number).map_or_else(|| self.other_keys[number - self.sources.len()], |held| held.key)
+    }
+
+    pub(crate) fn standing(&self, slot: Slot) -> Standing<'_> {
+        if self.removed.contains(&slot) {
+            return Standing::Removed;
+        }
+        self.sources.get(slot.0 as usize).map_or(Standing::Absent, Standing::Held)
+    }
+
+    pub(crate) fn held(&self, slot: Slot) -> Option<&Held> {
+        if let Standing::Held(held) = self.standing(slot) { Some(held) } else { None }
+    }
+
+    /// Each key's slot, and the sources that have it: one, unless the dataset is yet to be settled.
+    pub(crate) fn by_key(&self) -> impl Iterator<Item = (Slot, &[Held])> {
+        let mut next = 0;
+        self.sources.chunk_by(|a, b| a.key == b.key).map(move |equals| {
+            next += equals.len();
+            (Slot((next - equals.len()) as u32), equals)
+        })
+    }
+
+    /// What last lay at a path.
+    pub(crate) fn latest(&self, path_id: i64) -> Option<&Seen> {
+        let end = self.sightings.partition_point(|seen| seen.path_id <= path_id);
+        self.sightings[..end].last().filter(|seen| seen.path_id == path_id)
+    }
+
+    pub(crate) fn with_fingerprint(&self, fingerprint: i64) -> Option<Slot> {
+        let found = self.names.binary_search_by_key(&fingerprint, |&(fingerprint, _)| fingerprint).ok()?;
+        self.slot(self.names[found].1)
     }
 }

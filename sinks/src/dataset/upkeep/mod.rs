@@ -1,5 +1,10 @@
 //! The jobs that check a dataset, or rewrite what it holds.
 
 pub(super) mod compact;
+mod rehash;
+pub(super) mod remove;
+pub(super) mod repair;
+mod salvage;
 pub(super) mod shards;
+pub(super) mod upgrade;
 pub(super) mod verify;

@@ -1,20 +1,22 @@
 //! Checks a dataset's files against its manifests, and that no source is there twice.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::path::PathBuf;
 
-use arrow_schema::Schema;
-use tracemill_core::{Columns, Error, Result, Run, SOURCES};
+use tracemill_core::{Error, Result, Run, SOURCES};
 
 use super::shards;
-use crate::dataset::format::disk;
+use crate::dataset::format::disk::damaged;
 use crate::dataset::format::layout::Layout;
+use crate::dataset::format::lock::ReadersLock;
 use crate::dataset::format::manifest::{Manifest, TableFile};
 use crate::dataset::read::cursor::TableCursor;
-use crate::dataset::read::index::Index;
+use crate::dataset::read::health::unlisted;
+use crate::dataset::read::sources::{for_each_source, source_ids};
+use crate::dataset::settle::Scope;
+use crate::dataset::settle::copies::doubles;
+use crate::dataset::settle::survey::Survey;
 use crate::dataset::write::archives;
-use crate::dataset::write::store::STAND_IN;
 
 /// Something that is wrong with a dataset.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,49 +57,26 @@ impl Verification {
         }
         Ok(None)
     }
-}
 
-fn fault<T>(path: &Path, reason: String) -> Result<T> {
-    Err(Error::Dataset { path: path.to_owned(), reason })
-}
-
-pub(crate) fn check_bytes(layout: &Layout, manifest: &Manifest, listed: &TableFile) -> Result<()> {
-    let (file, path) = layout.open_file(manifest, &listed.table)?;
-    let bytes = file.metadata().map_err(Error::at(&path))?.len();
-    if bytes != listed.bytes {
-        return fault(&path, format!("it has {bytes} bytes, and its manifest says {}", listed.bytes));
+    fn note_all(&mut self, errors: Vec<Error>) -> Result<()> {
+        errors.into_iter().try_for_each(|error| self.note::<()>(Err(error)).map(drop))
     }
-    if disk::checksum(&file).map_err(Error::at(&path))? != listed.checksum {
-        return fault(&path, "its checksum is not the one in its manifest".to_owned());
-    }
-    Ok(())
-}
-
-fn source_ids(layout: &Layout, manifest: &Manifest) -> Result<Vec<i64>> {
-    let mut ids = Vec::new();
-    if let Some(mut cursor) =
-        TableCursor::open(layout, manifest, SOURCES.name(), Some(SOURCES.select(["source_id"])?.schema()))?
-    {
-        while let Some(batch) = cursor.next_batch()? {
-            ids.extend(Columns::new(&batch).i64("source_id")?.values());
-        }
-    }
-    Ok(ids)
 }
 
 /// The file must have its table's columns, its stated rows, and only the segment's sources, in their order.
 fn check_rows(layout: &Layout, manifest: &Manifest, listed: &TableFile, ids: &[i64]) -> Result<()> {
     let path = layout.placed_file(manifest, &listed.table);
-    let open = |wanted| TableCursor::open(layout, manifest, &listed.table, wanted);
-    let (Some(whole), Some(mut cursor)) = (open(None)?, open(Some(Arc::new(Schema::empty())))?) else {
-        return Ok(());
-    };
+    let (whole, ids_only) = (
+        TableCursor::open(layout, manifest, &listed.table, None)?,
+        TableCursor::of_ids(layout, manifest, &listed.table)?,
+    );
+    let Some((whole, mut cursor)) = whole.zip(ids_only) else { return Ok(()) };
     let recorded = layout.stored_columns(&listed.table)?.unwrap_or_default();
     if !whole.column_names().eq(recorded.iter().map(|[name, _]| name.as_str())) {
-        return fault(
+        return Err(damaged(
             &path,
-            "its columns are not those of its table; `tracemill compact` may be unfinished".to_owned(),
-        );
+            "its columns are not those of its table, perhaps since an upgrade was stopped",
+        ));
     }
     let mut rows = 0;
     for &id in ids {
@@ -109,71 +88,71 @@ fn check_rows(layout: &Layout, manifest: &Manifest, listed: &TableFile, ids: &[i
     if rows == listed.rows {
         Ok(())
     } else {
-        fault(&path, format!("it has {rows} rows, and its manifest says {}", listed.rows))
+        Err(damaged(&path, format!("it has {rows} rows, and its manifest says {}", listed.rows)))
     }
 }
 
-/// The files in table folders that no manifest lists. A query would read them, or fail on them.
-fn strangers(layout: &Layout, manifests: &[Manifest]) -> Result<Vec<PathBuf>> {
-    let mut replaced = Vec::new();
-    for name in manifests.iter().flat_map(|manifest| &manifest.replaces) {
-        replaced.extend(layout.manifest(name)?);
+/// An error for each source that doubles another.
+fn check_copies(layout: &Layout, manifests: Vec<Manifest>) -> Result<Vec<Error>> {
+    let survey = Survey::of(layout, &Run::default(), manifests, Vec::new(), Scope::All)?;
+    let mut errors = Vec::new();
+    for of_segment in doubles(&survey)?.chunk_by(|a, b| a.segment == b.segment) {
+        let manifest = &survey.manifests[of_segment[0].segment as usize];
+        let doubles: HashMap<_, _> = of_segment.iter().map(|held| (held.id, survey.is_new(held))).collect();
+        for_each_source(layout, manifest, |source| {
+            let (path, problem) = (
+                layout.placed_file(manifest, SOURCES.name()),
+                format!("the source {} is there twice", source.location()),
+            );
+            errors.extend(doubles.get(&source.id).map(|is_new| match is_new {
+                true => Error::Dataset {
+                    path,
+                    reason: format!(
+                        "{problem} until the conversion that is under way, or was killed, has finished"
+                    ),
+                },
+                false => damaged(&path, problem),
+            }));
+            Ok(())
+        })?;
     }
-    let listed: HashSet<_> = (manifests.iter().chain(&replaced))
-        .flat_map(|manifest| manifest.files.iter().map(|file| layout.placed_file(manifest, &file.table)))
-        .collect();
-    let tables = disk::records(&layout.schemas())?;
-    let entries = tables
-        .iter()
-        .flat_map(|(table, _)| walkdir::WalkDir::new(layout.root().join(table)).sort_by_file_name());
-    let files =
-        entries.flatten().filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path);
-    Ok(files
-        .filter(|path| {
-            !(listed.contains(path) || path.ends_with(STAND_IN) && TableCursor::of_empty_file(path).is_some())
-        })
-        .collect())
+    Ok(errors)
 }
 
 pub(crate) fn verify(layout: &Layout) -> Result<Verification> {
-    let identity = layout.existing_options()?.identity;
-    let mut found = Verification::default();
+    if !layout.is_begun() {
+        return Err(layout.refuse("there is no dataset here"));
+    }
+    let (mut found, _lock) = (Verification::default(), ReadersLock::join(layout));
+    found.note(layout.options())?;
     found.note(archives::load(layout))?;
     for problem in found.note(shards::unfinished(layout))?.into_iter().flatten() {
         found.faults.push(Fault { path: shards::path(layout), problem });
     }
-    let Some(manifests) = found.note(layout.manifests())? else { return Ok(found) };
+    let Some(segments) = found.note(layout.segments())? else { return Ok(found) };
+    // The listings come first, so that they fit the manifests even if a compaction starts beside this.
+    let strangers = segments.strangers(layout, &layout.table_names(&segments.live)?);
+    let misfits =
+        segments.misfits(layout)?.into_iter().chain(strangers.iter().map(|path| unlisted(path))).collect();
+    found.note_all(misfits)?;
     let mut sound = Vec::new();
-    for manifest in &manifests {
+    for manifest in segments.live {
         found.files += manifest.files.len();
         found.sources += manifest.sources();
         found.unfinished_commits += usize::from(layout.staging().join(&manifest.segment).exists());
         let faults = found.faults.len();
         for file in &manifest.files {
-            found.note(check_bytes(layout, manifest, file))?;
+            found.note(layout.check_bytes(&manifest, file))?;
         }
         if found.faults.len() == faults
-            && let Some(ids) = found.note(source_ids(layout, manifest))?
+            && let Some(ids) = found.note(source_ids(layout, &manifest))?
         {
             for file in &manifest.files {
-                found.note(check_rows(layout, manifest, file, &ids))?;
+                found.note(check_rows(layout, &manifest, file, &ids))?;
             }
-            sound.push(manifest.clone());
+            sound.push(manifest);
         }
     }
-    for path in strangers(layout, &manifests)? {
-        found.faults.push(Fault { path, problem: "no manifest lists it".to_owned() });
-    }
-    for repeat in
-        found.note(Index::load(layout, &sound, identity, &Run::default()))?.iter().flat_map(Index::repeats)
-    {
-        found.faults.push(Fault {
-            path: layout.placed_file(&sound[repeat.segment as usize], SOURCES.name()),
-            problem: format!(
-                "the source {} is there twice; `tracemill compact` drops the later copy",
-                repeat.id
-            ),
-        });
-    }
-    Ok(found)
+    let copies = found.note(check_copies(layout, sound))?;
+    found.note_all(copies.unwrap_or_default()).map(|()| found)
 }

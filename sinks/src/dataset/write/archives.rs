@@ -36,6 +36,16 @@ impl Store {
         )
     }
 
+    /// Has these archives opened when they are next met.
+    pub(crate) fn reopen_archives(&self, ids: impl IntoIterator<Item = i64>) -> Result<()> {
+        self.record_archives(&ids.into_iter().map(|id| (id, 0)).collect::<Vec<_>>())
+    }
+
+    /// Has every archive opened once more.
+    pub(crate) fn forget_archives(&self) -> Result<()> {
+        disk::remove_tree(&self.layout.internal(FOLDER))
+    }
+
     pub(crate) fn join_archive_records(&self) -> Result<()> {
         match &disk::records(&self.layout.internal(FOLDER))?[..] {
             [older @ .., (_, latest)] if !older.is_empty() => {

@@ -3,7 +3,7 @@
 //! One partition at a time is written straight to Parquet. The rows of the others wait in a spill,
 //! so neither open files nor memory grow with the number of partitions, in whatever order sources come.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tracemill_core::{Call, Chunk, Queue, Result, Run, Table};
@@ -14,7 +14,7 @@ use super::spill::{self, Piece, Spill};
 use super::staging::Staging;
 use crate::dataset::format::anonymize::Key;
 use crate::dataset::format::layout::Layout;
-use crate::dataset::format::manifest::{Manifest, SEGMENT_BYTES, SEGMENT_SOURCES, new_name};
+use crate::dataset::format::manifest::{Dates, Manifest, SEGMENT_BYTES, SEGMENT_SOURCES, new_name};
 use crate::dataset::format::partition::Partition;
 
 /// A partition with this much waiting is worth a segment, and takes the place of the one being written.
@@ -23,15 +23,12 @@ const PROMOTION_BYTES: u64 = 64 << 20;
 const WRITING_BYTES: usize = 128 << 20;
 const MOST_SPILL_BYTES: u64 = 2 << 30;
 
-/// The ids of sources to remove, by the position of the older segment that holds them.
-pub(crate) type Superseded = BTreeMap<u32, HashSet<i64>>;
-
 /// What is known about the sources of a future segment.
 #[derive(Default)]
 pub(crate) struct Account {
     pub(crate) sources: u64,
     pub(crate) retry: Vec<i64>,
-    pub(crate) supersedes: Superseded,
+    pub(crate) dates: Dates,
 }
 
 #[derive(Default)]
@@ -148,12 +145,11 @@ impl Pending {
     }
 
     fn new_manifest(&self, partition: Partition) -> Manifest {
-        Manifest {
-            segment: new_name(self.run.shard()),
+        Manifest::new(
+            new_name(self.run.shard()),
             partition,
-            formats: self.run.readable_kinds().map(str::to_owned).collect(),
-            ..Manifest::default()
-        }
+            self.run.readable_kinds().map(str::to_owned).collect(),
+        )
     }
 
     /// Starts the partition's segment with what has waited. Any other must have been taken.

@@ -1,24 +1,16 @@
 //! A segment on its way into the dataset.
 
-use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::sync::mpsc;
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Call, Columns, Error, Queue, Result, Run};
+use tracemill_core::{Call, Error, Queue, Result, Run};
 
-use super::spill::gather;
 use super::staged_file::{Block, StagedFile};
 use crate::dataset::format::disk;
 use crate::dataset::format::layout::Layout;
 use crate::dataset::format::manifest::{Manifest, TableFile};
-use crate::dataset::format::schemas::tables_of;
-use crate::dataset::read::cursor::TableCursor;
-use crate::dataset::upkeep::verify::check_bytes;
 use crate::parquet::{File, ParquetFiles};
-
-/// A segment, and the ids of the sources that a copy of it is to lack.
-pub(crate) type Without<'a> = (&'a Manifest, &'a HashSet<i64>);
 
 pub(crate) struct StagedSegment {
     layout: Layout,
@@ -45,54 +37,6 @@ impl StagedSegment {
             blocks,
             writes: run.queue(),
         })
-    }
-
-    /// Stages one segment with the sources of several of one partition, in the current schemas of the run's tables.
-    pub(crate) fn join(
-        layout: &Layout,
-        run: &Run,
-        segment: String,
-        parts: &[Without<'_>],
-    ) -> Result<Manifest> {
-        let mut manifest = Manifest { segment, ..Manifest::default() };
-        for (position, &(old, without)) in parts.iter().enumerate() {
-            // The copy gets checksums of its own, which would vouch for any damage.
-            old.files.iter().try_for_each(|file| check_bytes(layout, old, file))?;
-            if position == 0 {
-                (manifest.partition, manifest.formats) = (old.partition.clone(), old.formats.clone());
-            }
-            manifest.formats.retain(|format| old.formats.contains(format));
-            manifest.replaces.push(old.segment.clone());
-            manifest.retry.extend(old.retry.iter().filter(|id| !without.contains(id)));
-        }
-        let mut joined = Self::new(layout, run, manifest)?;
-        // A table at a time, so that each has all the memory for its row groups.
-        let tables: BTreeSet<_> =
-            parts.iter().flat_map(|(old, _)| &old.files).map(|file| file.table.as_str()).collect();
-        for table in tables {
-            parts.iter().try_for_each(|&part| joined.copy(run, table, part))?;
-        }
-        joined.close()
-    }
-
-    fn copy(&mut self, run: &Run, name: &str, (old, without): Without<'_>) -> Result<()> {
-        let schema = tables_of(run).find(|table| table.name() == name).map(|table| table.schema());
-        let Some(mut cursor) = TableCursor::open(&self.layout, old, name, schema)? else { return Ok(()) };
-        while let Some(batch) = cursor.next_batch()? {
-            let (mut kept, mut start) = (Vec::new(), 0);
-            for ids in Columns::new(&batch)
-                .i64("source_id")?
-                .values()
-                .chunk_by(|a, b| a == b || without.contains(a) == without.contains(b))
-            {
-                kept.extend((!without.contains(&ids[0])).then(|| batch.slice(start, ids.len())));
-                start += ids.len();
-            }
-            if !kept.is_empty() {
-                self.write(name, gather(&kept)?)?;
-            }
-        }
-        Ok(())
     }
 
     pub(crate) fn write(&mut self, table: &str, batch: RecordBatch) -> Result<()> {

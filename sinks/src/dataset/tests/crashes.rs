@@ -1,88 +1,14 @@
 //! Makes each change to the disk fail in turn, and checks that a rerun gives a clean run's rows.
 
-use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::fs;
+use std::path::PathBuf;
 use std::time::Duration;
-use std::{fs, io};
 
-use tracemill_core::{Catalog, Chunk, Format, Needs, Replay, Result, SOURCES, Scan, Sink, Wanted};
-use tracemill_parsers::h3lpr::H3lpr;
+use tracemill_core::{Criteria, Result, Scan};
 
-use super::{Dataset, replay};
-use crate::{Printer, Style};
-
-#[derive(Clone, Copy, Debug)]
-enum Failure {
-    /// One change fails, as on a full disk, and the writer can still tidy up.
-    Once,
-    /// Nothing changes from there on, as after a kill.
-    ForGood,
-}
-
-thread_local! {
-    /// The changes that still succeed, and what happens then.
-    static PLAN: Cell<Option<(usize, Failure)>> = const { Cell::new(None) };
-}
-
-pub(super) fn step() -> io::Result<()> {
-    match PLAN.get() {
-        None => return Ok(()),
-        Some((0, Failure::Once)) => PLAN.set(None),
-        Some((0, Failure::ForGood)) => {}
-        Some((left, failure)) => {
-            PLAN.set(Some((left - 1, failure)));
-            return Ok(());
-        }
-    }
-    Err(io::ErrorKind::StorageFull.into())
-}
-
-struct Timers;
-
-impl Catalog for Timers {
-    type Limit = tracemill_core::Limit;
-
-    fn formats() -> Vec<Arc<dyn Format>> {
-        vec![Arc::new(H3lpr::default())]
-    }
-
-    fn replay(folder: &Path, wanted: &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>> {
-        replay(folder, wanted)
-    }
-}
-
-/// The rows of each table but for file times, sorted.
-#[derive(Debug, Default, PartialEq)]
-struct Lines(BTreeMap<String, Vec<String>>);
-
-impl Sink for Lines {
-    fn needs(&self) -> Needs {
-        Needs::Everything
-    }
-
-    fn write(&mut self, chunk: &Chunk) -> Result<ControlFlow<()>> {
-        for (table, mut batch) in chunk.batches() {
-            if *table == *SOURCES {
-                batch.remove_column(batch.schema().index_of("modified")?);
-            }
-            let mut text = Vec::new();
-            Printer::print(&batch, Style::JsonLines, &mut text)?;
-            self.0
-                .entry(table.name().to_owned())
-                .or_default()
-                .extend(String::from_utf8(text).unwrap().lines().map(String::from));
-        }
-        Ok(ControlFlow::Continue(()))
-    }
-
-    fn finish(&mut self) -> Result<()> {
-        self.0.values_mut().for_each(|lines| lines.sort());
-        Ok(())
-    }
-}
+use super::failures::Failure;
+use super::{Formats, Lines, lines};
+use crate::dataset::{Dataset, Verification};
 
 struct Site(tempfile::TempDir);
 
@@ -106,12 +32,12 @@ impl Site {
         [("a-1", "nested"), ("b-2", "hidden"), ("c-1", "layout6")]
             .iter()
             .for_each(|(name, sample)| site.put(name, sample));
-        let members = [("d-2", &Self::sample("imbalance")[..]), ("e-1", &Self::sample("nested"))];
+        let members = [("d-2", &Self::sample("imbalance")[..]), ("e-1", &Self::sample("odd names"))];
         fs::write(site.path("runs/more.tar"), tracemill_benches::tar::archive(&members)).unwrap();
         site
     }
 
-    fn scan(&self, input: &str) -> Scan<Timers> {
+    fn scan(&self, input: &str) -> Scan<Formats> {
         Scan::new([self.path(input)]).threads(1).param(r"-(?<group>\d)$").unwrap()
     }
 
@@ -128,12 +54,11 @@ impl Site {
     }
 
     fn rows(&self, input: &str) -> Result<Lines> {
-        let mut lines = Lines::default();
-        self.scan(input).write(&mut lines).map(|_| lines)
+        lines(self.scan(input), |_, column| column.name() != "modified")
     }
 
     #[track_caller]
-    fn assert_is_sound(&self, context: &str) -> super::Verification {
+    fn assert_is_sound(&self, context: &str) -> Verification {
         let found = self.lake().verify().unwrap();
         assert_eq!(found.faults, [], "{context}");
         found
@@ -146,9 +71,8 @@ fn fail_at_each_step(prepare: impl Fn(&Site), job: impl Fn(&Site) -> Result<()>)
         for failure in [Failure::Once, Failure::ForGood] {
             let (site, context) = (Site::new(), format!("{failure:?} at step {step}"));
             prepare(&site);
-            PLAN.set(Some((step, failure)));
-            let outcome = job(&site);
-            if PLAN.take().is_some_and(|(left, _)| left > 0) {
+            let (outcome, has_failed) = failure.at(step, || job(&site));
+            if !has_failed {
                 return outcome.map(|()| step).unwrap();
             }
             if let Err(error) = outcome {
@@ -181,7 +105,7 @@ fn a_replacement_can_fail_at_any_step() {
     let prepare = |site: &Site| {
         site.convert().unwrap();
         site.put("a-1", "layout10");
-        site.put("b-2", "nested");
+        site.put("b-2", "flups/poisson");
     };
     assert!(fail_at_each_step(prepare, Site::convert) > 50);
 }
@@ -191,4 +115,15 @@ fn a_compaction_can_fail_at_any_step() {
     let compact =
         |site: &Site| site.lake().compact(site.scan("runs")).map(|done| assert_eq!(done.segments_after, 2));
     assert!(fail_at_each_step(|site| site.convert_one_by_one().unwrap(), compact) > 50);
+}
+
+#[test]
+fn a_removal_can_fail_at_any_step() {
+    let prepare = |site: &Site| {
+        site.convert().unwrap();
+        fs::remove_file(site.path("runs/c-1")).unwrap();
+    };
+    let remove =
+        |site: &Site| site.lake().remove(&Criteria::default().include("c-1")?, site.scan("runs")).map(drop);
+    assert!(fail_at_each_step(prepare, remove) > 20);
 }

@@ -1,0 +1,120 @@
+//! Takes sources out of a dataset, and keeps them out.
+
+use std::path::PathBuf;
+
+use tracemill_core::{Criteria, Result, Run, SourceInfo};
+
+use super::upgrade::upgrade;
+use crate::dataset::format::anonymize::Key;
+use crate::dataset::format::disk;
+use crate::dataset::format::identity::SourceKey;
+use crate::dataset::format::journal::Entry;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::lock::ReadersLock;
+use crate::dataset::format::manifest::Dates;
+use crate::dataset::format::options::Options;
+use crate::dataset::read::sources::{Recalled, for_each_source};
+use crate::dataset::settle::survey::Survey;
+use crate::dataset::settle::{Scope, settle};
+use crate::dataset::write::store::Store;
+
+const NAMED: usize = 100;
+
+/// What [`Dataset::remove`](crate::dataset::Dataset::remove) takes.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Removal {
+    /// The sources that meet the criteria.
+    pub sources: u64,
+    /// Their rows.
+    pub rows: u64,
+    /// The sources that stay.
+    pub others: u64,
+    /// The earliest and the latest of their [dates](SourceInfo::date).
+    pub dates: Option<(i64, i64)>,
+    /// The locations of up to 100 of them.
+    pub locations: Vec<String>,
+    /// The folder of files that a repair has set aside, if there is one. Their rows are not removed.
+    pub aside: Option<PathBuf>,
+}
+
+/// The criteria as they apply to what the dataset stores.
+fn stored_criteria(
+    layout: &Layout,
+    options: &Options,
+    criteria: &Criteria,
+    key: Option<&Key>,
+) -> Result<Criteria> {
+    if criteria.is_empty() {
+        return Err(
+            layout.refuse("nothing is selected; say what to remove by date, user, job, program or path")
+        );
+    }
+    options.check_criteria(criteria).map_err(|reason| layout.refuse(reason))?;
+    match key {
+        Some(key) => criteria.hashed(|text| key.text(text), |uid| key.plain_number(uid)),
+        None if options.key_check.is_some() => {
+            Err(layout.refuse("the dataset was converted with `--anonymize-key`; give that key"))
+        }
+        None => Ok(criteria.clone()),
+    }
+}
+
+/// Gives `take` each source that meets the criteria.
+fn choose(
+    layout: &Layout,
+    run: &Run,
+    criteria: &Criteria,
+    is_anonymised: bool,
+    mut take: impl FnMut(&SourceInfo),
+) -> Result<Removal> {
+    let (mut removal, mut dates) = (Removal::default(), Dates::default());
+    for manifest in layout.sound_manifests(|_| true)? {
+        removal.others += manifest.sources();
+        if !manifest.may_meet(criteria) {
+            continue;
+        }
+        let recalled = Recalled::of(layout, &manifest, run.shared_formats(), is_anonymised)?;
+        for_each_source(layout, &manifest, |mut source| {
+            recalled.apply(&mut source);
+            if criteria.takes(&source) {
+                (removal.sources, removal.rows) = (removal.sources + 1, removal.rows + source.rows);
+                removal.locations.extend((removal.locations.len() < NAMED).then(|| source.location()));
+                dates.add(source.date());
+                take(&source);
+            }
+            Ok(())
+        })?;
+    }
+    let aside = Some(layout.aside()).filter(|aside| aside.exists());
+    Ok(Removal { others: removal.others - removal.sources, dates: dates.0, aside, ..removal })
+}
+
+pub(crate) fn preview(layout: &Layout, run: &Run, criteria: &Criteria, key: Option<&Key>) -> Result<Removal> {
+    let criteria = stored_criteria(layout, &layout.existing_options()?, criteria, key)?;
+    let _lock = ReadersLock::join(layout);
+    choose(layout, run, &criteria, key.is_some(), |_| {})
+}
+
+pub(crate) fn remove(layout: &Layout, run: &Run, criteria: &Criteria, key: Option<&Key>) -> Result<Removal> {
+    let criteria = stored_criteria(layout, &layout.existing_options()?, criteria, key)?;
+    let store = Store::lock_existing(layout)?;
+    upgrade(&store, run, key)?;
+    let identity = store.decide_identity()?;
+    let manifests = Survey::complete(&store, run, Vec::new(), Scope::New)?.manifests;
+    let mut keys = Vec::new();
+    let removal =
+        choose(layout, run, &criteria, key.is_some(), |source| keys.push(SourceKey::of(source, identity)))?;
+    if !keys.is_empty() {
+        store.mark_unsettled(&manifests)?;
+        store.add_to_journal(keys.into_iter().map(Entry::Removed))?;
+    }
+    if layout.unsettled_path().exists() {
+        settle(&store, run, Vec::new(), None, Scope::New)?;
+    }
+    if layout.retired().exists() {
+        let _alone = ReadersLock::wait_until_alone(layout)?;
+        disk::remove_tree(&layout.retired())?;
+    }
+    Ok(removal)
+}
