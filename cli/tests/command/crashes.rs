@@ -14,6 +14,10 @@ use crate::*;
 
 const PATTERN: &str = r"/m(?<month>\d)";
 
+fn log(id: u64, segments: u64) -> Vec<u8> {
+    with_job(&dxt_log(2, segments), |job| job.id = id)
+}
+
 /// Logs in four monthly folders and a tarball, and their dataset.
 struct Centre(Scratch);
 
@@ -21,16 +25,14 @@ impl Centre {
     fn new() -> Self {
         let centre = Self(Scratch::new());
         (0..600).for_each(|job| centre.write(job, job % 7));
-        let (log, names) = (dxt_log(2, 3), (0..600).map(|job| format!("{job}.darshan")).collect::<Vec<_>>());
-        centre.0.put(
-            "logs/m5.tar.gz",
-            gzip(&archive(&names.iter().map(|name| (&**name, &*log)).collect::<Vec<_>>())),
-        );
+        let logs: Vec<_> = (2000..2600).map(|job| (format!("{job}.darshan"), log(job, 3))).collect();
+        let members: Vec<_> = logs.iter().map(|(name, log)| (&**name, &**log)).collect();
+        centre.0.put("logs/m5.tar.gz", gzip(&archive(&members)));
         centre
     }
 
     fn write(&self, job: u64, segments: u64) {
-        self.0.put(&format!("logs/m{}/{job}.darshan", job % 4), dxt_log(2, segments));
+        self.0.put(&format!("logs/m{}/{job}.darshan", job % 4), log(job, segments));
     }
 
     fn convert(&self, limits: &[&str], more: &[&str]) -> Command {
@@ -97,27 +99,33 @@ fn a_full_disk_gives_a_clear_error_and_a_dataset_that_still_opens() {
 #[test]
 fn open_files_do_not_grow_with_the_partitions() {
     let scratch = Scratch::new();
-    (0..150).for_each(|job| drop(scratch.put(&format!("logs/{job}.darshan"), dxt_log(1, 1))));
+    (0..150).for_each(|job| drop(scratch.put(&format!("logs/{job}.darshan"), log(job, 1))));
     let [logs, lake] = ["logs", "lake"].map(|name| scratch.at(name));
     let arguments =
         ["convert", &logs, "-o", &lake, "--param", r"(?<job>\d+)\.darshan", "--partition-by", "job"];
     finish(&mut limited(&["-n 40"], &arguments), 0);
     assert_eq!(files_under(scratch.at("lake/darshan_dxt").as_ref()).count(), 150);
+    // Readers refuse a partition that is named like a column.
+    scratch.sh("test -d lake/darshan_dxt/job=7 -a -d lake/sources/param_job=7; tracemill verify lake", 0);
 }
 
 #[test]
 fn a_signal_commits_what_was_read() {
     for signal in ["-INT", "-TERM"] {
-        let (scratch, member) = (Scratch::new(), archive(&[("a.darshan", &dxt_log(1, 1))]));
+        let scratch = Scratch::new();
         let lake = scratch.at("lake");
         let mut command =
             tracemill(&["convert", "-", "--name", "endless.tar", "-o", &lake, "--threads", "1", "-q"]);
         let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (mut pipe, member) = (child.stdin.take().unwrap(), &member[..member.len() - 1024]);
+        let mut pipe = child.stdin.take().unwrap();
+        let mut write = |job: u64| {
+            let tar = archive(&[(&format!("{job}.darshan"), &log(job, 1))]);
+            pipe.write_all(&tar[..tar.len() - 1024])
+        };
         // A pipe holds little, so once these are written, many have been read.
-        (0..4000).for_each(|_| pipe.write_all(member).unwrap());
+        (0..4000).for_each(|job| write(job).unwrap());
         finish(Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]), 0);
-        while pipe.write_all(member).is_ok() {}
+        let _ = (4000..).try_for_each(write);
         let output = child.wait_with_output().unwrap();
         assert!(
             output.status.code() == Some(2)

@@ -30,7 +30,7 @@ fn logs_count_once_and_stay_in_their_month_whatever_is_done_to_them() {
     for (change, copies) in [
         ("tar czf logs/january.tar.gz -C logs 2023/1 && rm -r logs/2023/1", 3),
         ("gzip logs/2023/2/bob*", 2),
-        ("ln logs/2023/2/alice* logs/linked", 1),
+        ("cp logs/2023/2/alice* logs/spare", 1),
         ("mv logs moved && mkdir logs && mv moved logs", 7),
     ] {
         let said = convert_after(&site, change, 0);
@@ -61,11 +61,11 @@ fn a_path_can_be_the_identity_for_those_who_want_copies_counted() {
 #[test]
 fn identity_by_name_takes_no_file_for_another_of_its_name_and_size() {
     let site = site("--identity name");
-    site.put("logs/a/run_time.csv", timer_row("main", 0, 1.0));
+    site.put("logs/a/run_time.csv", timer_row("main", 1, 1.0));
     site.sh(CONVERT, 0);
-    site.put("logs/b/run_time.csv", timer_row("main", 0, 2.0));
+    site.put("logs/b/run_time.csv", timer_row("main", 1, 2.0));
     site.sh(CONVERT, 0);
-    assert_eq!(site.sh("tracemill cat lake --table h3lpr_timers --as csv", 0).0.lines().count(), 3);
+    assert_eq!(site.sh("tracemill cat h3lpr_timers lake --as csv", 0).0.lines().count(), 3);
 }
 
 #[test]
@@ -98,12 +98,12 @@ fn an_emptied_log_keeps_its_rows_and_a_file_that_gave_none_leaves_no_row() {
 fn a_run_is_not_replaced_by_some_of_its_files_but_a_rename_in_it_is_noticed() {
     let site = Scratch::new();
     site.copy("samples/tau/text", "logs/run");
-    let ranks = || site.sh("tracemill cat lake --table tau_timers --columns node --as csv | sort -u", 0).0;
+    let ranks = || site.sh("tracemill cat tau_timers lake --columns node --as csv | sort -u", 0).0;
     site.sh(CONVERT, 0);
     assert_eq!(ranks(), "0\n1\nnode\n");
     site.sh(&format!("{CONVERT} --include profile.0.0.0"), 0);
     assert_eq!(ranks(), "0\n1\nnode\n");
-    convert_after(&site, "mv logs/run/profile.1.0.0 logs/run/profile.2.0.0", 0);
+    convert_after(&site, "mv logs/run/profile.1.0.0 logs/run/profile.2.0.0", 3);
     assert_eq!(ranks(), "0\n2\nnode\n");
     assert!(convert_after(&site, "rm logs/run/profile.2.0.0", 0).contains("kept: "));
     assert_eq!(ranks(), "0\n2\nnode\n");

@@ -20,7 +20,7 @@ fn site() -> Scratch {
 }
 
 fn posix_rows(site: &Scratch, input: &str) -> String {
-    site.sh(&format!("tracemill cat {input} --table darshan_posix --as csv | sort"), 0).0
+    site.sh(&format!("tracemill cat darshan_posix {input} --as csv | sort"), 0).0
 }
 
 #[track_caller]
@@ -53,7 +53,7 @@ fn each_loss_is_noticed_and_mended() {
         let site = site();
         site.sh(harm, 0);
         assert_names_repair(&site, "tracemill verify lake", 1);
-        for command in [CONVERT, "tracemill compact lake", "tracemill darshan totals lake"] {
+        for command in [CONVERT, "tracemill compact lake", "tracemill darshan io lake"] {
             assert_names_repair(&site, command, 2);
         }
         assert_is_mended(&site, harm);
@@ -78,7 +78,7 @@ fn a_flipped_bit_is_never_rewritten_under_a_new_checksum() {
 fn a_repair_keeps_the_intact_tables_of_logs_that_are_gone() {
     let site = site();
     site.sh(&format!("rm -r logs {FEBRUARY}; tracemill repair lake; tracemill verify lake"), 0);
-    let (jobs, said) = site.sh("tracemill cat lake --table darshan_jobs --as csv", 3);
+    let (jobs, said) = site.sh("tracemill cat darshan_jobs lake --as csv", 3);
     assert!(jobs.lines().count() == 7 && said.contains("darshan_posix were lost"), "{said}");
 }
 
@@ -93,7 +93,7 @@ fn a_damaged_journal_is_noticed_and_mended() {
 #[test]
 fn a_reader_survives_a_compaction_beside_it() {
     let site = site();
-    let line = "tracemill cat lake --table darshan_dxt --as csv --threads 1 --memory 1M";
+    let line = "tracemill cat darshan_dxt lake --as csv --threads 1 --memory 1M";
     let expected = site.sh(line, 0).0.lines().count();
     let mut reader = shell(&site, line).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(reader.stdout.take().unwrap()).lines();

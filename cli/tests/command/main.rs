@@ -121,7 +121,7 @@ impl Scratch {
     #[track_caller]
     fn jobs(&self, arguments: &str) -> Vec<u64> {
         let (text, _) =
-            self.sh(&format!("tracemill cat {arguments} --table darshan_jobs --columns job_id --as csv"), 0);
+            self.sh(&format!("tracemill cat darshan_jobs {arguments} --columns job_id --as csv"), 0);
         let mut jobs: Vec<_> = text.lines().skip(1).map(|id| id.parse().unwrap()).collect();
         jobs.sort_unstable();
         jobs

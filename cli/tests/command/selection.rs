@@ -41,14 +41,14 @@ fn segments_that_cannot_match_are_not_opened() {
         (site.jobs("lake --job 4"), site.jobs("lake --since 2023-02 --until 2023-02").len()),
         (vec![4], 3)
     );
-    site.sh("tracemill cat lake --table darshan_jobs", 2);
+    site.sh("tracemill cat darshan_jobs lake", 2);
 }
 
 #[test]
 fn each_side_of_a_comparison_has_its_own_selection() {
     let site = Scratch::new();
-    site.put("runs/old_time.csv", timer_row("main", 0, 1.0));
-    site.put("runs/new_time.csv", timer_row("main", 0, 2.0));
+    site.put("runs/old_time.csv", timer_row("main", 1, 1.0));
+    site.put("runs/new_time.csv", timer_row("main", 1, 2.0));
     site.sh("tracemill convert runs -o lake", 0);
     for input in ["runs", "lake"] {
         let compare = |baseline, candidate| {

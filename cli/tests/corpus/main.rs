@@ -4,6 +4,7 @@
 mod cube;
 mod darshan;
 mod darshan_tools;
+mod leaks;
 mod profile;
 mod text;
 mod tools;
@@ -77,12 +78,15 @@ fn assert_same_lines<T: PartialEq + std::fmt::Debug>(ours: &[T], theirs: &[T], c
 fn a_dataset_of_everything_reads_back_as_the_raw_files_do(corpus: &Corpus) {
     let lake = tempfile::tempdir().unwrap();
     let report = Scan::new([corpus.input("")]).write(Dataset::open(&lake).unwrap()).unwrap();
+    assert_eq!((report.copies, report.lesser), (1, 0));
     let damaged = report.damaged.iter().map(|source| source.path.as_str());
     let unexpected: Vec<_> = damaged
         .filter(|path| !path.contains("/odd/") && !KNOWN_DAMAGE.iter().any(|name| path.ends_with(name)))
         .collect();
     assert_eq!(unexpected, [""; 0]);
-    corpus.snapshot("").assert_same_rows(&Snapshot::of(Scan::new([&lake])).unwrap(), "the dataset");
+    let without_the_copy = Scan::new([corpus.input("")]).exclude("cube/derived/profile.cube.gz").unwrap();
+    let stored = Snapshot::of(Scan::new([&lake])).unwrap();
+    Snapshot::of(without_the_copy).unwrap().assert_same_rows(&stored, "the dataset");
 }
 
 fn every_file_stays_far_below_every_limit(corpus: &Corpus) {
@@ -106,6 +110,10 @@ fn main() {
         (
             "a_dataset_of_everything_reads_back_as_the_raw_files_do",
             a_dataset_of_everything_reads_back_as_the_raw_files_do,
+        ),
+        (
+            "an_anonymised_dataset_names_no_user_host_or_path",
+            leaks::an_anonymised_dataset_names_no_user_host_or_path,
         ),
         ("every_file_stays_far_below_every_limit", every_file_stays_far_below_every_limit),
     ];

@@ -110,7 +110,8 @@ impl Content {
         if self.is_run {
             files.sort_by_key(|&(name, _)| name);
         }
-        let mut summary = vec![u8::from(self.is_damaged || hashes.iter().any(|hash| hash.is_damaged))];
+        let is_damaged = self.is_damaged || hashes.iter().any(|hash| hash.is_damaged);
+        let mut summary = vec![u8::from(is_damaged)];
         for (name, hash) in files {
             summary.extend(if self.is_run { name } else { "" }.bytes().chain([0]));
             summary.extend(hash.bytes.to_le_bytes().into_iter().chain(hash.sum.to_le_bytes()));
@@ -123,6 +124,7 @@ impl Content {
             bytes,
             files: hashes.iter().filter(|hash| hash.bytes > 0).map(FileHash::mark).collect(),
             blocks: hashes.iter().flat_map(|hash| &hash.marks).map(|&(_, mark)| mark).collect(),
+            is_unpacked_whole: !is_damaged,
         }));
     }
 }

@@ -32,4 +32,6 @@ pub struct Marks {
     pub files: Vec<i64>,
     /// One for each block of a file that ends at a power of two. The largest file's last block is first.
     pub blocks: Vec<i64>,
+    /// Whether every compression and archive around it was intact.
+    pub is_unpacked_whole: bool,
 }

@@ -6,7 +6,7 @@ use tracemill::arrow_array::RecordBatch;
 use tracemill::profile::{self, Profiles};
 use tracemill::testing::{Snapshot, check_any_input, with_low_limits};
 use tracemill::tools::darshan::{DxtText, ParserText, Sections};
-use tracemill::{Dataset, Input, Printer, Result, Scan, Style, cube, darshan, ga, tau};
+use tracemill::{Dataset, Identity, Input, Printer, Result, Scan, Style, cube, darshan, ga, tau};
 use tracemill_benches::tar::archive;
 use tracemill_benches::{gzip, zip};
 
@@ -171,7 +171,13 @@ fn check_pipeline(input: &[u8]) {
     TEXT_SINKS.iter().for_each(|job| drop(job(raw())));
     if job.is_multiple_of(DATASET_ONE_IN) {
         let lake = tempfile::tempdir().expect("a temporary folder");
-        raw().write(Dataset::open(&lake).expect("an empty folder")).expect("a conversion");
-        rows.assert_same_rows(&Snapshot::of(scan(lake.path().into())).expect("a dataset"), "the dataset");
+        let identity =
+            if job.is_multiple_of(2 * DATASET_ONE_IN) { Identity::Path } else { Identity::Content };
+        let dataset = || Dataset::open(&lake).expect("a dataset or an empty folder").identity(identity);
+        let report = raw().write(dataset()).expect("a conversion");
+        assert_eq!(dataset().verify().expect("a dataset").faults, []);
+        if report.copies + report.lesser == 0 {
+            rows.assert_same_rows(&Snapshot::of(scan(lake.path().into())).expect("a dataset"), "the dataset");
+        }
     }
 }

@@ -13,13 +13,15 @@ use crate::dataset::{Archive, assert_refused};
 use crate::profile::lines;
 use crate::*;
 
+const POSTPROCESS_LOG: &str =
+    "darshan/runtime/demo_postprocess_id1006-10254_12-25-51316-6619903995602588837_1.darshan";
 const KEY: &[u8] = b"correct horse battery staple";
 
 #[test]
 fn no_user_host_path_or_id_is_left_anywhere() {
     let archive = Archive::new();
     archive.put("alice_secret/samples.tar", &pack(&sample(""), Vec::new()).unwrap());
-    archive.put("alice_secret/bob_secret.darshan", &sample_bytes(LOG)[..3000]);
+    archive.put("alice_secret/bob_secret.darshan", &with_job(&sample_bytes(LOG), |job| job.id = 3)[..3000]);
     let scan = || archive.scan().param("/(?<owner>alice_secret)/").unwrap();
     scan().write(archive.dataset().partition_by(["owner"]).anonymize(KEY).unwrap()).unwrap();
     let (raw, published) = (Snapshot::of(scan()).unwrap(), snapshot(archive.lake()));
@@ -30,16 +32,14 @@ fn no_user_host_path_or_id_is_left_anywhere() {
         ("sources", &["source_id", "path", "member"][..]),
         ("darshan_jobs", &["user", "exe"]),
         ("darshan_posix", &["record_id", "file_name"]),
+        ("darshan_mounts", &["mount_point"]),
         ("darshan_dxt_records", &["host"]),
         ("cube_callpaths", &["path_id"]),
         ("tau_timers", &["file"]),
     ] {
         secrets.extend(columns.iter().flat_map(|name| column(&raw, table, name)));
     }
-    let mounts = column(&raw, "darshan_mounts", "mount_point");
-    secrets.retain(|secret| {
-        secret.len() > 3 && !secret.starts_with("<STD") && !mounts.iter().any(|mount| mount.contains(secret))
-    });
+    secrets.retain(|secret| secret.len() > 3 && !secret.starts_with("<STD"));
 
     let mut decoded: BTreeSet<_> = published
         .tables
@@ -67,10 +67,29 @@ fn no_user_host_path_or_id_is_left_anywhere() {
     assert!(column(&published, "diagnostics", "message").concat().is_empty());
     assert!(column(&published, "diagnostics", "code").contains(&"truncated".to_owned()));
     assert!(column(&published, "darshan_stdio", "file_name").contains(&"<STDOUT>".to_owned()));
-    assert_eq!(
-        BTreeSet::from_iter(column(&published, "darshan_mounts", "mount_point")),
-        BTreeSet::from_iter(mounts)
-    );
+    let file_systems = |snapshot| BTreeSet::from_iter(column(snapshot, "darshan_mounts", "fs_type"));
+    assert_eq!(file_systems(&published), file_systems(&raw));
+}
+
+#[test]
+fn listed_mounts_and_dates_stay_readable_and_a_program_groups_its_runs() {
+    let archive = Archive::new();
+    archive.put("c.darshan", &log_of(1));
+    archive.put("d.darshan", &log_of(2));
+    let dataset = || archive.dataset().anonymize(KEY).unwrap();
+    let by_date = dataset().partition_by(["year", "month"]);
+    archive.scan().write(by_date.public_mounts(["/scratch/"])).unwrap();
+    archive.put("e.darshan", &sample_bytes(POSTPROCESS_LOG));
+    archive.scan().write(dataset()).unwrap();
+
+    assert!(archive.lake().join("darshan_jobs/year=2023/month=11").exists());
+    let published = snapshot(archive.lake());
+    for table in ["darshan_mounts", "darshan_dxt_records"] {
+        let mounts = BTreeSet::from_iter(column(&published, table, "mount_point"));
+        assert!(mounts.iter().filter(|mount| mount.contains('/')).eq(["/scratch"]), "{mounts:?}");
+    }
+    let programs = BTreeSet::from_iter(column(&published, "sources", "program"));
+    assert!(programs.len() == 2 && !programs.contains("simulate"), "{programs:?}");
 }
 
 #[test]
@@ -78,7 +97,7 @@ fn one_key_keeps_joins_and_reruns_working_and_another_is_refused() {
     let archive = Archive::new();
     let convert = |key: &[u8]| archive.scan().write(archive.dataset().anonymize(key).unwrap());
     convert(KEY).unwrap();
-    archive.put("b.darshan", &sample_bytes(LOG));
+    archive.put("b.darshan", &with_job(&sample_bytes(LOG), |job| job.id = 3));
     let rerun = convert(&["\u{feff}".as_bytes(), KEY, b"\r\n"].concat()).unwrap();
     assert_eq!((rerun.unchanged, rerun.ok), (1, 1));
 

@@ -2,7 +2,6 @@ use std::fs;
 
 use tempfile::TempDir;
 use tracemill::{Dataset, Error, Report, Result, darshan};
-use tracemill_benches::darshan::dxt_log;
 use tracemill_benches::files_under;
 
 use crate::*;
@@ -12,10 +11,13 @@ pub(crate) struct Archive(pub(crate) TempDir);
 
 impl Archive {
     pub(crate) fn new() -> Self {
+        Self::of_jobs([1, 2])
+    }
+
+    pub(crate) fn of_jobs([a, b]: [u64; 2]) -> Self {
         let archive = Self(tempfile::tempdir().unwrap());
-        fs::create_dir(archive.logs()).unwrap();
-        archive.put("a.darshan", &sample_bytes(LOG));
-        archive.put("b.darshan", &sample_bytes(OTHER_LOG));
+        archive.put("a.darshan", &with_job(&sample_bytes(LOG), |job| job.id = a));
+        archive.put("b.darshan", &with_job(&sample_bytes(OTHER_LOG), |job| job.id = b));
         archive
     }
 
@@ -65,7 +67,7 @@ pub(crate) fn assert_refused<T: std::fmt::Debug>(result: Result<T>, words: &str)
 fn a_dataset_reads_back_as_its_inputs_do() {
     let archive = Archive::new();
     archive.put("large.darshan", &dxt_log(3, 30_000));
-    archive.put("cut.darshan", &sample_bytes(LOG)[..5000]);
+    archive.put("cut.darshan", &with_job(&sample_bytes(LOG), |job| job.id = 3)[..5000]);
     archive.put("notes.txt", b"skipped");
     let inputs = || Scan::new([sample(""), archive.logs()]);
     inputs().memory(0).threads(3).write(Dataset::open(archive.lake()).unwrap()).unwrap();
@@ -168,7 +170,8 @@ fn what_would_harm_a_dataset_is_refused() {
         .write(Dataset::open(archive.lake()).unwrap().tables([darshan::JOBS.clone()]))
         .unwrap();
     assert_eq!(snapshot(archive.lake()).tables.keys().collect::<Vec<_>>(), ["darshan_jobs", "sources"]);
-    assert_refused(archive.convert(), "converted with `--tables darshan_jobs`");
+    let other_tables = archive.scan().write(archive.dataset().tables([darshan::POSIX.clone()]));
+    assert_refused(other_tables, "converted with `--tables darshan_jobs`");
     assert_refused(Scan::new([archive.lake()]).read(darshan::POSIX.all()), "without `darshan_posix`");
     assert_refused(
         Scan::new([archive.lake()]).write(Dataset::open(archive.0.path().join("copy")).unwrap()),

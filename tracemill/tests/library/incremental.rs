@@ -5,7 +5,6 @@ use std::time::{Duration, SystemTime};
 
 use tracemill::Equipment;
 use tracemill::{Identity, Shard};
-use tracemill_benches::darshan::dxt_log;
 use tracemill_benches::tar::pack;
 
 use crate::dataset::{Archive, assert_refused};
@@ -17,7 +16,7 @@ fn set_time(path: &Path, time: SystemTime) {
 
 #[test]
 fn an_unchanged_tarball_is_not_opened_and_a_changed_one_gives_only_what_is_new() {
-    let (archive, month) = (Archive::new(), Archive::new());
+    let (archive, month) = (Archive::new(), Archive::of_jobs([3, 4]));
     let repack = || archive.put("month.tar.gz", &gzip(&pack(&month.logs(), Vec::new()).unwrap()));
     repack();
     assert_eq!(archive.convert().unwrap().ok, 4);
@@ -39,7 +38,7 @@ fn an_unchanged_tarball_is_not_opened_and_a_changed_one_gives_only_what_is_new()
 
 #[test]
 fn a_tarball_that_was_still_being_copied_is_completed_later() {
-    let (archive, month) = (Archive::new(), Archive::new());
+    let (archive, month) = (Archive::new(), Archive::of_jobs([3, 4]));
     let tar = pack(&month.logs(), Vec::new()).unwrap();
     archive.put("month.tar", &tar[..tar.len() - 2500]);
     assert!(archive.convert().unwrap().has_damage());
@@ -69,7 +68,7 @@ fn a_source_that_could_not_be_read_is_tried_again_but_a_damaged_one_is_not() {
 fn identity_by_name_knows_a_log_that_was_moved_touched_or_tarred() {
     let archive = Archive::new();
     let convert = || archive.scan().write(archive.dataset().identity(Identity::Name)).unwrap();
-    archive.put("copy/a.darshan", &sample_bytes(LOG));
+    archive.put("copy/a.darshan", &fs::read(archive.logs().join("a.darshan")).unwrap());
     assert_eq!(convert().ok, 2);
     let before = snapshot(archive.lake());
 
@@ -79,7 +78,7 @@ fn identity_by_name_knows_a_log_that_was_moved_touched_or_tarred() {
     archive.put("old.tar.gz", &tarball);
     assert_eq!(convert().sources(), 0);
     before.assert_same_rows(&snapshot(archive.lake()), "after the moves");
-    assert_refused(archive.convert(), "--identity name");
+    assert_refused(archive.scan().write(archive.dataset().identity(Identity::Path)), "--identity name");
 }
 
 #[test]
@@ -95,7 +94,7 @@ fn shards_divide_the_sources_and_leave_changed_ones_to_an_unsharded_run() {
     assert_eq!(shards(3), (22, 0));
     archive.assert_holds_the_logs();
     archive.put("a.darshan", &dxt_log(2, 2));
-    archive.put("new.darshan", &dxt_log(2, 2));
+    archive.put("new.darshan", &dxt_log(2, 3));
     assert_eq!(shards(40), (1, 1));
     assert_eq!(archive.convert().unwrap().ok, 1);
     archive.assert_holds_the_logs();

@@ -27,11 +27,17 @@ use std::path::{Path, PathBuf};
 
 use tracemill::testing::Snapshot;
 use tracemill::{Input, Scan};
+use tracemill_benches::darshan::{dxt_log, with_job};
 use tracemill_benches::gzip;
 
 const LOG: &str = "darshan/runtime/demo_simulate_id1002-10181_12-25-51309-15295503808987561082_1.darshan";
 const OTHER_LOG: &str =
     "darshan/runtime/demo_simulate_id1003-10189_12-25-51309-7289093167348506181_1.darshan";
+
+/// A log that no other job's equals.
+fn log_of(id: u64) -> Vec<u8> {
+    with_job(&dxt_log(1, id % 5), |job| job.id = id)
+}
 
 fn sample(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples").join(path)

@@ -4,7 +4,6 @@ use std::fs;
 
 use tracemill::plugin::{Claim, Format, Source, Unit, unit};
 use tracemill::{Column, Dataset, Kind, Table};
-use tracemill_benches::darshan::dxt_log;
 use tracemill_benches::files_under;
 
 use crate::dataset::{Archive, assert_refused};
@@ -45,7 +44,7 @@ impl Format for Growing {
     }
 
     fn detect(&self, _: &str, prefix: &[u8]) -> Option<Claim> {
-        (prefix == b"grow").then_some(Claim::Content)
+        prefix.starts_with(b"grow").then_some(Claim::Content)
     }
 
     fn open(&self, _: Source) -> Box<dyn Unit> {
@@ -72,7 +71,7 @@ fn old_schemas_are_read_with_nulls_and_upgraded_by_a_conversion_or_a_compaction(
     let copy = archive.0.path().join("copy");
     copy_tree(&archive.lake(), &copy);
     assert_eq!(Dataset::open(&copy).unwrap().compact(release(2)).unwrap().upgraded_tables, ["growing"]);
-    archive.put("second", b"grow");
+    archive.put("second", b"grown");
     release(2).write(archive.dataset()).unwrap();
     assert_eq!(stored(), ["", "2"]);
     assert_refused(release(1).write(archive.dataset()), "other columns");

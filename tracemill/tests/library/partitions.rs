@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use tracemill_benches::darshan::dxt_log;
 use tracemill_benches::files_under;
 use tracemill_benches::tar::archive as tar;
 
@@ -19,7 +18,7 @@ fn folders(archive: &Archive, table: &str) -> Vec<String> {
 fn sources_in_any_order_give_one_file_per_partition_and_read_back_whole() {
     let archive = Archive::new();
     for number in 0..600 {
-        archive.put(&format!("{number}_y{}_m{}.darshan", number % 2, number % 3), &dxt_log(1, number % 5));
+        archive.put(&format!("{number}_y{}_m{}.darshan", number % 2, number % 3), &log_of(number));
     }
     let scan = || archive.scan().param(r"_y(?<year>\d)_m(?<month>\d)").unwrap();
     let convert =
@@ -34,15 +33,16 @@ fn sources_in_any_order_give_one_file_per_partition_and_read_back_whole() {
     let (raw, stored) = (Snapshot::of(scan()).unwrap(), snapshot(archive.lake()));
     assert_eq!(raw.rows("params").len(), 1200);
     raw.by_source_id().assert_same_rows(&stored.by_source_id(), "the partitions");
-    assert_refused(scan().write(archive.dataset()), "--partition-by year,month");
+    assert_refused(scan().write(archive.dataset().partition_by(["year"])), "--partition-by year,month");
 }
 
 #[test]
 fn a_hostile_value_names_one_harmless_folder() {
-    let (archive, log) = (Archive::new(), dxt_log(1, 1));
+    let (archive, logs) = (Archive::new(), Vec::from_iter((0..6).map(log_of)));
     let names = ["../../x", "..", "a=b*?[c]", "</script>\n'\"\x1b", "%2F", &"é".repeat(40)]
         .map(|value| format!("[{value}]"));
-    archive.put("hostile.tar", &tar(&names.each_ref().map(|name| (&**name, &*log))));
+    let members: Vec<_> = names.iter().zip(&logs).map(|(name, log)| (&**name, &**log)).collect();
+    archive.put("hostile.tar", &tar(&members));
     let scan = Scan::new([archive.logs().join("hostile.tar")]).param(r"(?s)\[(?<value_of>.*)\]").unwrap();
     scan.write(archive.dataset().partition_by(["value_of"])).unwrap();
     let found: BTreeSet<_> = folders(&archive, "sources").into_iter().collect();
@@ -57,7 +57,7 @@ fn a_hostile_value_names_one_harmless_folder() {
 #[test]
 fn a_partition_needs_a_parameter_that_is_not_named_like_a_column() {
     let archive = Archive::new();
-    assert_refused(archive.scan().write(archive.dataset().partition_by(["year"])), "needs a `--param`");
+    assert_refused(archive.scan().write(archive.dataset().partition_by(["week"])), "needs a `--param`");
     let by_rank = archive.scan().param("(?<Rank>a)").unwrap().write(archive.dataset().partition_by(["Rank"]));
     assert_refused(by_rank, "named like a column");
 }

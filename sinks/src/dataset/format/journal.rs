@@ -54,6 +54,7 @@ pub(crate) struct Content {
     pub(crate) bytes: u64,
     pub(crate) files: Vec<i64>,
     pub(crate) blocks: Vec<i64>,
+    pub(crate) is_unpacked_whole: bool,
     /// A hash of its job, start and ranks.
     pub(crate) job: Option<i64>,
     /// A hash of its format and version.

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tracemill_core::{DATASET_MARKER, Error, Result};
+use tracemill_core::{DATASET_MARKER, Error, Result, SOURCES};
 
 use super::disk::{self, damaged};
 use super::identity::Identity;
@@ -16,6 +16,9 @@ use super::options::{FORMAT_VERSION, Options};
 const LOST_AND_FOUND: &str = "lost+found";
 /// What macOS leaves in a folder that it has shown.
 const FINDER_FILE: &str = ".DS_Store";
+
+/// What `sources` has gained since format version 1, and so may also name a partition.
+pub(crate) const LATER_COLUMNS: [&str; 6] = ["content_hash", "started", "user", "uid", "job", "program"];
 
 /// Keeps a table that has no rows open to queries.
 pub(crate) const STAND_IN: &str = "empty.parquet";
@@ -99,12 +102,23 @@ impl Layout {
         self.staging().join(&manifest.segment).join(format!("{table}.parquet"))
     }
 
+    /// Readers refuse a folder that is named like a column, so in `sources` such a one has a prefix.
     pub(crate) fn table_folder(&self, table: &str, partition: &[String]) -> PathBuf {
-        partition.iter().fold(self.root.join(table), |path, folder| path.join(folder))
+        let is_like_column = |folder: &str| {
+            let name = folder.split('=').next().unwrap_or_default();
+            table == SOURCES.name() && LATER_COLUMNS.iter().any(|column| column.eq_ignore_ascii_case(name))
+        };
+        partition.iter().fold(self.root.join(table), |path, folder| {
+            if is_like_column(folder) { path.join(format!("param_{folder}")) } else { path.join(folder) }
+        })
     }
 
     pub(crate) fn placed_file(&self, manifest: &Manifest, table: &str) -> PathBuf {
-        self.table_folder(table, &manifest.partition).join(format!("{}.parquet", manifest.segment))
+        let folder = match manifest.is_of_version_1() {
+            true => self.root.join(table).join(manifest.partition.join("/")),
+            false => self.table_folder(table, &manifest.partition),
+        };
+        folder.join(format!("{}.parquet", manifest.segment))
     }
 
     /// Tries `access` on a segment's file, even if a writer has died before moving it or is moving it now.

@@ -66,6 +66,7 @@ impl Naming {
             bytes: marks.map_or(0, |marks| marks.bytes),
             files: stored(marks.map(|marks| &marks.files)),
             blocks: stored(marks.map(|marks| &marks.blocks)),
+            is_unpacked_whole: marks.is_some_and(|marks| marks.is_unpacked_whole),
             job: job.map(|facts| xxh3_64(facts.map(i64::to_le_bytes).as_flattened()).cast_signed()),
             kind: kind.map(|(format, version)| xxh3_64([format, version].join(" ").as_bytes()).cast_signed()),
             has_rows: matches!(source.status, Status::Ok | Status::Partial),

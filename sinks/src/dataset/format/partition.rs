@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use chrono::{DateTime, Datelike};
-use tracemill_core::{Error, Result, Run, SourceInfo};
+use tracemill_core::{Error, Result, Run, SOURCES, SourceInfo, Table};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::anonymize::Key;
-use super::layout::Layout;
+use super::layout::{LATER_COLUMNS, Layout};
 use super::manifest::is_plain_name;
 use super::options::Options;
 use super::schemas::tables_of;
@@ -34,7 +34,8 @@ pub(crate) fn check_names(layout: &Layout, options: &Options, run: &Run) -> Resu
         }
         // SQL engines ignore case.
         let is_like = |other: &str| other.eq_ignore_ascii_case(name);
-        let mut tables = tables_of(run).filter(|table| options.keeps(table));
+        let has_prefix = |table: &Table| *table == *SOURCES && LATER_COLUMNS.into_iter().any(is_like);
+        let mut tables = tables_of(run).filter(|table| options.keeps(table) && !has_prefix(table));
         let clash = tables.find(|table| table.columns().iter().any(|column| is_like(column.name())));
         let fault = match clash {
             Some(table) => format!("is named like a column of `{}`", table.name()),

@@ -30,6 +30,11 @@ impl Content {
         !self.files.is_empty()
     }
 
+    /// Under whatever names.
+    pub(super) fn has_the_files_of(&self, other: &Self) -> bool {
+        are_among(&other.files, &self.files)
+    }
+
     pub(super) fn is_part_of(&self, whole: &Self) -> bool {
         if !whole.has_rows || self.is_of_another_job_than(whole) || are_at_odds(self.kind, whole.kind) {
             return false;
@@ -38,7 +43,7 @@ impl Content {
             return self.is_damaged && !whole.is_damaged && self.job.is_some() && self.job == whole.job;
         }
         // Damage to a compression's last bytes costs no content.
-        let is_smaller = (self.bytes, !self.is_damaged) < (whole.bytes, !whole.is_damaged);
+        let is_smaller = (self.bytes, self.is_unpacked_whole) < (whole.bytes, whole.is_unpacked_whole);
         is_smaller
             && (are_among(&self.files, &whole.files)
                 || self.may_be_cut && are_among(&self.blocks, &whole.blocks))
@@ -90,8 +95,12 @@ pub(super) fn drop_lesser_copies(survey: &Survey, plan: &mut Plan) -> Result<()>
     let contents = survey.contents(
         &suspects.iter().flat_map(|(part, wholes)| wholes.iter().chain([part])).copied().collect(),
     )?;
+    let rows = |slot| survey.index.held(slot).map_or(u64::MAX, |held| held.rows);
     for (part, wholes) in suspects {
-        if let Some(whole) = wholes.into_iter().find(|whole| contents[&part].is_part_of(&contents[whole])) {
+        // A larger source can have a file's bytes and fail to read them.
+        let is_whole =
+            |whole: &Slot| contents[&part].is_part_of(&contents[whole]) && rows(part) <= rows(*whole);
+        if let Some(whole) = wholes.into_iter().find(is_whole) {
             plan.merge(&survey.index, part, whole, Reason::Lesser);
         }
     }

@@ -43,7 +43,8 @@ impl Judge<'_> {
             return Effect::None;
         }
         let has_fewer_rows = new_held.is_some_and(|held| held.rows < old_held.rows);
-        if new_content.is_damaged {
+        let has_lost_nothing = new_content.has_the_files_of(old_content) && !has_fewer_rows;
+        if new_content.is_damaged && !has_lost_nothing {
             return match (
                 new_content.is_of_another_job_than(old_content),
                 old_content.is_damaged && !has_fewer_rows,
