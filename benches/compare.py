@@ -14,7 +14,7 @@ from pathlib import Path
 import duckdb
 from projection import project
 from timing import Command, Timing, measure, run_once
-from workloads import ANSWERS, CONTESTS, Workload
+from workloads import ANSWERS, CONTESTS, PROGRAMS, ROOT, Workload
 
 ARCHIVE = "darshan-archive"
 BUDGET = "--memory", "256M"
@@ -24,7 +24,8 @@ HEADS = {
     "threads": "Workload | Made from | 1 thread, s | 2 threads, s | Faster | MiB | MiB on 64 threads"
     " | A tenth: times less CPU | MiB",
     "sizes": "Writer of `ga` | MB for the same columns",
-    "archive": "Logs | Wall s | MiB | Most files of a table | Rerun, s | Part of the first run",
+    "archive": "Logs | Wall s | MiB | Most files of a table | Rerun, s | Part of the first run"
+    " | Reading a table, s | One job of it, s",
     "cores": "Workload | Job | Threads | Projected speed-up | Projected s | CPU s | On 1 thread",
     "memory": "Workload | Job | MiB",
 }
@@ -131,22 +132,26 @@ def compare(workload: Workload, runs: int) -> Rows:
     )
 
 
+def wall_time(command: Command) -> float:
+    started = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - started
+
+
 def rerun_archive(workload: Workload) -> Rows:
     workload.generate()
     command, added = workload.job("convert", 2, *BUDGET), workload.folder / "added.darshan"
     added.unlink(missing_ok=True)
     first, database = converted(workload, command)
     files = max(len(list(table.iterdir())) for table in workload.output.glob("[a-z]*"))
-    shutil.copy(next(workload.folder.rglob("*.darshan")), added)
-    started = time.perf_counter()
-    subprocess.run(command, check=True)
-    again = time.perf_counter() - started
+    shutil.copy(ROOT / "samples/darshan/runtime/dxt-threads.darshan", added)
+    again = wall_time(command)
     logs = database.execute("select count(*) from darshan_jobs").fetchall()[0][0]
     check_answer("the generator", [200_001], [logs])
-    yield (
-        "archive",
-        [f"{logs - 1:,}", first.wall, round(first.rss_mib), files, again, f"{again / first.wall:.1%}"],
-    )
+    reading: Command = [PROGRAMS / "tracemill", "cat", "darshan_posix", workload.output, "--as", "arrow", "--quiet"]
+    whole, one_job = (wall_time([*reading, *selection]) for selection in ([], ["--job", "123456"]))
+    part = f"{again / first.wall:.1%}"
+    yield "archive", [f"{logs - 1:,}", first.wall, round(first.rss_mib), files, again, part, whole, one_job]
 
 
 def project_cores(scratch: Path, runs: int) -> Rows:

@@ -98,7 +98,7 @@ fn an_emptied_log_keeps_its_rows_and_a_file_that_gave_none_leaves_no_row() {
 fn a_run_is_not_replaced_by_some_of_its_files_but_a_rename_in_it_is_noticed() {
     let site = Scratch::new();
     site.copy("samples/tau/text", "logs/run");
-    let ranks = || site.sh("tracemill cat tau_timers lake --columns node --as csv | sort -u", 0).0;
+    let ranks = || site.sh("sort -u <(tracemill cat tau_timers lake --columns node --as csv)", 0).0;
     site.sh(CONVERT, 0);
     assert_eq!(ranks(), "0\n1\nnode\n");
     site.sh(&format!("{CONVERT} --include profile.0.0.0"), 0);

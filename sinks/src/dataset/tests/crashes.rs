@@ -4,11 +4,18 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tracemill_core::{Criteria, Result, Scan};
+use tracemill_benches::files_under;
+use tracemill_core::{Criteria, Equipment, Result, Scan, SourceInfo};
 
 use super::failures::Failure;
 use super::{Formats, Lines, lines};
-use crate::dataset::{Dataset, Verification};
+use crate::dataset::format::disk;
+use crate::dataset::format::layout::Layout;
+use crate::dataset::format::manifest::Manifest;
+use crate::dataset::format::options::Options;
+use crate::dataset::write::rewrite::{Edits, rewrite};
+use crate::dataset::write::store::Store;
+use crate::dataset::{Dataset, Identity, Verification};
 
 struct Site(tempfile::TempDir);
 
@@ -65,8 +72,19 @@ impl Site {
     }
 }
 
+/// What the dataset is between a failure and the rerun.
+#[derive(Clone, Copy, PartialEq)]
+enum Meanwhile {
+    Sound,
+    Damaged,
+}
+
 /// Returns the number of steps that `job` has.
-fn fail_at_each_step(prepare: impl Fn(&Site), job: impl Fn(&Site) -> Result<()>) -> usize {
+fn fail_at_each_step(
+    prepare: impl Fn(&Site),
+    job: impl Fn(&Site) -> Result<()>,
+    meanwhile: Meanwhile,
+) -> usize {
     for step in 0.. {
         for failure in [Failure::Once, Failure::ForGood] {
             let (site, context) = (Site::new(), format!("{failure:?} at step {step}"));
@@ -81,7 +99,7 @@ fn fail_at_each_step(prepare: impl Fn(&Site), job: impl Fn(&Site) -> Result<()>)
                     "{context}: {error}"
                 );
             }
-            if site.path("lake/_tracemill").exists() {
+            if meanwhile == Meanwhile::Sound && site.path("lake/_tracemill").exists() {
                 let sources = site.assert_is_sound(&context).sources;
                 assert_eq!(site.rows("lake").is_ok(), sources > 0, "{context}");
             }
@@ -97,7 +115,7 @@ fn fail_at_each_step(prepare: impl Fn(&Site), job: impl Fn(&Site) -> Result<()>)
 
 #[test]
 fn a_commit_can_fail_at_any_step() {
-    assert!(fail_at_each_step(|_| {}, Site::convert) > 50);
+    assert!(fail_at_each_step(|_| {}, Site::convert, Meanwhile::Sound) > 50);
 }
 
 #[test]
@@ -107,14 +125,14 @@ fn a_replacement_can_fail_at_any_step() {
         site.put("a-1", "layout10");
         site.put("b-2", "flups/poisson");
     };
-    assert!(fail_at_each_step(prepare, Site::convert) > 50);
+    assert!(fail_at_each_step(prepare, Site::convert, Meanwhile::Sound) > 50);
 }
 
 #[test]
 fn a_compaction_can_fail_at_any_step() {
     let compact =
         |site: &Site| site.lake().compact(site.scan("runs")).map(|done| assert_eq!(done.segments_after, 2));
-    assert!(fail_at_each_step(|site| site.convert_one_by_one().unwrap(), compact) > 50);
+    assert!(fail_at_each_step(|site| site.convert_one_by_one().unwrap(), compact, Meanwhile::Sound) > 50);
 }
 
 #[test]
@@ -125,5 +143,48 @@ fn a_removal_can_fail_at_any_step() {
     };
     let remove =
         |site: &Site| site.lake().remove(&Criteria::default().include("c-1")?, site.scan("runs")).map(drop);
-    assert!(fail_at_each_step(prepare, remove) > 20);
+    assert!(fail_at_each_step(prepare, remove, Meanwhile::Sound) > 20);
+}
+
+#[test]
+fn a_repair_can_fail_at_any_step() {
+    let prepare = |site: &Site| {
+        site.convert().unwrap();
+        let first_in = |folder| files_under(&site.path(folder)).next().unwrap();
+        fs::write(first_in("lake/h3lpr_timers"), "cut").unwrap();
+        fs::remove_file(first_in("lake/_tracemill/segments")).unwrap();
+    };
+    let repair = |site: &Site| site.lake().repair(site.scan("runs")).and_then(|_| site.convert());
+    assert!(fail_at_each_step(prepare, repair, Meanwhile::Damaged) > 50);
+}
+
+/// Takes from a dataset all that format version 1 lacked.
+fn take_back_to_version_1(site: &Site) -> Result<()> {
+    let (layout, run) = (Layout::new(&site.path("lake")), site.scan("runs").into_run()?);
+    let store = Store::lock_existing(&layout)?;
+    let forget = |source: &mut SourceInfo| (source.content_hash, source.provenance) = Default::default();
+    for manifest in layout.segments()?.live {
+        let old =
+            rewrite(&layout, &run, &[(&manifest, &Edits { amend: Some(&forget), ..Edits::default() })])?;
+        store.commit(&Manifest { version: 1, ..old })?;
+    }
+    store.record_options(&Options {
+        format_version: 1,
+        identity: Some(Identity::Path),
+        ..layout.existing_options()?
+    })?;
+    fs::remove_file(layout.spare_options_path()).unwrap();
+    [layout.spares_folder(), layout.internal("journal")]
+        .iter()
+        .try_for_each(|folder| disk::remove_tree(folder))
+}
+
+#[test]
+fn an_upgrade_can_fail_at_any_step() {
+    let prepare = |site: &Site| {
+        site.convert().unwrap();
+        take_back_to_version_1(site).unwrap();
+        assert_ne!(site.rows("lake").unwrap(), site.rows("runs").unwrap());
+    };
+    assert!(fail_at_each_step(prepare, Site::convert, Meanwhile::Sound) > 50);
 }
