@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
 use super::open::Ready;
-use crate::io::{Data, Layers};
+use crate::io::{Data, Layers, Purpose};
 use crate::rows::{Marks, SourceInfo};
 use crate::source::SourceFile;
 
@@ -79,7 +79,7 @@ fn open(file: &SourceFile) -> (Option<Data>, bool) {
     if let Some(data) = file.opened() {
         return (Some(data.clone()), false);
     }
-    match file.layers().and_then(Layers::into_data) {
+    match file.layers(Purpose::Look).and_then(Layers::into_data) {
         Ok((data, damage)) => (Some(data), damage.is_some()),
         Err(_) => (None, true),
     }

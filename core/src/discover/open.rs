@@ -14,7 +14,7 @@ use super::detect::{Content, Detected};
 use crate::criteria::Reach;
 use crate::format::{Claim, Format, Next, Unit, unit};
 use crate::io::{
-    BARE_RETURN_ADVICE, Layers, check_line_ends, is_named_like_archive, strip_compression_suffix,
+    BARE_RETURN_ADVICE, Layers, Purpose, check_line_ends, is_named_like_archive, strip_compression_suffix,
 };
 use crate::rows::{Rows, SourceInfo};
 use crate::schema::{Cause, Damage};
@@ -340,7 +340,7 @@ fn open_run(
             continue;
         };
         if !confirmed {
-            let mut layers = file.layers();
+            let mut layers = file.layers(Purpose::Parse);
             match search.claimant(name, layers.as_mut().map_or(&[][..], Layers::prefix), Claim::Content) {
                 Some(claimant) if claimant.name() == format.name() => confirmed = true,
                 Some(_) => {

@@ -107,6 +107,11 @@ impl Data {
         Ok(Self::new(environment, storage, len, Ending::Unknown, len))
     }
 
+    /// Leaves it out of the scan's progress, since it will be opened again.
+    pub(super) fn uncount(&self) {
+        self.0.uncounted.store(0, Relaxed);
+    }
+
     pub(super) fn in_memory(
         environment: &Arc<Environment>,
         bytes: Bytes,

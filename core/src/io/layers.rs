@@ -36,14 +36,29 @@ pub(crate) struct Layers {
     opened: u64,
 }
 
+/// Why a file is opened. Only parsing counts as progress.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Look,
+    Parse,
+}
+
 impl Layers {
-    pub(crate) fn open(environment: &Arc<Environment>, path: &Path) -> Result<Self, Damage> {
+    pub(crate) fn open(
+        environment: &Arc<Environment>,
+        path: &Path,
+        purpose: Purpose,
+    ) -> Result<Self, Damage> {
         let metadata = path.metadata()?;
         // Opening a pipe would block.
         if !metadata.is_file() {
             return Err(std::io::Error::other("it is not a regular file").into());
         }
-        Self::open_sized(environment, path, &metadata)
+        let data = Data::open(environment, path, &metadata)?;
+        if purpose == Purpose::Look {
+            data.uncount();
+        }
+        Self::from_data(data, 0)
     }
 
     pub(crate) fn open_sized(

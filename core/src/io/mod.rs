@@ -26,7 +26,7 @@ pub use data::Data;
 pub(crate) use data::{Ending, is_read_at_once};
 pub use decoder::Codec;
 pub(crate) use environment::Environment;
-pub(crate) use layers::{COMPRESSION_SUFFIXES, Layers, strip_compression_suffix};
+pub(crate) use layers::{COMPRESSION_SUFFIXES, Layers, Purpose, strip_compression_suffix};
 pub(crate) use lines::BARE_RETURN_ADVICE;
 pub use lines::{Line, Lines, check_line_ends, without_bom};
 pub use map::Mapping;

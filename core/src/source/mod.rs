@@ -7,7 +7,7 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::io::{Data, Environment, Layers, Lease};
+use crate::io::{Data, Environment, Layers, Lease, Purpose};
 use crate::rows::{Rows, SourceInfo, microseconds};
 use crate::schema::Damage;
 pub(crate) use folder::{Folder, HeldFolder, Member, stored_names};
@@ -145,11 +145,11 @@ impl SourceFile {
     }
 
     /// The file with all its compression opened.
-    pub(crate) fn layers(&self) -> Result<Layers, Damage> {
+    pub(crate) fn layers(&self, purpose: Purpose) -> Result<Layers, Damage> {
         let layers = match &self.content {
             Content::Open(data) => Layers::from_data(data.clone(), 0),
             Content::Archived { data, depth, .. } => Layers::from_data(data.clone(), *depth),
-            Content::OnDisk { path, environment, .. } => Layers::open(environment, path),
+            Content::OnDisk { path, environment, .. } => Layers::open(environment, path, purpose),
         };
         layers?.peel_all()
     }
@@ -166,7 +166,7 @@ impl SourceFile {
 
     /// Up to `bytes` from the start of the content, for a look that reports no damage.
     pub fn head(&self, bytes: usize) -> Vec<u8> {
-        self.layers().map(|layers| layers.into_head(bytes)).unwrap_or_default()
+        self.layers(Purpose::Look).map(|layers| layers.into_head(bytes)).unwrap_or_default()
     }
 
     /// The content, with any compression around it undone. Damage to that compression goes to `out`.
@@ -175,7 +175,7 @@ impl SourceFile {
             return Ok(data.clone());
         }
         let in_file = |damage: Damage| damage.in_part(&self.name);
-        let (data, damage) = self.layers().and_then(Layers::into_data).map_err(in_file)?;
+        let (data, damage) = self.layers(Purpose::Parse).and_then(Layers::into_data).map_err(in_file)?;
         damage.into_iter().for_each(|damage| out.report(in_file(damage)));
         Ok(data)
     }

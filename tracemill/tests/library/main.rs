@@ -14,6 +14,7 @@ mod gate;
 mod grouping;
 mod h3lpr;
 mod incremental;
+mod kept_datasets;
 mod layout;
 mod maintenance;
 mod partitions;

@@ -1,4 +1,4 @@
-//! Compacting, verifying, and datasets of earlier releases.
+//! Compacting and verifying.
 
 use std::fs;
 
@@ -120,37 +120,4 @@ fn copy_tree(from: &Path, to: &Path) {
         let copy = to.join(file.strip_prefix(from).unwrap());
         fs::create_dir_all(copy.parent().unwrap()).and_then(|()| fs::copy(file, copy)).unwrap();
     }
-}
-
-/// The files under `tests/data/dataset-v1` are never to be written again.
-#[test]
-fn a_dataset_of_format_version_1_opens_whole_and_takes_more() {
-    let (archive, kept) = (Archive::new(), Path::new("tests/data/dataset-v1"));
-    let tarball = fs::read(kept.join("lake.tar.zst")).unwrap();
-    tar::Archive::new(&zstd::decode_all(&tarball[..]).unwrap()[..]).unpack(archive.lake()).unwrap();
-    let assert_whole = || {
-        let stored = snapshot(archive.lake());
-        for line in fs::read_to_string(kept.join("expected.csv")).unwrap().lines().skip(1) {
-            let [table, name, rows, sum] = line.split(',').collect::<Vec<_>>()[..] else { panic!("{line}") };
-            let values = column(&stored, table, name);
-            let found: f64 = values.iter().filter_map(|value| value.parse::<f64>().ok()).sum();
-            assert_eq!([values.len().to_string(), format!("{found:.3}")], [rows, sum], "{line}");
-        }
-        assert!(archive.dataset().verify().unwrap().faults.is_empty());
-    };
-    assert_whole();
-    archive.dataset().compact(archive.scan()).unwrap();
-    assert_whole();
-    for file in
-        files_under(&archive.lake()).filter(|file| file.extension().is_some_and(|suffix| suffix == "parquet"))
-    {
-        let has_new_footer = fs::read(&file).unwrap().windows(17).any(|text| text == b"(build tracemill)");
-        assert!(has_new_footer, "{}", file.display());
-    }
-
-    let jobs = || snapshot(archive.lake()).rows("darshan_jobs").len();
-    let (before, scan) = (jobs(), archive.scan().param(r"/(?<year>20\d\d)/").unwrap());
-    scan.write(archive.dataset().partition_by(["year"])).unwrap();
-    assert_eq!(jobs(), before + 2);
-    assert!(archive.dataset().verify().unwrap().faults.is_empty());
 }
