@@ -4,6 +4,7 @@ A command that ends with `# exits N` must give that code. Blocks marked `bash` b
 cluster, and are left to the other checks.
 """
 
+import os
 import re
 import shutil
 import subprocess
@@ -51,3 +52,33 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), anchor
+
+
+def test_the_cookbook_adds_up_as_the_commands_do(tracemill, samples, tmp_path, monkeypatch):
+    corpus = os.environ.get("TRACEMILL_CORPUS")
+    inputs = [samples, ROOT / "cli/tests/cases/darshan", *([Path(corpus, "corpus/darshan")] if corpus else [])]
+    monkeypatch.chdir(tmp_path)
+    subprocess.run(["tracemill", "convert", *inputs, "-o", "lake"], capture_output=True)
+    queries = [text for _, text in BLOCK.findall((ROOT / "docs/cookbook.md").read_text())]
+    database = duckdb.connect()
+    database.execute(queries[0])
+
+    def by_query(words, columns):
+        query = next(query for query in queries if words in query).replace("limit 10", "")
+        return dict(database.execute(f"select {columns} from ({query}) group by all").fetchall())
+
+    def by_command(command, columns):
+        with open("result.parquet", "wb") as result:
+            subprocess.run(["tracemill", *command.split(), "lake", "--as", "parquet"], stdout=result)
+        return dict(database.execute(f"select {columns} from 'result.parquet' group by all").fetchall())
+
+    def nonzero(sums):
+        return {key: value for key, value in sums.items() if value}
+
+    written = nonzero(by_command("darshan io --by uid,month", "uid || month, sum(bytes_written)"))
+    assert len(written) > 1
+    assert nonzero(by_query("with written", "uid || month, sum(bytes)")) == written
+    cubes = nonzero(by_command("top -n 9999 -m time --format cube", "region, sum(exclusive)"))
+    assert nonzero(by_query("as with_callees", "region, sum(own)")) == pytest.approx(cubes)
+    accesses = by_command("ga stats", "op_name, sum(events)")
+    assert by_query("as accesses", "op_name, sum(accesses)") == accesses

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tracemill_core::{Error, Result};
 
-use crate::Profile;
+use crate::{Profile, View};
 
 /// So many names of metrics are remembered, to suggest one.
 const MOST_OFFERED: usize = 10_000;
@@ -13,9 +13,9 @@ const MOST_OFFERED: usize = 10_000;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Coverage {
-    /// The sound sources that lack the metric, or whose format has no profile.
+    /// The sound sources that lack the metric or the view, or whose format has no profile.
     pub lacking: u64,
-    /// The location of the first of them.
+    /// The location of the first of them, and the reason.
     pub first_lacking: Option<String>,
     /// The sources whose values are too low.
     pub too_low: u64,
@@ -23,6 +23,11 @@ pub struct Coverage {
     pub first_too_low: Option<(String, String)>,
     has_metric: bool,
     offered: BTreeSet<String>,
+    has_cube: bool,
+    first_refusal: Option<String>,
+    matched: BTreeSet<String>,
+    /// The regions of the first source, to suggest one.
+    regions: Vec<String>,
 }
 
 impl Coverage {
@@ -40,7 +45,16 @@ impl Coverage {
         }
         if profile.chosen().is_none() && !profile.source.status.is_damaged() {
             self.lacking += 1;
-            self.first_lacking.get_or_insert_with(|| profile.source.location());
+            let explained = |reason: &str| format!("{}: {reason}", profile.source.location());
+            let reason =
+                profile.refusal.as_deref().unwrap_or("it lacks the metric, or its format has no profile");
+            self.first_lacking.get_or_insert_with(|| explained(reason));
+            self.first_refusal = self.first_refusal.take().or(profile.refusal.as_deref().map(explained));
+        }
+        self.has_cube |= profile.source.format.as_deref() == Some("cube");
+        self.matched.extend(profile.matched.iter().cloned());
+        if self.regions.is_empty() {
+            self.regions.clone_from(&profile.all_regions);
         }
         if let Some(reason) = &profile.too_low {
             self.too_low += 1;
@@ -48,13 +62,37 @@ impl Coverage {
         }
     }
 
-    /// Refuses a metric that no source has, unless they are all damaged.
-    pub(crate) fn check(&self, metric: Option<&str>) -> Result<()> {
-        match metric {
-            Some(name) if self.lacking > 0 && !self.has_metric => {
-                Err(Error::unknown("metric that adds up", name, self.offered.iter().map(String::as_str)))
-            }
-            _ => Ok(()),
+    /// Refuses a metric, a region or ranks that no source has, unless they are all damaged.
+    pub(crate) fn check(&self, view: &View) -> Result<()> {
+        let mut patterns = view.focus.given.iter().chain(&view.without.given);
+        if let Some(unmatched) =
+            patterns.find(|pattern| !self.matched.contains(*pattern) && !self.regions.is_empty())
+        {
+            return Err(Error::unknown("region", unmatched, self.regions.iter().map(String::as_str)));
         }
+        match (&self.first_refusal, &view.metric) {
+            _ if self.has_metric || self.lacking == 0 => Ok(()),
+            (Some(refusal), _) => Err(Error::Invalid(refusal.clone())),
+            (None, Some(name)) => Err(self.unknown_metric(name)),
+            (None, None) => Ok(()),
+        }
+    }
+
+    fn unknown_metric(&self, name: &str) -> Error {
+        const MOST_LISTED: usize = 80;
+        let unknown = Error::unknown("metric that adds up", name, self.offered.iter().map(String::as_str));
+        let mut message = unknown.to_string();
+        if !self.offered.is_empty() {
+            let known: Vec<_> = self.offered.iter().take(MOST_LISTED).map(String::as_str).collect();
+            message += &format!(
+                "{} The inputs have: {}.",
+                if message.ends_with('?') { "" } else { "." },
+                known.join(", ")
+            );
+        }
+        if self.has_cube && !self.offered.contains("execution") {
+            message += " `--remap` derives more, such as mpi and omp_time.";
+        }
+        Error::Invalid(message)
     }
 }

@@ -74,7 +74,9 @@ fn keep_heaviest(list: &mut Vec<Heavy>) {
 pub struct Log {
     pub location: String,
     pub exe: String,
-    pub user: String,
+    pub uid: i64,
+    /// The user's, which only some logs have.
+    pub name: Option<String>,
     pub job_id: Option<i64>,
     pub ranks: u64,
     pub seconds: Option<f64>,
@@ -82,6 +84,16 @@ pub struct Log {
     pub suspect_records: u64,
     /// The best timeline that the log has, and what it was made from.
     pub timeline: Option<(&'static str, Timeline)>,
+}
+
+fn user(uid: i64, name: Option<&String>) -> String {
+    name.map_or_else(|| format!("uid {uid}"), |name| format!("{name} (uid {uid})"))
+}
+
+impl Log {
+    pub(crate) fn user(&self) -> String {
+        user(self.uid, self.name.as_ref())
+    }
 }
 
 #[derive(Debug, Default)]
@@ -117,10 +129,7 @@ impl OpenLog {
         if *table == *JOBS {
             let uid = columns.get(jobs::uid)?.value(0);
             self.log.exe = columns.get(jobs::exe)?.value(0).to_owned();
-            self.log.user = columns
-                .get(jobs::user)?
-                .get(0)
-                .map_or_else(|| format!("uid {uid}"), |user| format!("{user} (uid {uid})"));
+            (self.log.uid, self.log.name) = (uid, columns.get(jobs::user)?.get(0).map(str::to_owned));
             self.log.job_id = columns.get(jobs::job_id)?.iter().next().flatten();
             self.log.ranks = columns.get(jobs::nprocs)?.value(0).try_into().unwrap_or(0);
             self.log.seconds = columns.get(jobs::run_time_s)?.iter().next().flatten();
@@ -219,7 +228,8 @@ pub struct IoSummary {
     pub jobs: Vec<Heavy>,
     /// The heaviest few.
     pub pictured: Vec<Log>,
-    users: BTreeMap<String, [i64; 2]>,
+    /// By uid, each with the first name that it had.
+    users: BTreeMap<i64, (Option<String>, [i64; 2])>,
     mounts: BTreeMap<String, [i64; 2]>,
 }
 
@@ -241,11 +251,13 @@ impl IoSummary {
         self.suspect_records += log.suspect_records;
         transfers::add(&mut self.bytes, &log.bytes);
         transfers::add(&mut self.sizes, &sizes);
-        transfers::add(self.users.entry(log.user.clone()).or_default(), &log.bytes);
+        let (name, bytes) = self.users.entry(log.uid).or_default();
+        *name = name.take().or_else(|| log.name.clone());
+        transfers::add(bytes, &log.bytes);
         mounts
             .into_iter()
             .for_each(|(mount, bytes)| transfers::add(self.mounts.entry(mount).or_default(), &bytes));
-        let job = log.job_id.map_or_else(|| log.user.clone(), |id| format!("job {id}, {}", log.user));
+        let job = log.job_id.map_or_else(|| log.user(), |id| format!("job {id}, {}", log.user()));
         self.files.extend(ranked(files, &job));
         self.jobs.push(Heavy {
             name: log.exe.clone(),
@@ -265,7 +277,7 @@ impl IoSummary {
 
     /// The heaviest users.
     pub fn users(&self) -> Vec<Heavy> {
-        ranked(self.users.clone(), "")
+        ranked(self.users.iter().map(|(&uid, (name, bytes))| (user(uid, name.as_ref()), *bytes)), "")
     }
 
     /// The heaviest file systems.

@@ -9,24 +9,28 @@ mod draft;
 mod io;
 mod mappers;
 mod model;
+mod programs;
+mod ranks;
 mod read;
 mod scaling;
 pub mod show;
-mod stats;
 mod survey;
 mod table;
-mod tally;
 mod timeline;
 mod top;
+mod view;
 
-pub use compare::{Comparison, Gate, Verdict};
+pub use compare::{Comparison, Diff, Gate, Verdict};
 pub use coverage::Coverage;
 pub use draft::PROFILE_BYTES;
 pub use io::{Heavy, IoSummary, Log};
-pub use model::{Detail, Figures, Metric, Node, Profile, Side};
+pub use model::{
+    Basis, Class, Detail, Duty, Figures, Metric, Node, Profile, Side, Stats, Thread, Who, Workers,
+};
+pub use ranks::ranks;
 pub use read::{Group, Profiles};
 pub use scaling::{Curve, Point, Scaling, Study};
-pub use stats::Stats;
 pub use table::{PROFILE, table, table_in_batches};
 pub use timeline::Timeline;
 pub use top::top;
+pub use view::{Ranks, View};

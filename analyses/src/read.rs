@@ -5,7 +5,7 @@ use tracemill_core::{Aggregator, Catalog, Fold, Report, Result, Scan, Selection,
 
 use super::draft::{Draft, Request};
 use super::mappers::{self, Mapper, Recipe};
-use super::{Coverage, Detail, Profile, table};
+use super::{Coverage, Detail, Profile, View, table};
 
 /// Profiles are handed over in groups of about this size.
 const GROUP_BYTES: usize = 8 << 20;
@@ -32,35 +32,27 @@ impl Profiles {
     /// `time` is any source's wall clock, whatever its own name for it. Without a metric, analyses show
     /// the time, or else a source's first metric.
     pub fn new<C: Catalog>(scan: &Scan<C>, metric: Option<&str>) -> Result<Self> {
+        Self::with_view(scan, &View::of_metric(metric), Detail::Everything)
+    }
+
+    pub(crate) fn with_view<C: Catalog>(scan: &Scan<C>, view: &View, detail: Detail) -> Result<Self> {
         let mut recipes = mappers::recipes(&scan.tables())?;
         recipes.iter_mut().for_each(|recipe| recipe.needs.retain(|needed| scan.reads(needed.table())));
         let most_bytes = scan.limits().get(crate::PROFILE_BYTES);
-        Ok(Self {
-            recipes,
-            request: Request { metric: metric.map(str::to_owned), most_bytes, detail: Detail::Everything },
-        })
-    }
-
-    pub(crate) fn keeping(mut self, detail: Detail) -> Self {
-        self.request.detail = detail;
-        self
+        Ok(Self { recipes, request: Request { view: view.clone(), most_bytes, detail } })
     }
 
     /// Runs the scan. It is an error if no source has the metric, unless they are all damaged.
     pub fn read<C: Catalog>(scan: Scan<C>, metric: Option<&str>) -> Result<(Vec<Profile>, Report)> {
-        Self::read_in(scan, metric, Detail::Everything)
+        Self::read_in(scan, &View::of_metric(metric), Detail::Everything)
     }
 
-    /// Like [`read`](Self::read), but keeps only so much of each. Together they stay under the limit `profile-bytes`.
-    pub fn read_in<C: Catalog>(
-        scan: Scan<C>,
-        metric: Option<&str>,
-        detail: Detail,
-    ) -> Result<(Vec<Profile>, Report)> {
-        let reader = Self::new(&scan, metric)?.keeping(detail);
+    /// Like [`read`](Self::read), but looks only at the view, and keeps only so much of each. Together they stay under the limit `profile-bytes`.
+    pub fn read_in<C: Catalog>(scan: Scan<C>, view: &View, detail: Detail) -> Result<(Vec<Profile>, Report)> {
+        let reader = Self::with_view(&scan, view, detail)?;
         let (request, mut gathered) = (reader.request.clone(), Gathered::default());
         let report = scan.for_each(EachProfile(reader), |_, profile| gathered.add(profile, &request))?;
-        Coverage::of(&gathered.profiles).check(metric)?;
+        Coverage::of(&gathered.profiles).check(view)?;
         Ok((gathered.profiles, report))
     }
 
@@ -68,11 +60,11 @@ impl Profiles {
     /// with their number. It is called at least once.
     pub fn stream<C: Catalog>(
         scan: Scan<C>,
-        metric: Option<&str>,
+        view: &View,
         detail: Detail,
         mut take: impl FnMut(Group<'_>) -> Result<()>,
     ) -> Result<(Coverage, Report)> {
-        let reader = Self::new(&scan, metric)?.keeping(detail);
+        let reader = Self::with_view(&scan, view, detail)?;
         let (mut coverage, mut profiles, mut bytes, mut is_whole) =
             (Coverage::default(), Vec::new(), 0, true);
         let report = scan.for_each(EachProfile(reader), |_, profile| {
@@ -90,7 +82,7 @@ impl Profiles {
             profiles.push(profile);
             Ok(())
         })?;
-        coverage.check(metric)?;
+        coverage.check(view)?;
         take(Group { profiles: &profiles, is_whole })?;
         Ok((coverage, report))
     }
@@ -175,8 +167,8 @@ impl Aggregator for Profiles {
     }
 
     fn finish(&self, Gathered { profiles, .. }: Gathered) -> Result<RecordBatch> {
-        Coverage::of(&profiles).check(self.request.metric.as_deref())?;
-        table(&profiles, self.request.metric.is_none())
+        Coverage::of(&profiles).check(&self.request.view)?;
+        table(&profiles, self.request.view.metric.is_none())
     }
 }
 

@@ -4,21 +4,22 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use arrow_array::RecordBatch;
 use tracemill_core::Kind::{Float64, Int64, Label};
-use tracemill_core::{Column, Error, Result, Table, TableBuilder};
+use tracemill_core::{Column, Error, Quantity, Result, Table, TableBuilder};
 
 use super::model::WHOLE_RUN;
-use super::stats::interval_factor;
+use super::model::stats::interval_factor;
+use super::programs::programs;
 use super::{Metric, Profile, Side, Stats};
 use tracemill_aggregators::spread::Spread;
 
-const RANKS: &str = "ranks";
-const THREADS: &str = "threads";
+pub(crate) const RANKS: &str = "ranks";
+pub(crate) const THREADS: &str = "threads";
 
 /// The settings of a scaling study.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Scaling {
-    /// The axis: a parameter of the scan, or else `ranks` or `threads`.
+    /// The axis: a parameter of the scan, or else `ranks`, or `threads` for the workers of all ranks.
     pub by: String,
     /// The parameter that only numbers repetitions.
     pub repeat: Option<String>,
@@ -84,14 +85,31 @@ struct Run<'a> {
 impl Run<'_> {
     fn regions(&self, side: Side) -> impl Iterator<Item = (&str, Stats)> {
         let each = self.metric.hot_spots(side).into_iter();
-        [(WHOLE_RUN, self.metric.total)]
+        let mut total = self.metric.total;
+        total
+            .workers
+            .iter_mut()
+            .zip(self.metric.elapsed)
+            .for_each(|(workers, elapsed)| workers.max = elapsed);
+        [(WHOLE_RUN, total)]
             .into_iter()
             .chain(each.map(move |(region, figures)| (self.profile.name(region), *figures.side(side))))
     }
 
-    /// Threads run side by side, so a rank takes as long as its busiest one. Counts add up.
-    fn slowest(&self, stats: &Stats) -> Option<f64> {
-        stats.max_thread.filter(|_| self.metric.is_time()).or(stats.max)
+    fn is_heavy(&self, stats: &Stats, min_share: f64) -> bool {
+        let part = self.metric.part(stats).max(stats.gpu / self.metric.whole());
+        part >= min_share && (part > 0.0 || !self.metric.is_time())
+    }
+}
+
+impl Metric {
+    /// Threads and GPUs run side by side, so a run takes as long as the slowest. Counts add up within a rank.
+    pub(crate) fn slowest(&self, stats: &Stats) -> Option<f64> {
+        if self.is_time() {
+            stats.slowest().map(|on_host| if stats.gpu > on_host { stats.gpu } else { on_host })
+        } else {
+            stats.max
+        }
     }
 }
 
@@ -102,7 +120,12 @@ impl Scaling {
         if let Some(name) = self.repeat.as_ref().filter(|name| others.remove(*name).is_none()) {
             return Err(refuse(format!("no `--param` gives it `{name}`")));
         }
-        let text = match (others.remove(&self.by), self.by.as_str(), profile.ranks, profile.threads) {
+        let text = match (
+            others.remove(&self.by),
+            self.by.as_str(),
+            profile.ranks,
+            profile.threads.and(profile.workers),
+        ) {
             (Some(text), ..) => text,
             (None, RANKS, Some(count), _) | (None, THREADS, _, Some(count)) => count.to_string(),
             (None, name, ..) => {
@@ -115,7 +138,7 @@ impl Scaling {
         Ok(Run { profile, metric, at, others })
     }
 
-    /// Runs at one point are repetitions only if they agree in format, metric and the number of ranks.
+    /// Runs at one point are repetitions only if they agree in format, metric, program, and the ranks and workers.
     fn separate(runs: &mut [Run<'_>]) {
         let mut tell_apart = |name: &str, value: fn(&Run<'_>) -> String| {
             if runs.iter().any(|run| value(run) != value(&runs[0])) {
@@ -127,14 +150,27 @@ impl Scaling {
         };
         tell_apart("format", |run| run.profile.source.format.clone().unwrap_or_default());
         tell_apart("metric", |run| run.metric.name.clone());
-        let mut ranks = HashMap::new();
-        if runs.iter().any(|run| {
-            *ranks.entry((run.at.to_bits(), &run.others)).or_insert(run.profile.ranks) != run.profile.ranks
-        }) {
-            for run in runs {
-                run.others.entry(RANKS.to_owned()).or_insert(run.profile.ranks.unwrap_or(0).to_string());
+        let names = programs(runs.iter().map(|run| run.profile));
+        if names.iter().any(|name| *name != names[0]) {
+            for (run, name) in runs.iter_mut().zip(names) {
+                run.others.entry("program".to_owned()).or_insert(name);
             }
         }
+        let mut tell_sizes_apart = |name: &str, size: fn(&Profile) -> u64| {
+            let mut sizes = HashMap::new();
+            if runs.iter().any(|run| {
+                *sizes.entry((run.at.to_bits(), &run.others)).or_insert(size(run.profile))
+                    != size(run.profile)
+            }) {
+                for run in &mut *runs {
+                    run.others.entry(name.to_owned()).or_insert(size(run.profile).to_string());
+                }
+            }
+        };
+        tell_sizes_apart(RANKS, |profile| profile.ranks.unwrap_or(0));
+        tell_sizes_apart("threads_per_rank", |profile| {
+            profile.workers.unwrap_or(0).div_ceil(profile.ranks.unwrap_or(1))
+        });
     }
 
     /// Sets the profiles against the axis, in the metric that they were read for.
@@ -181,7 +217,7 @@ impl Scaling {
         let mut seen = BTreeSet::new();
         let heavy = runs.iter().flat_map(|run| {
             run.regions(self.side)
-                .filter(|(name, stats)| *name == WHOLE_RUN || run.metric.share(stats) >= self.min_share)
+                .filter(|(name, stats)| *name == WHOLE_RUN || run.is_heavy(stats, self.min_share))
         });
         let curve = |region: &str| {
             let values = || runs.iter().zip(&by_name).map(|(run, regions)| (run, regions.get(region)));
@@ -190,20 +226,21 @@ impl Scaling {
                     .map(|(run, stats)| Some((run.at, stats.map_or(Some(0.0), |stats| value(run, stats))?)))
                     .collect()
             };
-            let (basis, points) = match (all(|run, stats| run.slowest(stats)), all(|_, stats| stats.mean)) {
-                (Some(values), _) => ("slowest", self.points(&values)),
-                (_, Some(values)) => ("mean", self.points(&values)),
-                // A sum over the ranks says nothing of how long a run took.
-                _ => {
-                    let sums = self.points(&all(|_, stats| Some(stats.amount())).unwrap_or_default());
-                    (
-                        "sum",
-                        sums.into_iter()
-                            .map(|point| Point { speedup: None, efficiency: None, ..point })
-                            .collect(),
-                    )
-                }
-            };
+            let (basis, points) =
+                match (all(|run, stats| run.metric.slowest(stats)), all(|_, stats| stats.mean)) {
+                    (Some(values), _) => ("slowest", self.points(&values)),
+                    (_, Some(values)) => ("mean", self.points(&values)),
+                    // A sum over the ranks says nothing of how long a run took.
+                    _ => {
+                        let sums = self.points(&all(|_, stats| Some(stats.amount())).unwrap_or_default());
+                        (
+                            "sum",
+                            sums.into_iter()
+                                .map(|point| Point { speedup: None, efficiency: None, ..point })
+                                .collect(),
+                        )
+                    }
+                };
             let unit = runs[0].metric.unit.clone();
             Curve { series: series.clone(), region: region.to_owned(), unit, basis, points }
         };
@@ -240,12 +277,13 @@ impl Study {
         let number = |name, description| Column::new(name, Float64, description).nullable();
         let figures = [
             Column::new("runs", Int64, "The repetitions."),
-            number("value", "Their mean."),
-            number("ci90", "Half the width of its 90% confidence interval."),
-            number("speedup", "Over the first point; scaled by the axis if the study is weak."),
-            number("efficiency", "The speed-up over the ideal one."),
+            number("value", "Their mean.").shown_as(Quantity::InUnitOfRow),
+            number("ci90", "Half the width of its 90% confidence interval.").shown_as(Quantity::InUnitOfRow),
+            number("speedup", "Over the first point; scaled by the axis if the study is weak.")
+                .shown_as(Quantity::Ratio),
+            number("efficiency", "The speed-up over the ideal one.").shown_as(Quantity::Fraction),
             Column::new("unit", Label, "Of the value."),
-            Column::new("basis", Label, "`slowest` rank, or `mean` or `sum` where the format lacks that."),
+            Column::new("basis", Label, "`slowest` worker, or `mean` or `sum` where the format lacks that."),
             Column::new("region", Label, "Its name, or `(whole run)`."),
         ];
         let free = |name: &String| {
@@ -260,7 +298,7 @@ impl Study {
             .iter()
             .map(|name| Column::new(free(name), Label, "A parameter of the series."))
             .collect();
-        columns.push(Column::new(free(&self.axis), Float64, "The axis."));
+        columns.push(Column::new(free(&self.axis), Float64, "The axis.").shown_as(Quantity::Count));
         let mut rows = TableBuilder::new(&Table::summary(
             "scaling",
             "Nothing here is to be summed.",

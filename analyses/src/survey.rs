@@ -6,14 +6,14 @@ use tracemill_core::{Aggregator, Catalog, Fold, Report, Result, Scan, Selection,
 use crate::draft::Request;
 use crate::io::{self, IoSummary, OpenLog};
 use crate::read::{Gathered, Open, Profiles};
-use crate::{Coverage, Detail, Profile};
+use crate::{Coverage, Detail, Profile, View};
 
 /// More runs than this are only listed, so their call paths are not kept.
 pub(crate) const PICTURED_RUNS: usize = 12;
 
 /// The order in which a report shows runs. Ties keep that of the scan.
 pub(crate) fn place_of(profile: &Profile) -> impl Ord + use<> {
-    (profile.source.format.clone(), profile.ranks, profile.threads)
+    (profile.source.format.clone(), profile.ranks, profile.workers)
 }
 
 /// Makes a summary of each Darshan log, and a profile of every other source.
@@ -37,8 +37,8 @@ pub(crate) struct Findings {
 
 impl Findings {
     /// Runs the scan.
-    pub(crate) fn read<C: Catalog>(scan: Scan<C>, metric: Option<&str>) -> Result<(Self, Report)> {
-        let (mut profiles, mut io) = (Profiles::new(&scan, metric)?.keeping(Detail::Chosen), io::needs()?);
+    pub(crate) fn read<C: Catalog>(scan: Scan<C>, view: &View) -> Result<(Self, Report)> {
+        let (mut profiles, mut io) = (Profiles::with_view(&scan, view, Detail::Chosen)?, io::needs()?);
         io.retain(|needed| scan.reads(needed.table()));
         let is_io = |needed: &Selection| io.iter().any(|other| other.table() == needed.table());
         profiles.recipes.retain(|recipe| !recipe.needs.iter().any(is_io));
@@ -51,7 +51,7 @@ impl Findings {
             }
             Ok(())
         })?;
-        Coverage::of(&findings.runs.profiles).check(metric)?;
+        Coverage::of(&findings.runs.profiles).check(view)?;
         Ok((findings, report))
     }
 

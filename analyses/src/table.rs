@@ -3,7 +3,7 @@
 use arrow_array::RecordBatch;
 use tracemill_core::{Error, Result, TableBuilder, result_table};
 
-use super::stats::interval_factor;
+use super::model::stats::interval_factor;
 use super::{Figures, Profile, Stats};
 
 result_table! {
@@ -69,6 +69,36 @@ result_table! {
         exclusive_max_thread: Float64, nullable;
         /// Why the source's values are too low, such as records that Darshan left out.
         too_low: Label, nullable;
+        /// The threads that were meant to compute: each rank's first, and those of OpenMP.
+        workers: Int64, nullable;
+        /// The value with what the path calls, of the worker that has the most. For a time, the elapsed time.
+        inclusive_slowest: Float64, nullable;
+        /// That worker's rank.
+        inclusive_slowest_rank: Int32, nullable;
+        /// Its number in the rank.
+        inclusive_slowest_thread: Int32, nullable;
+        /// Its node.
+        inclusive_slowest_node: Label, nullable;
+        /// The mean over the workers.
+        inclusive_worker_mean: Float64, nullable, summable;
+        /// The rank that has `inclusive_max`.
+        inclusive_max_rank: Int32, nullable;
+        /// On a rank's GPU streams while they were busy, as a mean over the ranks.
+        inclusive_gpu: Float64, summable;
+        /// The value without what the path calls, of the worker that has the most. For a time, the elapsed time.
+        exclusive_slowest: Float64, nullable;
+        /// That worker's rank.
+        exclusive_slowest_rank: Int32, nullable;
+        /// Its number in the rank.
+        exclusive_slowest_thread: Int32, nullable;
+        /// Its node.
+        exclusive_slowest_node: Label, nullable;
+        /// The mean over the workers.
+        exclusive_worker_mean: Float64, nullable, summable;
+        /// The rank that has `exclusive_max`.
+        exclusive_max_rank: Int32, nullable;
+        /// On a rank's GPU streams while they were busy, as a mean over the ranks.
+        exclusive_gpu: Float64, summable;
     }
 }
 
@@ -153,6 +183,21 @@ fn append(
                     exclusive_imbalance: exclusive.imbalance(),
                     exclusive_max_thread: exclusive.max_thread,
                     too_low: profile.too_low.as_deref(),
+                    workers: profile.workers.map(u64::cast_signed),
+                    inclusive_slowest: inclusive.slowest(),
+                    inclusive_slowest_rank: inclusive.who_is_slowest().and_then(|who| who.rank),
+                    inclusive_slowest_thread: inclusive.who_is_slowest().map(|who| who.thread),
+                    inclusive_slowest_node: inclusive.who_is_slowest().and_then(|who| profile.host(who)),
+                    inclusive_worker_mean: inclusive.workers.map(|workers| workers.mean),
+                    inclusive_max_rank: inclusive.max_at.and_then(|who| who.rank),
+                    inclusive_gpu: inclusive.gpu,
+                    exclusive_slowest: exclusive.slowest(),
+                    exclusive_slowest_rank: exclusive.who_is_slowest().and_then(|who| who.rank),
+                    exclusive_slowest_thread: exclusive.who_is_slowest().map(|who| who.thread),
+                    exclusive_slowest_node: exclusive.who_is_slowest().and_then(|who| profile.host(who)),
+                    exclusive_worker_mean: exclusive.workers.map(|workers| workers.mean),
+                    exclusive_max_rank: exclusive.max_at.and_then(|who| who.rank),
+                    exclusive_gpu: exclusive.gpu,
                 };
                 profile_rows::row(rows, row);
                 after_row(rows)?;

@@ -10,6 +10,7 @@ mod output;
 mod progress;
 mod selection;
 mod session;
+mod terminal;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};

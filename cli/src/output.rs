@@ -8,7 +8,10 @@ use clap::{Args, ColorChoice, ValueEnum};
 use tracemill::arrow_array::RecordBatch;
 use tracemill::arrow_array::cast::AsArray;
 use tracemill::arrow_array::types::Float64Type;
+use tracemill::arrow_schema::Schema;
 use tracemill::{BatchPrinter, Printer, Style};
+
+use crate::terminal::Fitted;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -35,6 +38,11 @@ pub(crate) struct Output {
 
 pub(crate) fn stdout() -> BufWriter<Stdout> {
     BufWriter::with_capacity(BUFFER_BYTES, std::io::stdout())
+}
+
+/// For text that people read.
+pub(crate) fn terminal() -> Fitted<BufWriter<Stdout>> {
+    Fitted::new(stdout())
 }
 
 pub(crate) fn wants_colour(choice: ColorChoice) -> bool {
@@ -70,6 +78,28 @@ impl Output {
         self.style.is_some()
     }
 
+    /// Whether it is the style for a terminal.
+    pub(crate) fn is_table(&self) -> bool {
+        matches!(self.style, None | Some(StyleName::Table))
+    }
+
+    /// For a terminal, these columns under these headings, apart from those that the batch lacks. Programs get all.
+    pub(crate) fn arranged(
+        &self,
+        batch: &RecordBatch,
+        headings: &[(&str, &str)],
+    ) -> tracemill::Result<RecordBatch> {
+        if !self.is_table() {
+            return Ok(batch.clone());
+        }
+        let renamed = |&(name, heading): &(&str, &str)| {
+            let (position, field) = batch.schema_ref().column_with_name(name)?;
+            Some((field.clone().with_name(heading), batch.column(position).clone()))
+        };
+        let (fields, columns): (Vec<_>, _) = headings.iter().filter_map(renamed).unzip();
+        Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
+    }
+
     /// For people, fractions are cut to a few digits. Programs get them whole.
     pub(crate) fn rounded(&self, batch: &RecordBatch) -> tracemill::Result<RecordBatch> {
         let round = |value: f64| {
@@ -101,14 +131,18 @@ impl Output {
     ) -> Result<T> {
         let (style, mut printer) = (self.style()?, None);
         let outcome = job(&mut |batch| match &mut printer {
-            None => printer.insert(BatchPrinter::new(batch.schema(), style, stdout())?).write(batch),
+            None => printer.insert(BatchPrinter::new(batch.schema(), style, self.out())?).write(batch),
             Some(printer) => printer.write(batch),
         })?;
         printer.map_or(Ok(()), BatchPrinter::finish)?;
         Ok(outcome)
     }
 
+    fn out(&self) -> Fitted<BufWriter<Stdout>> {
+        terminal().unless(!self.is_table())
+    }
+
     pub(crate) fn print(&self, batch: &RecordBatch) -> Result<()> {
-        Ok(Printer::print(batch, self.style()?, stdout())?)
+        Ok(Printer::print(batch, self.style()?, self.out())?)
     }
 }

@@ -123,11 +123,11 @@ pub(crate) fn summary(report: &Report, elapsed: Duration) -> String {
         (report.partial, "partial"),
         (report.failed, "failed"),
         (report.skipped, "skipped"),
+        (report.lesser, "of those left for fuller rows"),
         (report.unchanged - report.copies, "unchanged"),
         (report.copies, if report.copies == 1 { "copy" } else { "copies" }),
         (report.kept_out, "kept out since their removal"),
         (report.replaced, "replaced"),
-        (report.lesser, "left for fuller rows"),
         (report.deferred, "deferred"),
         (report.reached_again, "reached again"),
     ];

@@ -143,12 +143,20 @@ impl<'a> Session<'a> {
     ) -> Result<Report> {
         output.style()?;
         let (rows, report) = self.aggregate(format, inputs, aggregator)?;
+        self.explain_if_empty(rows.num_rows(), "the inputs have no such records");
         output.print(&rows).map(|()| report)
     }
 
     pub(crate) fn summarise(&self, report: &Report, shard: Option<Shard>, started: std::time::Instant) {
         let share = shard.map(|shard| format!("shard {shard}: ")).unwrap_or_default();
         self.remark(&(share + &crate::progress::summary(report, started.elapsed())));
+    }
+
+    /// Says why a table has no rows.
+    pub(crate) fn explain_if_empty(&self, rows: usize, reason: &str) {
+        if rows == 0 {
+            self.remark(&format!("no rows: {reason}"));
+        }
     }
 
     /// Tells the user something that `--quiet` leaves out.

@@ -152,8 +152,14 @@ impl Criteria {
     pub fn hashed(&self, text: impl Fn(&str) -> String, uid: impl Fn(i64) -> i64) -> Result<Self> {
         let uids = self.users.iter().filter_map(|user| Some(uid(user.parse().ok()?).to_string()));
         let users = self.users.iter().map(|user| text(user)).chain(uids).chain(self.users.clone()).collect();
-        let mut programs = self.programs.patterns.iter().map(|glob| text(glob.trim_start_matches("**/")));
+        let mut programs = self.names().1.map(&text);
         programs.try_fold(Self { users, ..self.clone() }, |criteria, hash| criteria.program(&hash))
+    }
+
+    /// The users that are named, and the programs' globs.
+    #[doc(hidden)]
+    pub fn names(&self) -> (&[String], impl Iterator<Item = &str>) {
+        (&self.users, self.programs.patterns.iter().map(|glob| glob.trim_start_matches("**/")))
     }
 
     /// Whether they look at paths.

@@ -89,6 +89,12 @@ pub trait Format: Send + Sync {
         false
     }
 
+    /// Whether a file that is cut between two records can read as whole. A dataset then takes a smaller source for a
+    /// cut copy of a larger one if they start alike, so records must have measured values from the start.
+    fn may_hide_cuts(&self) -> bool {
+        false
+    }
+
     /// The table from which [`recall_provenance`](Self::recall_provenance) works.
     #[doc(hidden)]
     fn provenance_table(&self) -> Option<&Table> {

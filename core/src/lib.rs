@@ -41,8 +41,8 @@ pub use rows::{Marks, in_one_line};
 pub use scan::{Catalog, Equipment, Scan};
 pub use schema::OwnLimit;
 pub use schema::{
-    Cause, Column, Columns, Damage, Diagnostic, Encoding, Error, Kind, Limit, Limits, Needs, Privacy, Result,
-    Role, Selection, Severity, Table, Texts,
+    Cause, Column, Columns, Damage, Diagnostic, Encoding, Error, Kind, Limit, Limits, Needs, Privacy,
+    Quantity, Result, Role, Selection, Severity, Table, Texts,
 };
 #[doc(hidden)]
 pub use sink::Setup;

@@ -11,3 +11,4 @@ mod text;
 pub use dataset::{Compaction, Dataset, Fault, Identity, Removal, Repair, Verification, replay};
 pub use printer::{BatchPrinter, Printer, Style};
 pub use text::escape::{is_formula, markdown, printable};
+pub use text::quantity::quantity;

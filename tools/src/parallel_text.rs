@@ -15,7 +15,7 @@ const TEXT_PER_JOB: usize = 2 << 20;
 const MOST_TEXT_PER_JOB: usize = 16 << 20;
 
 /// The settings of a layout.
-pub trait Layout: Copy + Send + 'static {
+pub trait Layout: Clone + Send + 'static {
     /// About the most text that a row gives.
     const TEXT_PER_ROW: usize;
 
@@ -46,8 +46,8 @@ impl<L: Layout, W: Write> ParallelText<L, W> {
     pub(crate) fn wrap(layout: L, out: W) -> Self {
         let run = Run::default();
         Self {
+            large: PerSource::wrap(layout.clone().writer(out)),
             layout,
-            large: PerSource::wrap(layout.writer(out)),
             is_within_source: false,
             queue: run.queue(),
             run,
@@ -63,7 +63,7 @@ impl<L: Layout, W: Write> ParallelText<L, W> {
             return Ok(());
         }
         let bytes = chunk.spans()[spans.clone()].iter().map(Self::text_of).sum();
-        let (layout, chunk) = (self.layout, chunk.clone());
+        let (layout, chunk) = (self.layout.clone(), chunk.clone());
         self.queue.push(Call::new(bytes, move || {
             let mut text = Vec::with_capacity(bytes);
             let outcome = PerSource::wrap(layout.writer(&mut text)).write_spans(&chunk, spans);

@@ -127,7 +127,7 @@ pub mod cube {
 #[cfg(feature = "darshan")]
 pub mod darshan {
     pub use tracemill_aggregators::darshan::{
-        FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, Reduce, Totals,
+        FileOrder, Files, Filter, Io, IoKey, IoOrder, JobOrder, Jobs, Reduce, Totals,
     };
     pub use tracemill_parsers::darshan::{
         APMPI, APMPI_RANKS, APXC, BGQ, DAOS, DFS, DXT, DXT_RECORDS, Darshan, H5D, H5F, HEATMAP, JOBS, LEGACY,
@@ -200,11 +200,13 @@ pub mod tau {
 #[cfg(feature = "profile")]
 pub mod profile {
     pub use tracemill_analyses::show::{
-        ChromeTrace, Page, Tree, write_comparison, write_extrap, write_folded, write_folded_group,
+        ChromeTrace, Page, Tree, write_comparison, write_extrap, write_extrap_of, write_folded,
+        write_folded_group, write_paths, write_ranks, write_top,
     };
     pub use tracemill_analyses::{
-        Comparison, Coverage, Detail, Figures, Gate, Group, Metric, Node, PROFILE, Profile, Profiles,
-        Scaling, Side, Stats, Study, Verdict, table, table_in_batches, top,
+        Basis, Class, Comparison, Coverage, Detail, Diff, Duty, Figures, Gate, Group, Metric, Node, PROFILE,
+        Profile, Profiles, Ranks, Scaling, Side, Stats, Study, Thread, Verdict, View, Who, Workers, ranks,
+        table, table_in_batches, top,
     };
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
 
 use arrow_array::RecordBatch;
-use tracemill_core::{Aggregator, Result, Selection, SourceInfo, Table, result_table};
+use tracemill_core::{Aggregator, Quantity, Result, Selection, SourceInfo, Table, result_table};
 use tracemill_parsers::darshan::{self, Module};
 
 use super::performance::rate;
@@ -25,19 +25,19 @@ result_table! {
         /// Darshan's name for the module.
         module: Label;
         /// `total_bytes` over `time_by_slowest`, in bytes per second.
-        perf_by_slowest: Float64;
+        perf_by_slowest: Float64, shown_as(Quantity::BytesPerSecond);
         /// The slowest rank's seconds of I/O, added over the logs.
-        time_by_slowest: Float64;
+        time_by_slowest: Float64, shown_as(Quantity::Seconds);
         /// Bytes read and written.
-        total_bytes: Int64, summable;
+        total_bytes: Int64, summable, shown_as(Quantity::Bytes);
         /// Bytes read.
-        bytes_read: Int64, summable;
+        bytes_read: Int64, summable, shown_as(Quantity::Bytes);
         /// Bytes written.
-        bytes_written: Int64, summable;
+        bytes_written: Int64, summable, shown_as(Quantity::Bytes);
         /// Read calls.
-        reads: Int64, summable;
+        reads: Int64, summable, shown_as(Quantity::Count);
         /// Write calls.
-        writes: Int64, summable;
+        writes: Int64, summable, shown_as(Quantity::Count);
         /// The logs that have it.
         total_jobs: Int64;
         /// The ranks that accessed it, added over those logs.

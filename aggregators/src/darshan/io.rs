@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use arrow_array::RecordBatch;
 use arrow_array::temporal_conversions::timestamp_us_to_datetime;
-use tracemill_core::{Aggregator, Column, Columns, Kind, Result, Selection, SourceInfo, Table, TableBuilder};
+use tracemill_core::{
+    Aggregator, Column, Columns, Kind, Provenance, Quantity, Result, Selection, SourceInfo, Table,
+    TableBuilder,
+};
 use tracemill_parsers::darshan::counters::SIZE_BINS;
 use tracemill_parsers::darshan::{JOBS, MODULES};
 
@@ -34,6 +37,21 @@ pub enum IoKey {
     Mount,
     FsType,
     Module,
+    /// The executable's base name.
+    Program,
+}
+
+/// What [`Io`] can sort by, from the largest down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum IoOrder {
+    TotalBytes,
+    BytesRead,
+    BytesWritten,
+    Reads,
+    Writes,
+    Logs,
 }
 
 impl IoKey {
@@ -49,11 +67,13 @@ impl IoKey {
         Self::Mount,
         Self::FsType,
         Self::Module,
+        Self::Program,
     ];
 
     /// The name of its column in the result.
     pub fn name(self) -> &'static str {
-        ["uid", "user", "job_id", "exe", "year", "month", "day", "mount", "fs_type", "module"][self as usize]
+        ["uid", "user", "job_id", "exe", "year", "month", "day", "mount", "fs_type", "module", "program"]
+            [self as usize]
     }
 }
 
@@ -78,6 +98,8 @@ pub struct Io {
     keys: Vec<IoKey>,
     filter: Filter,
     most_groups: usize,
+    order: Option<IoOrder>,
+    limit: usize,
 }
 
 impl Io {
@@ -88,12 +110,24 @@ impl Io {
             keys: keys.into_iter().filter(|key| seen.insert(key.name())).collect(),
             filter,
             most_groups: MOST_GROUPS,
+            order: None,
+            limit: usize::MAX,
         }
     }
 
     /// Sets the number of groups past which the result is refused. The default is five million.
     pub fn most_groups(self, most_groups: usize) -> Self {
         Self { most_groups, ..self }
+    }
+
+    /// Sorts the groups by this instead of by their keys.
+    pub fn order_by(self, order: IoOrder) -> Self {
+        Self { order: Some(order), ..self }
+    }
+
+    /// Keeps only the first so many groups.
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit, ..self }
     }
 
     fn key(&self, job: &[Value], module: &str, mount: Option<&str>, fs_type: Option<&str>) -> Vec<Value> {
@@ -118,6 +152,13 @@ impl Io {
                 }
                 IoKey::User => text(columns.get(jobs::user)?.get(0)),
                 IoKey::Exe => text(columns.get(jobs::exe)?.value(0).split_whitespace().next()),
+                IoKey::Program => {
+                    let mut provenance = Provenance::default();
+                    provenance.set_executable(
+                        columns.get(jobs::exe)?.value(0).split_whitespace().next().unwrap_or_default(),
+                    );
+                    text(provenance.program.as_deref())
+                }
                 IoKey::Year => date("YYYY"),
                 IoKey::Month => date("YYYY-MM"),
                 IoKey::Day => date("YYYY-MM-DD"),
@@ -151,6 +192,18 @@ pub struct Group {
 }
 
 impl Group {
+    fn weight(&self, order: IoOrder) -> i64 {
+        let [read, written, reads, writes, ..] = self.sums;
+        match order {
+            IoOrder::TotalBytes => read.saturating_add(written),
+            IoOrder::BytesRead => read,
+            IoOrder::BytesWritten => written,
+            IoOrder::Reads => reads,
+            IoOrder::Writes => writes,
+            IoOrder::Logs => self.logs,
+        }
+    }
+
     fn add(&mut self, other: &Self) {
         self.logs += other.logs;
         transfers::add(&mut self.sums, &other.sums);
@@ -231,8 +284,10 @@ impl Aggregator for Io {
             Column::new(key.name(), kind(key), "Part of the group's key; null if unknown.").nullable()
         });
         let sums = TRANSFERS.map(str::to_owned).into_iter().chain(bins().map(|bin| bin.to_lowercase()));
-        let sums =
-            sums.map(|name| Column::new(name, Kind::Int64, "The sum over the group's records.").summable());
+        let sums = sums.map(|name| {
+            let quantity = if name.starts_with("bytes") { Quantity::Bytes } else { Quantity::Count };
+            Column::new(name, Kind::Int64, "The sum over the group's records.").summable().shown_as(quantity)
+        });
         let columns = keys
             .chain([Column::new("logs", Kind::Int64, "The logs with records in the group.")])
             .chain(sums)
@@ -242,7 +297,13 @@ impl Aggregator for Io {
             "One row per group. Each byte is in one row, so they can be summed.",
             columns,
         ));
-        for (key, Group { logs, sums, incomplete_logs, suspect_records }) in total {
+        let mut groups = Vec::from_iter(total);
+        if let Some(order) = self.order {
+            groups.sort_by_key(|(_, group)| std::cmp::Reverse(group.weight(order)));
+        }
+        for (key, Group { logs, sums, incomplete_logs, suspect_records }) in
+            groups.into_iter().take(self.limit)
+        {
             let mut row = result.row();
             for value in key {
                 match value {

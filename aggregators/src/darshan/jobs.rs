@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use tracemill_core::{
-    Aggregator, Catalog, Columns, Report, Result, Scan, Selection, SourceInfo, Table, result_table,
+    Aggregator, Catalog, Columns, Quantity, Report, Result, Scan, Selection, SourceInfo, Table, result_table,
 };
 use tracemill_parsers::darshan::{JOBS, MODULES, Module};
 
@@ -38,15 +38,15 @@ result_table! {
         /// As in `darshan_jobs`.
         end_time: Timestamp, nullable;
         /// The job's seconds.
-        run_time: Float64, nullable;
+        run_time: Float64, nullable, shown_as(Quantity::Seconds);
         /// `total_bytes` over `time_by_slowest`, in bytes per second.
-        perf_by_slowest: Float64;
+        perf_by_slowest: Float64, shown_as(Quantity::BytesPerSecond);
         /// The slowest rank's seconds on its own files, plus the slowest's on each shared file.
-        time_by_slowest: Float64;
+        time_by_slowest: Float64, shown_as(Quantity::Seconds);
         /// Bytes read and written.
-        total_bytes: Int64, summable;
+        total_bytes: Int64, summable, shown_as(Quantity::Bytes);
         /// Distinct files.
-        total_files: Int64;
+        total_files: Int64, shown_as(Quantity::Count);
         /// Darshan left records out.
         partial_flag: Boolean;
         /// The records that are left out for their negative bytes or times. With any, the sums are too low.

@@ -16,7 +16,7 @@ pub mod transfers;
 
 pub use files::{FileOrder, Files};
 pub use filter::Filter;
-pub use io::{Io, IoKey};
+pub use io::{Io, IoKey, IoOrder};
 pub use jobs::{JobOrder, Jobs};
 pub use performance::{FileClass, Performance};
 pub use records::{Number, Records, TOTALLED};

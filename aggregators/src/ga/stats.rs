@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use arrow_array::RecordBatch;
 use foldhash::HashMap;
-use tracemill_core::{Aggregator, Columns, Result, Selection, SourceInfo, Table, result_table, select};
+use tracemill_core::{
+    Aggregator, Columns, Quantity, Result, Selection, SourceInfo, Table, result_table, select,
+};
 use tracemill_parsers::ga::{EVENTS, op_name};
 
 use crate::groups::{self, MOST_GROUPS};
@@ -24,13 +26,13 @@ result_table! {
         /// As in `ga_events`.
         op_name: Label, nullable;
         /// Accesses.
-        events: Int64, summable;
+        events: Int64, summable, shown_as(Quantity::Count);
         /// Their time.
-        total_us: Int64, summable;
+        total_us: Int64, summable, shown_as(Quantity::Microseconds);
         /// The shortest.
-        min_us: Int64;
+        min_us: Int64, shown_as(Quantity::Microseconds);
         /// The longest.
-        max_us: Int64;
+        max_us: Int64, shown_as(Quantity::Microseconds);
     }
 }
 

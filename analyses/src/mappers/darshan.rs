@@ -6,8 +6,9 @@ use tracemill_parsers::darshan::{JOBS, MODULES};
 
 use super::Mapper;
 use crate::draft::Draft;
-use crate::model::{COUNT, SECONDS, TIME, VISITS};
-use crate::tally::{EXCLUSIVE, Tallies};
+use crate::draft::tally::{EXCLUSIVE, Tallies};
+use crate::model::class::Traits;
+use crate::model::{COUNT, Class, SECONDS, TIME, VISITS};
 use tracemill_aggregators::darshan::bottom::{self, Bottom};
 use tracemill_aggregators::darshan::transfers::{self, Sums};
 use tracemill_parsers::darshan::tables::{base, jobs};
@@ -43,6 +44,7 @@ pub(super) struct Darshan {
     metrics: [Tallies; METRICS.len()],
     bottom: Bottom,
     suspect_records: usize,
+    lacks_shared_records: bool,
 }
 
 impl Mapper for Darshan {
@@ -52,7 +54,7 @@ impl Mapper for Darshan {
             return self.bottom.add_modules(rows);
         }
         let Some((layer, _)) = bottom::layers().into_iter().find(|(_, known)| *known == table) else {
-            draft.threads.declared = columns.get(jobs::nprocs)?.value(0).try_into().unwrap_or(0);
+            draft.threads.declare_ranks(columns.get(jobs::nprocs)?.value(0).try_into().unwrap_or(0));
             return Ok(());
         };
         let own = self.bottom.own_rows(table, rows)?;
@@ -67,7 +69,11 @@ impl Mapper for Darshan {
         let ranks = columns.get(base::rank)?;
         for row in own.sound {
             let rank = ranks.value(row);
-            let (thread, mut counts) = (draft.threads.number((rank >= 0).then_some(rank.into()), 0), [0; 5]);
+            let Some(thread) = draft.threads.of_rank((rank >= 0).then_some(rank.into())) else {
+                self.lacks_shared_records |= rank < 0;
+                continue;
+            };
+            let mut counts = [0; 5];
             sums.add_row(row, &mut counts);
             let [read, written, reads, writes, opens] = counts.map(|count| count as f64);
             let rest = [[reads, read, 0.0], [writes, written, 0.0], [opens, 0.0, opens]];
@@ -95,7 +101,11 @@ impl Mapper for Darshan {
             self.bottom.is_incomplete().then(|| "Darshan left records out".to_owned()),
             (self.suspect_records > 0)
                 .then(|| format!("suspect records are left out: {}", self.suspect_records)),
+            self.lacks_shared_records.then(|| "records that all ranks share are left out".to_owned()),
         ];
+        for region in draft.profile.nodes.iter().map(|node| node.region).collect::<Vec<_>>() {
+            draft.set_traits(region, Traits { class: Class::Io, ..Traits::default() });
+        }
         draft.profile.too_low =
             reasons.into_iter().flatten().reduce(|first, second| format!("{first}; {second}"));
         for ((name, unit), tallies) in METRICS.into_iter().zip(self.metrics) {

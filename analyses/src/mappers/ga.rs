@@ -7,8 +7,9 @@ use tracemill_parsers::ga::{EVENTS, PROCESSES, op_name};
 
 use super::Mapper;
 use crate::draft::Draft;
-use crate::model::{COUNT, SECONDS, TIME, VISITS};
-use crate::tally::{EXCLUSIVE, Tallies};
+use crate::draft::tally::{EXCLUSIVE, Tallies};
+use crate::model::class::Traits;
+use crate::model::{COUNT, Class, SECONDS, TIME, VISITS};
 use tracemill_parsers::ga::tables::{events, processes};
 
 pub(super) fn needs() -> Result<Vec<Selection>> {
@@ -27,7 +28,7 @@ impl Mapper for Ga {
         let columns = Columns::new(rows);
         let processes = columns.get(events::process)?.values();
         if *table == *PROCESSES {
-            processes.iter().for_each(|&process| _ = draft.threads.number(Some(process.into()), 0));
+            processes.iter().for_each(|&process| _ = draft.threads.of_rank(Some(process.into())));
             return Ok(());
         }
         let (handles, ops) = (columns.get(events::handle)?.values(), columns.get(events::op)?.values());
@@ -48,7 +49,11 @@ impl Mapper for Ga {
         for ([handle, op, process], [microseconds, events]) in groups {
             let operation = op_name(op).map_or_else(|| format!("event {op}"), str::to_owned);
             let node = draft.path([&*format!("array {handle}"), &operation]).unwrap_or_default();
-            let thread = draft.threads.number(Some(process.into()), 0);
+            let Some(thread) = draft.threads.of_rank(Some(process.into())) else { continue };
+            draft.set_traits(
+                draft.profile.nodes[node].region,
+                Traits { class: Class::OtherRuntime, ..Traits::default() },
+            );
             times.add(node, thread, [microseconds / 1e6; 2]);
             visits.add(node, thread, [events; 2]);
             draft.request.check(times.bytes + visits.bytes)?;

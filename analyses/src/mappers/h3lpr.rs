@@ -78,11 +78,11 @@ impl Mapper for H3lpr {
             }
         }
         let (time, visits) = (draft.metric(TIME, SECONDS, None), draft.metric(VISITS, COUNT, None));
-        for timer in self.timers {
-            for (metric, figures) in [(time, timer.time), (visits, timer.calls)] {
-                metric.into_iter().for_each(|metric| draft.add_reduced(metric, timer.node, figures));
-            }
-        }
+        let paths = |figures: fn(&Timer) -> Figures| {
+            self.timers.iter().map(|timer| (timer.node, figures(timer))).collect()
+        };
+        time.into_iter().for_each(|time| draft.put_reduced(time, paths(|timer| timer.time)));
+        visits.into_iter().for_each(|visits| draft.put_reduced(visits, paths(|timer| timer.calls)));
         Ok(())
     }
 }

@@ -6,7 +6,6 @@ mod ga;
 mod h3lpr;
 mod roles;
 mod tau;
-mod tau_chains;
 
 use arrow_array::RecordBatch;
 use tracemill_core::{Result, Selection, Table};

@@ -9,8 +9,8 @@ use tracemill_core::{Columns, Error, Result, Role, Selection, Table};
 
 use super::Mapper;
 use crate::draft::Draft;
+use crate::draft::tally::{EXCLUSIVE, INCLUSIVE, Tallies};
 use crate::model::{COUNT, VISITS};
-use crate::tally::{EXCLUSIVE, INCLUSIVE, Tallies};
 
 fn roles(table: &Table) -> impl Iterator<Item = (&str, Role)> {
     table.columns().iter().filter_map(|column| Some((column.name(), column.role()?)))
@@ -68,7 +68,7 @@ impl Mapper for ByRoles {
             }
         }
         let threads: Vec<_> =
-            ranks.iter().map(|rank| draft.threads.number(rank.map(|rank| rank as i64), 0)).collect();
+            ranks.iter().map(|rank| draft.threads.of_rank(rank.map(|rank| rank as i64))).collect();
         for (column, role) in roles(table) {
             let (name, unit, side) = match role {
                 Role::Calls => (VISITS, COUNT, EXCLUSIVE),
@@ -80,7 +80,9 @@ impl Mapper for ByRoles {
                 || Measured { number: draft.metric(name, unit, None), side, paths: Tallies::default() };
             let metric = self.0.entry(name.to_owned()).or_insert_with(declare);
             for ((node, &thread), value) in nodes.iter().zip(&threads).zip(numbers(column)?) {
-                if let (Some(_), &Some(node), Some(value)) = (metric.number, node, value) {
+                if let (Some(_), &Some(node), Some(thread), Some(value)) =
+                    (metric.number, node, thread, value)
+                {
                     metric.paths.add(node, thread, [value; 2]);
                     draft.request.check(metric.paths.bytes)?;
                 }

@@ -12,6 +12,9 @@ use tracemill_parsers::darshan::tables::dxt;
 use tracemill_parsers::ga::tables::events;
 use tracemill_parsers::{darshan, ga};
 
+use super::lanes::Lanes;
+use crate::Ranks;
+
 /// A process's first access begins before its clock's base, and Perfetto drops negative times.
 const GA_BASE_US: i64 = 1_000_000_000;
 
@@ -41,21 +44,37 @@ struct Patch {
     j: [i32; 2],
 }
 
+/// A rank, a layer and a thread.
+type Track = (i32, &'static str, Option<u64>);
+
 /// A sink that streams the events of Global Arrays and of Darshan's DXT as one trace, with a process per rank.
 #[derive(Debug)]
 pub struct ChromeTrace<W: Write> {
     out: W,
     has_events: bool,
-    /// Within the current source: the pid of each rank, and the tid of each of its layers and threads.
+    ranks: Ranks,
+    /// Within the current source: the pid of each rank, and the tid of each lane of its tracks.
     processes: HashMap<i32, usize>,
-    threads: HashMap<(i32, &'static str, Option<u64>), usize>,
+    threads: HashMap<Track, (Lanes, Vec<usize>)>,
     ids: usize,
 }
 
 impl<W: Write> ChromeTrace<W> {
     /// Writes to `out`, which should be buffered.
     pub fn new(out: W) -> Self {
-        Self { out, has_events: false, processes: HashMap::new(), threads: HashMap::new(), ids: 0 }
+        Self {
+            out,
+            has_events: false,
+            ranks: Ranks::default(),
+            processes: HashMap::new(),
+            threads: HashMap::new(),
+            ids: 0,
+        }
+    }
+
+    /// Writes the events of only these ranks.
+    pub fn ranks(self, ranks: Ranks) -> Self {
+        Self { ranks, ..self }
     }
 
     fn emit(&mut self, event: &impl Serialize) -> Result<()> {
@@ -68,11 +87,12 @@ impl<W: Write> ChromeTrace<W> {
         write(&mut self.out).map_err(Error::Output)
     }
 
-    /// The pid and tid of a track, which is named when it is first met.
+    /// The pid and tid for an event between these microseconds. Each is named when it is first met.
     fn track(
         &mut self,
         source: &SourceInfo,
-        key @ (rank, layer, thread): (i32, &'static str, Option<u64>),
+        key @ (rank, layer, thread): Track,
+        times: [f64; 2],
     ) -> Result<[usize; 2]> {
         if !self.processes.contains_key(&rank) {
             let (pid, location) = (self.next_id(), source.location());
@@ -81,17 +101,19 @@ impl<W: Write> ChromeTrace<W> {
             self.emit(&json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": name}}))?;
         }
         let pid = self.processes[&rank];
-        if !self.threads.contains_key(&key) {
-            let (tid, name) = (
-                self.next_id(),
-                thread.map_or_else(|| layer.to_owned(), |thread| format!("{layer}, thread {thread}")),
-            );
-            self.threads.insert(key, tid);
-            self.emit(
-                &json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": name}}),
-            )?;
+        let (lanes, tids) = self.threads.entry(key).or_default();
+        let lane = lanes.take(times.map(|time| (time * 1e3).round() as i64));
+        if let Some(&tid) = tids.get(lane) {
+            return Ok([pid, tid]);
         }
-        Ok([pid, self.threads[&key]])
+        self.ids += 1;
+        tids.push(self.ids);
+        let mut name = thread.map_or_else(|| layer.to_owned(), |thread| format!("{layer}, thread {thread}"));
+        name.extend((lane > 0).then(|| format!(" (overlapping {lane})")));
+        self.emit(
+            &json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": self.ids, "args": {"name": name}}),
+        )?;
+        Ok([pid, self.ids])
     }
 
     fn next_id(&mut self) -> usize {
@@ -109,9 +131,12 @@ impl<W: Write> ChromeTrace<W> {
             columns.get(dxt::offset)?.iter().zip(columns.get(dxt::length)?).zip(columns.get(dxt::thread_id)?);
         for (row, ((offset, length), thread)) in extents.enumerate() {
             let cat = if layers.value(row) == "POSIX" { "POSIX" } else { "MPI-IO" };
-            let [pid, tid] = self.track(source, (ranks.value(row), cat, thread))?;
+            if !self.ranks.has(ranks.value(row).into()) {
+                continue;
+            }
             let [ts, end] = [starts, ends]
                 .map(|times| (times.value(row) * 1e9).round().max(0.0).min(i64::MAX as f64) / 1e3);
+            let [pid, tid] = self.track(source, (ranks.value(row), cat, thread), [ts, end.max(ts)])?;
             let args = Access { file: files.get(row), offset, length };
             self.emit(&Event {
                 ph: "X",
@@ -141,10 +166,13 @@ impl<W: Write> ChromeTrace<W> {
         for row in 0..starts.len() {
             let [process, array, op, ilo, ihi, jlo, jhi] =
                 std::array::from_fn(|column| codes[column].value(row));
-            let [pid, tid] = self.track(source, (process, "Global Arrays", None))?;
+            if !self.ranks.has(process.into()) {
+                continue;
+            }
             let name = names.get(row).map_or_else(|| format!("event {op}").into(), std::borrow::Cow::from);
             let [ts, dur] = [starts.value(row).saturating_add(GA_BASE_US), durations.value(row)]
                 .map(|time| time.max(0) as f64);
+            let [pid, tid] = self.track(source, (process, "Global Arrays", None), [ts, ts + dur])?;
             self.emit(&Event {
                 ph: "X",
                 name: &name,

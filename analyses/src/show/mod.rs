@@ -3,14 +3,18 @@
 mod chrome;
 mod extrap;
 mod folded;
+mod grid;
+mod lanes;
+mod lists;
 mod report;
 mod tree;
-mod units;
 mod verdict;
+pub(crate) mod words;
 
 pub use chrome::ChromeTrace;
-pub use extrap::write_extrap;
+pub use extrap::{write_extrap, write_extrap_of};
 pub use folded::{write_folded, write_folded_group};
+pub use lists::{write_paths, write_ranks, write_top};
 pub use report::Page;
 pub use tree::Tree;
 pub use verdict::write_comparison;

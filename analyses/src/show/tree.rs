@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
-use crate::{Metric, Profile};
-use tracemill_core::{Error, Result};
+use tracemill_core::Result;
 
-use super::units::quantity;
-use tracemill_sinks::printable;
+use super::grid::Grid;
+use super::lists::{HEADINGS, cells, write_each, write_grid};
+use super::words::legend;
+use crate::{Metric, Profile, Side};
 
 const HOT: &str = "\x1b[1;31m";
 const PLAIN: &str = "\x1b[0m";
@@ -42,23 +43,25 @@ struct Branch {
 
 impl Tree {
     /// Draws each profile in the metric that it was read for.
-    pub fn write(&self, profiles: &[Profile], mut out: impl Write) -> Result<()> {
-        let mut shown = profiles.iter().filter_map(|profile| Some((profile, profile.chosen()?)));
-        shown
-            .try_for_each(|(profile, metric)| self.draw(profile, metric, &mut out))
-            .and_then(|()| out.flush())
-            .map_err(Error::Output)
+    pub fn write(&self, profiles: &[Profile], out: impl Write) -> Result<()> {
+        write_each(profiles, out, |profile, metric, out| self.draw(profile, metric, out))
     }
 
     /// The heaviest comes last, to be taken first.
     fn branches(&self, metric: &Metric, nodes: &[usize], depth: usize, is_hot: bool) -> Vec<Branch> {
-        let weight = |node: &usize| metric.at(*node).inclusive.amount();
-        let present = nodes.iter().copied().filter(|node| metric.paths.contains_key(node));
+        let weights =
+            |node: &usize| [metric.figure(&metric.at(*node).inclusive), metric.at(*node).inclusive.gpu];
+        let present = nodes.iter().copied().filter(|node| weights(node) != [0.0; 2]);
         let is_shown = |node: &usize| {
-            depth < self.depth && metric.share(&metric.at(*node).inclusive).abs() >= self.min_share
+            let [on_host, on_gpus] = weights(node);
+            let is_heavy = on_host.abs() >= self.min_share * metric.whole()
+                || on_gpus > self.min_share * metric.total.gpu;
+            depth < self.depth && is_heavy
         };
         let (mut shown, hidden): (Vec<_>, Vec<_>) = present.partition(is_shown);
-        shown.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+        shown.sort_by(|a, b| {
+            weights(b)[0].total_cmp(&weights(a)[0]).then(weights(b)[1].total_cmp(&weights(a)[1]))
+        });
         let lines: Vec<_> = shown
             .into_iter()
             .map(Ok)
@@ -74,15 +77,9 @@ impl Tree {
     }
 
     fn draw(&self, profile: &Profile, metric: &Metric, out: &mut impl Write) -> io::Result<()> {
-        let basis = match (metric.total.mean, profile.ranks) {
-            (_, Some(1)) => "on one rank".to_owned(),
-            (_, Some(ranks)) => format!("mean of {ranks} ranks"),
-            (Some(_), None) => "mean of the ranks".to_owned(),
-            (None, None) => "sum of all threads".to_owned(),
-        };
-        writeln!(out, "{}", printable(&format!("{}: {}, {basis}", profile.source.location(), metric.name)))?;
-        profile.too_low.iter().try_for_each(|reason| writeln!(out, "too low: {reason}"))?;
-        writeln!(out, "  share   inclusive   exclusive     calls  max/mean")?;
+        let mut headings = HEADINGS;
+        headings.swap(1, 2);
+        let (mut grid, mut hot_lines) = (Grid::new(headings), vec![false]);
         let (mut pending, mut guides) = (self.branches(metric, &profile.roots, 0, true), Vec::new());
         while let Some(Branch { content, depth, is_last, is_hot }) = pending.pop() {
             guides.truncate(depth);
@@ -95,31 +92,32 @@ impl Tree {
                 "├─ "
             };
             guides.push(if is_last { "   " } else { "│  " });
+            hot_lines.push(is_hot && content.is_ok());
             let node = match content {
                 Ok(node) => node,
                 Err(hidden) => {
-                    writeln!(out, "{:55}{indent}({hidden} more)", "")?;
+                    let mut row = <[String; HEADINGS.len()]>::default();
+                    row[HEADINGS.len() - 1] = format!("  {indent}({hidden} more)");
+                    grid.add(row);
                     continue;
                 }
             };
-            let figures = metric.at(node);
-            let known = |stats: crate::Stats, unit| {
-                stats.mean.or(stats.sum).map(|value| quantity(value, unit)).unwrap_or_default()
-            };
-            let (start, end) = if is_hot && self.is_coloured { (HOT, PLAIN) } else { ("", "") };
-            writeln!(
-                out,
-                "{start}{:6.1}% {:>11} {:>11} {:>9} {:>9}  {} {indent}{}{end}",
-                100.0 * metric.share(&figures.inclusive),
-                known(figures.inclusive, &metric.unit),
-                known(figures.exclusive, &metric.unit),
-                profile.visits().map(|visits| known(visits.at(node).exclusive, "")).unwrap_or_default(),
-                figures.inclusive.imbalance().map(|ratio| format!("{ratio:.2}")).unwrap_or_default(),
-                if is_hot { '*' } else { ' ' },
-                printable(profile.region(node)),
-            )?;
+            let name = format!("{} {indent}{}", if is_hot { '*' } else { ' ' }, profile.region(node));
+            let calls = profile.visits().and_then(|visits| visits.paths.get(&node));
+            let mut row = cells(profile, metric, &metric.at(node), calls, Side::Inclusive, name);
+            row.swap(1, 2);
+            grid.add(row);
             pending.extend(self.branches(metric, &profile.nodes[node].children, depth + 1, is_hot));
         }
-        writeln!(out)
+        if !self.is_coloured || grid.is_empty() {
+            return write_grid(&grid, profile, metric, out);
+        }
+        legend(profile, metric).into_iter().try_for_each(|legend| writeln!(out, "{legend}"))?;
+        let mut lines = grid.lines().zip(hot_lines);
+        lines.try_for_each(
+            |(line, is_hot)| {
+                if is_hot { writeln!(out, "{HOT}{line}{PLAIN}") } else { writeln!(out, "{line}") }
+            },
+        )
     }
 }

@@ -34,11 +34,19 @@ pub(crate) struct Cat {
 impl Cat {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
         let style = self.output.style()?;
-        session.scan(&self.inputs, Prints::AsItGoes, |scan| {
+        let report = session.scan(&self.inputs, Prints::AsItGoes, |scan| {
             let table = scan.table(&self.table)?;
             let selection =
                 if self.columns.is_empty() { table.all() } else { table.select(&self.columns)? };
             scan.write(Printer::new(selection, style, stdout()).limit(self.limit.unwrap_or(usize::MAX)))
-        })
+        })?;
+        if self.output.is_table() {
+            let rows = report.rows.get(&self.table).copied().unwrap_or(0);
+            session.explain_if_empty(
+                rows as usize,
+                "no source has any in this table; `tracemill info` counts those of each",
+            );
+        }
+        Ok(report)
     }
 }

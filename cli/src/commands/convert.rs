@@ -140,6 +140,11 @@ impl Convert {
                 "kept: {location}: it is empty, cut, incomplete or unreadable, so the dataset keeps the fuller rows that it has"
             ));
         }
+        if report.has_upgraded {
+            say(
+                "the dataset was of an earlier format version, and is now up to date; `tracemill repair` drops any sources that it holds twice",
+            );
+        }
         session.summarise(&report, self.shard, started);
         Ok(report)
     }

@@ -16,7 +16,7 @@ const FORMAT: &str = "cube";
 /// What Cube's own tools do
 #[derive(Subcommand)]
 pub(crate) enum Cube {
-    Stat(Stat),
+    Stat(Box<Stat>),
     Study(StudyArguments),
 }
 

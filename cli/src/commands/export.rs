@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use tracemill::Report;
-use tracemill::profile::{ChromeTrace, Detail, write_extrap, write_folded_group};
+use tracemill::profile::{ChromeTrace, Detail, Side, write_extrap_of, write_folded_group};
 
-use super::profile::MetricChoice;
+use super::view::ViewChoice;
 use crate::Session;
 use crate::guard::Product;
 use crate::inputs::Inputs;
@@ -17,7 +17,7 @@ enum Target {
     Folded,
     /// The events of Global Arrays and DXT as trace JSON, for Perfetto
     Chrome,
-    /// JSON Lines for Extra-P, against the groups of --param or else the ranks
+    /// JSON Lines for Extra-P, against the groups of --param, and the ranks and threads
     Extrap,
 }
 
@@ -33,11 +33,15 @@ pub(crate) struct Export {
     to: Target,
 
     #[command(flatten)]
-    choice: MetricChoice,
+    choice: ViewChoice,
 
     /// For Extra-P: the group of --param that only numbers repetitions
     #[arg(long, value_name = "NAME")]
     repeat: Option<String>,
+
+    /// For Extra-P: the value without what a path calls
+    #[arg(long)]
+    exclusive: bool,
 
     /// The file to write [default: standard output]
     #[arg(long, short, value_name = "FILE")]
@@ -47,16 +51,20 @@ pub(crate) struct Export {
 impl Export {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
         ensure!(
-            self.choice.metric.is_none() || !matches!(self.to, Target::Chrome),
-            "a trace has events, and no --metric"
+            !self.choice.is_about_profiles() || !matches!(self.to, Target::Chrome),
+            "a trace has events, so of the view it takes only --ranks"
         );
-        ensure!(self.repeat.is_none() || matches!(self.to, Target::Extrap), "--repeat is for Extra-P alone");
+        ensure!(
+            self.repeat.is_none() && !self.exclusive || matches!(self.to, Target::Extrap),
+            "--repeat and --exclusive are for Extra-P alone"
+        );
         let product =
             if matches!(self.to, Target::Folded) { Product::FoldedStacks } else { Product::Document };
         session.output(self.output.as_deref(), &self.inputs, product, |Opened { out, .. }| {
             match self.to {
                 Target::Chrome => {
-                    session.scan(&self.inputs, Prints::AsItGoes, |scan| scan.write(ChromeTrace::new(out)))
+                    let trace = ChromeTrace::new(out).ranks(self.choice.ranks.clone().unwrap_or_default());
+                    session.scan(&self.inputs, Prints::AsItGoes, |scan| scan.write(trace))
                 }
                 Target::Folded => self.choice.stream(session, &self.inputs, Detail::Paths, |group| {
                     write_folded_group(group, &mut *out)
@@ -64,7 +72,8 @@ impl Export {
                 // Extra-P needs every path at every point.
                 Target::Extrap => {
                     let (profiles, report) = self.choice.read(session, &self.inputs, Detail::Paths)?;
-                    write_extrap(&profiles, self.repeat.as_deref(), out)?;
+                    let side = if self.exclusive { Side::Exclusive } else { Side::Inclusive };
+                    write_extrap_of(side, &profiles, self.repeat.as_deref(), out)?;
                     Ok(report)
                 }
             }

@@ -22,7 +22,7 @@ pub(crate) enum H3lpr {
     #[command(after_help = "Example: tracemill h3lpr reduce ranks -o run_time.csv")]
     Reduce {
         #[command(flatten)]
-        inputs: Inputs,
+        inputs: Box<Inputs>,
         /// The file to write [default: standard output]
         #[arg(long, short, value_name = "FILE")]
         output: Option<PathBuf>,

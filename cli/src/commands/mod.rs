@@ -19,6 +19,7 @@ mod scaling;
 mod tables;
 mod tau;
 mod verify;
+mod view;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -39,8 +40,10 @@ pub(crate) enum Command {
     Profile(profile::Profile),
     Top(profile::Top),
     Tree(profile::Tree),
+    Ranks(profile::Ranks),
     Scaling(scaling::Scaling),
     Compare(compare::Compare),
+    Diff(compare::Diff),
     Export(export::Export),
     Report(report::Report),
     #[command(subcommand)]
@@ -65,6 +68,8 @@ impl Command {
             Self::Profile(command) => command.run(session),
             Self::Top(command) => command.run(session),
             Self::Tree(command) => command.run(session),
+            Self::Ranks(command) => command.run(session),
+            Self::Diff(command) => command.run(session),
             Self::Scaling(command) => command.run(session),
             Self::Export(command) => command.run(session),
             Self::Report(command) => command.run(session),

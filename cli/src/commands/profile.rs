@@ -1,90 +1,24 @@
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Args, ColorChoice};
 use tracemill::Report;
-use tracemill::profile::{self, Coverage, Detail, Group, Profiles, Side};
+use tracemill::profile::{self, Detail, Side};
 
+use super::view::{ViewChoice, parse_share};
 use crate::Session;
 use crate::inputs::Inputs;
-use crate::output::{Output, stdout, wants_colour};
-use crate::session::Prints;
-
-/// A fraction, from a number of percent.
-pub(super) fn parse_percent(text: &str) -> Result<f64> {
-    let percent: f64 = text.trim_end_matches('%').parse()?;
-    ensure!(percent.is_finite() && percent >= 0.0, "expected a percentage such as 5%");
-    ensure!(
-        text.ends_with('%') || percent >= 1.0 || percent == 0.0,
-        "write {percent}% or {}%, whichever is meant",
-        100.0 * percent
-    );
-    Ok(percent / 100.0)
-}
-
-/// A part of a whole, from a number of percent.
-pub(super) fn parse_share(text: &str) -> Result<f64> {
-    let share = parse_percent(text)?;
-    ensure!(share <= 1.0, "expected at most 100%");
-    Ok(share)
-}
-
-#[derive(Args)]
-pub(crate) struct MetricChoice {
-    /// Such as time, visits, bytes or opens, or a source's own name for one [default: time]
-    #[arg(long, short, value_name = "NAME")]
-    pub(super) metric: Option<String>,
-}
-
-fn warn_of_gaps(session: &Session<'_>, coverage: &Coverage) {
-    if let Some(first) = &coverage.first_lacking {
-        let count = coverage.lacking;
-        session.remark(&format!("warning: sources that lack the metric, or whose format has no profile here: {count}, such as {first}"));
-    }
-    if let Some((first, reason)) = &coverage.first_too_low {
-        let count = coverage.too_low;
-        session.remark(&format!(
-            "warning: sources whose values are too low: {count}, such as {first} ({reason})"
-        ));
-    }
-}
-
-impl MetricChoice {
-    pub(super) fn read(
-        &self,
-        session: &Session<'_>,
-        inputs: &Inputs,
-        detail: Detail,
-    ) -> Result<(Vec<profile::Profile>, Report)> {
-        let (profiles, report) = session
-            .scan(inputs, Prints::AtTheEnd, |scan| Profiles::read_in(scan, self.metric.as_deref(), detail))?;
-        warn_of_gaps(session, &Coverage::of(&profiles));
-        Ok((profiles, report))
-    }
-
-    pub(super) fn stream(
-        &self,
-        session: &Session<'_>,
-        inputs: &Inputs,
-        detail: Detail,
-        take: impl FnMut(Group<'_>) -> tracemill::Result<()>,
-    ) -> Result<Report> {
-        let (coverage, report) = session.scan(inputs, Prints::AsItGoes, |scan| {
-            Profiles::stream(scan, self.metric.as_deref(), detail, take)
-        })?;
-        warn_of_gaps(session, &coverage);
-        Ok(report)
-    }
-}
+use crate::output::{Output, terminal, wants_colour};
 
 /// Print every format as one table of call paths, with statistics over the ranks
 #[derive(Args)]
-#[command(after_help = "Example: tracemill profile runs --metric time --as csv")]
+#[command(
+    after_help = "Without --metric, it prints all.\n\nExample: tracemill profile runs --metric time --as csv"
+)]
 pub(crate) struct Profile {
     #[command(flatten)]
     inputs: Inputs,
 
-    /// Only this metric, such as time [default: all]
-    #[arg(long, short, value_name = "NAME")]
-    metric: Option<String>,
+    #[command(flatten)]
+    choice: ViewChoice,
 
     #[command(flatten)]
     output: Output,
@@ -92,12 +26,14 @@ pub(crate) struct Profile {
 
 impl Profile {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
-        let metric = self.metric.as_deref();
+        let every_metric = self.choice.metric.is_none();
         self.output.stream(|print| {
-            let take =
-                |group: Group<'_>| profile::table_in_batches(group.profiles, metric.is_none(), &mut *print);
-            let job = |scan| Profiles::stream(scan, metric, Detail::Everything, take);
-            session.scan(&self.inputs, Prints::AsItGoes, job).map(|(_, report)| report)
+            self.choice.stream(session, &self.inputs, Detail::Everything, |group| {
+                match self.output.is_table() {
+                    true => profile::write_paths(group.profiles, every_metric, terminal()),
+                    false => profile::table_in_batches(group.profiles, every_metric, &mut *print),
+                }
+            })
         })
     }
 }
@@ -110,11 +46,15 @@ pub(crate) struct Top {
     inputs: Inputs,
 
     #[command(flatten)]
-    choice: MetricChoice,
+    choice: ViewChoice,
 
     /// Sort by the value with what a region calls
     #[arg(long)]
     inclusive: bool,
+
+    /// A row for each region and the region that calls it
+    #[arg(long, alias = "by-caller")]
+    callers: bool,
 
     /// Keep this many rows of each source
     #[arg(long, short = 'n', value_name = "N", default_value_t = 20)]
@@ -127,8 +67,12 @@ pub(crate) struct Top {
 impl Top {
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
         let side = if self.inclusive { Side::Inclusive } else { Side::Exclusive };
+        let detail = if self.callers { Detail::Callers } else { Detail::HotSpots }(side, self.limit);
         self.output.stream(|print| {
-            self.choice.stream(session, &self.inputs, Detail::HotSpots(side, self.limit), |group| {
+            self.choice.stream(session, &self.inputs, detail, |group| {
+                if self.output.is_table() {
+                    return profile::write_top(group.profiles, side, self.limit, terminal());
+                }
                 let mut rows = self.output.rounded(&profile::top(group.profiles, side, self.limit)?)?;
                 if !group.is_whole {
                     return print(rows);
@@ -150,7 +94,7 @@ pub(crate) struct Tree {
     inputs: Inputs,
 
     #[command(flatten)]
-    choice: MetricChoice,
+    choice: ViewChoice,
 
     /// Show only this many levels
     #[arg(long, value_name = "N")]
@@ -172,6 +116,35 @@ impl Tree {
         tree.min_share = self.min_share;
         tree.is_coloured = wants_colour(self.color);
         self.choice
-            .stream(session, &self.inputs, Detail::Chosen, |group| tree.write(group.profiles, stdout()))
+            .stream(session, &self.inputs, Detail::Chosen, |group| tree.write(group.profiles, terminal()))
+    }
+}
+
+/// Show where each rank and thread spent its time, from the busiest down
+#[derive(Args)]
+#[command(after_help = "Example: tracemill ranks profile.cubex --focus solve")]
+pub(crate) struct Ranks {
+    #[command(flatten)]
+    inputs: Inputs,
+
+    #[command(flatten)]
+    choice: ViewChoice,
+
+    /// In the `table` style, keep this many rows of each source. The others have every thread, in order
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 32)]
+    limit: usize,
+
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Ranks {
+    pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {
+        self.output.stream(|print| {
+            self.choice.stream(session, &self.inputs, Detail::Threads, |group| match self.output.is_table() {
+                true => profile::write_ranks(group.profiles, self.limit, terminal()),
+                false => print(self.output.rounded(&profile::ranks(group.profiles)?)?),
+            })
+        })
     }
 }

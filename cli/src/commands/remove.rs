@@ -16,11 +16,13 @@ const MOST_LISTED: usize = 20;
 
 /// Take sources out of a dataset, and keep them out of later conversions
 #[derive(Args)]
-#[command(after_help = "`convert --readmit` takes them in again.
+#[command(
+    after_help = "`convert --readmit` takes them in again. Beforehand, `info` with the same selection lists them all.
 
 Examples:
   tracemill remove lake --until 2016-12 --dry-run
-  tracemill remove lake --user alice")]
+  tracemill remove lake --user alice"
+)]
 pub(crate) struct Remove {
     /// The dataset's folder
     #[arg(value_name = "DIR")]
@@ -50,11 +52,7 @@ fn describe(removal: &Removal, verb: &str) -> Result<()> {
         writeln!(out, "  {}", printable(location))?;
     }
     if removal.sources > MOST_LISTED as u64 {
-        writeln!(
-            out,
-            "  and {} more; `tracemill info` with the same selection lists all",
-            HumanCount(removal.sources - MOST_LISTED as u64)
-        )?;
+        writeln!(out, "  and {} more", HumanCount(removal.sources - MOST_LISTED as u64))?;
     }
     Ok(out.flush()?)
 }
@@ -71,6 +69,16 @@ impl Remove {
             say(&format!(
                 "warning: the files that a repair has set aside can still have such rows; delete {}",
                 aside.display()
+            ));
+        }
+        for (uid, count) in &removal.uids_left {
+            say(&format!(
+                "warning: sources of the same uid that lack the name, and so stay: {count}; `--user {uid}` takes them"
+            ));
+        }
+        if let Some(first) = removal.paths_left.first() {
+            say(&format!(
+                "warning: sources stay that have the name in their path, such as {first}; `--include` takes them"
             ));
         }
         describe(&removal, verb)

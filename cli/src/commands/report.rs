@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::Args;
 use tracemill::profile::{Page, Side};
 
-use super::profile::MetricChoice;
 use super::scaling::Axis;
+use super::view::ViewChoice;
 use crate::Session;
 use crate::guard::Product;
 use crate::inputs::Inputs;
@@ -27,7 +27,7 @@ pub(crate) struct Report {
     title: String,
 
     #[command(flatten)]
-    choice: MetricChoice,
+    choice: ViewChoice,
 
     #[command(flatten)]
     axis: Axis,
@@ -36,9 +36,8 @@ pub(crate) struct Report {
 impl Report {
     pub(super) fn run(self, session: &Session<'_>) -> Result<tracemill::Report> {
         session.output(Some(&self.output), &self.inputs, Product::Document, |Opened { out, .. }| {
-            let page = session.scan(&self.inputs, Prints::AtTheEnd, |scan| {
-                Page::read(scan, self.choice.metric.as_deref())
-            })?;
+            let view = self.choice.view()?;
+            let page = session.scan(&self.inputs, Prints::AtTheEnd, |scan| Page::read_in(scan, &view))?;
             page.write(&self.title, &self.axis.settings(Side::Exclusive), out)?;
             Ok(page.report().clone())
         })

@@ -3,14 +3,14 @@ use clap::Args;
 use tracemill::Report;
 use tracemill::profile::{self, Detail, Side};
 
-use super::profile::{MetricChoice, parse_percent};
+use super::view::{ViewChoice, parse_percent};
 use crate::Session;
 use crate::inputs::Inputs;
 use crate::output::Output;
 
 #[derive(Args)]
 pub(crate) struct Axis {
-    /// The axis: a group of --param, or ranks or threads
+    /// The axis: a group of --param, ranks, or threads for the workers of all ranks
     #[arg(long, value_name = "NAME", default_value = "ranks")]
     by: String,
 
@@ -32,7 +32,7 @@ impl Axis {
     }
 }
 
-/// Set each region's slowest rank against one parameter of the runs, with speed-up and efficiency
+/// Set each region's slowest worker against one parameter of the runs, with speed-up and efficiency
 #[derive(Args)]
 #[command(
     after_help = r"Example: tracemill scaling runs --param 'size(?<size>\d+)\.r(?<run>\d+)' --repeat run"
@@ -45,7 +45,7 @@ pub(crate) struct Scaling {
     axis: Axis,
 
     #[command(flatten)]
-    choice: MetricChoice,
+    choice: ViewChoice,
 
     /// Follow the value without what a region calls
     #[arg(long)]

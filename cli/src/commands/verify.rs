@@ -33,6 +33,9 @@ impl Verify {
         if found.unfinished_commits > 0 {
             session.remark("a run was killed in a commit; queries can miss its rows until the next `convert` or `compact`");
         }
+        if found.is_unsettled {
+            session.remark("a `convert` or `remove` is at work or was killed; what it was to drop is there until it is run again");
+        }
         session.remark(&format!(
             "{} sources in {} files; faults: {}",
             found.sources,

@@ -113,7 +113,7 @@ fn the_gate_exits_with_0_only_on_a_pass() {
         run(&[&["compare", "--baseline", &fast, "--candidate", candidate], more].concat(), code)
     };
     assert!(gate(&fast, &[], 0).0.starts_with("### Performance: pass"));
-    assert!(gate(&slow, &[], 1).0.contains("| worse | main | inclusive | 1.000 | 2.000 | +100.0% |"));
+    assert!(gate(&slow, &[], 1).0.contains("| worse | main | inclusive | 1.00 s | 2.00 s | +100.0% |"));
     gate(&slow, &["--threshold", "150%"], 0);
     gate(&slow, &["--metric", "visits"], 0);
     gate(LOG, &[], 1);

@@ -129,3 +129,35 @@ fn the_dataset_remembers_its_options() {
     );
     assert_eq!(site.jobs("lake").len(), 8);
 }
+
+#[test]
+fn a_cut_that_its_format_cannot_see_neither_replaces_nor_doubles_a_source() {
+    for (sample, file, table) in
+        [("ga/long-clock", "/001", "ga_events"), ("h3lpr/imbalance_time.csv", "", "h3lpr_timers")]
+    {
+        let site = Scratch::new();
+        site.copy(&format!("samples/{sample}"), "logs/whole");
+        let rows = || site.sh(&format!("tracemill cat {table} lake --as csv"), 0).0;
+        site.sh(CONVERT, 0);
+        let before = rows();
+        for change in [
+            format!("cp -r logs/whole logs/copy; sed -i '4,$d' logs/copy{file}"),
+            format!("sed -i '6,$d' logs/whole{file}"),
+        ] {
+            assert!(convert_after(&site, &change, 0).contains("kept: "), "{change}");
+            assert!(rows() == before, "{change}");
+        }
+    }
+}
+
+#[test]
+fn a_run_that_gains_one_file_and_loses_more_keeps_its_rows() {
+    let site = Scratch::new();
+    let write = |thread| {
+        format!(
+            "sed 's/<value>demo/<value>t{thread}/' $SAMPLES/tau/text/profile.0.0.0 > logs/profile.0.0.{thread}"
+        )
+    };
+    site.sh(&format!("mkdir logs; {}; {CONVERT}", (0..5).map(write).collect::<Vec<_>>().join("; ")), 0);
+    assert!(convert_after(&site, &format!("rm logs/profile.0.0.[34]; {}", write(5)), 0).contains("kept: "));
+}

@@ -48,6 +48,7 @@ fn each_loss_is_noticed_and_mended() {
         &format!("truncate -s 500 {FEBRUARY}"),
         "rm -r lake/darshan_posix/year=2023/month=1",
         "rm -r lake/*/year=2023/month=1",
+        "rm -r lake/sources",
         "cp -a lake mirror; tracemill compact lake; cp -a lake/. mirror; rm -r lake; mv mirror lake",
     ] {
         let site = site();
@@ -133,4 +134,22 @@ fn a_group_can_write_to_a_dataset_in_its_setgid_folder() {
         site.sh("chmod -R g-w lake", 0);
         assert!(as_other("./program convert logs -o lake", 2).contains("chmod -R g+rwX"));
     }
+}
+
+#[test]
+fn rows_outlast_the_file_of_their_sources() {
+    let site = site();
+    let before = posix_rows(&site, "lake");
+    site.sh("mv logs away; rm -r lake/sources; tracemill repair lake; tracemill verify lake", 0);
+    assert!(site.sh("tracemill cat darshan_posix lake --as csv | sort", 3).0 == before);
+    assert!(site.sh("tracemill remove lake --job 0", 0).0.contains("alice_app_id0"));
+    site.sh("tracemill convert away -o lake; tracemill verify lake", 0);
+    assert_eq!(site.jobs("lake"), [1, 2, 3, 4, 5]);
+}
+
+#[test]
+fn what_was_removed_stays_out_though_the_journal_is_lost() {
+    let site = site();
+    site.sh(&format!("tracemill remove lake --user bob; rm -r lake/_tracemill/journal; {CONVERT}"), 0);
+    assert_eq!(site.jobs("lake"), [0, 2, 4]);
 }

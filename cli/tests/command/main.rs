@@ -9,6 +9,7 @@ mod docs;
 mod inputs;
 mod limits;
 mod outputs;
+mod people;
 mod selection;
 mod shards;
 mod study;

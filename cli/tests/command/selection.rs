@@ -119,3 +119,19 @@ fn a_user_who_is_erased_leaves_no_trace() {
     site.sh("mv logs/2023 logs/old; tracemill convert logs -o lake", 0);
     assert_eq!([places_of("bob_app"), places_of("=bob")], [0, 0]);
 }
+
+#[test]
+fn erasing_a_user_by_name_points_out_what_lacks_the_name() {
+    let site = Scratch::new();
+    site.put_jobs(0..4);
+    site.sh("mv logs/2023/1/bob* logs/renamed.darshan; touch logs/bob_empty.darshan; tracemill convert logs -o lake", 3);
+    let (_, said) = site.sh("tracemill remove lake --user bob", 0);
+    assert!(said.contains("`--user 1001` takes them") && said.contains("bob_empty.darshan"), "{said}");
+}
+
+#[test]
+fn a_selection_that_no_hash_can_meet_is_refused() {
+    let site = site("--anonymize-key key");
+    assert!(site.sh("tracemill info lake --user bob", 2).1.contains("are hashes"));
+    assert!(site.sh("tracemill remove lake --program 'sim*' --anonymize-key key", 2).1.contains("no glob"));
+}

@@ -1,6 +1,7 @@
 //! Real files against the reference tools' answers. `TRACEMILL_CORPUS` names the folder that holds
 //! `corpus/` and `expected/`; without it these tests are ignored.
 
+mod clock;
 mod cube;
 mod darshan;
 mod darshan_tools;
@@ -117,20 +118,27 @@ fn main() {
         ),
         ("every_file_stays_far_below_every_limit", every_file_stays_far_below_every_limit),
     ];
-    let trials =
-        [cube::TESTS, darshan::TESTS, darshan_tools::TESTS, profile::TESTS, text::TESTS, tools::TESTS, whole]
-            .concat()
-            .into_iter()
-            .map(|(name, test)| {
-                // Tests run in this package's folder, but a relative path is given from the workspace's.
-                let corpus = Corpus(
-                    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(root.clone().unwrap_or_default()),
-                );
-                let run = move || {
-                    test(&corpus);
-                    Ok(())
-                };
-                Trial::test(name, run).with_ignored_flag(root.is_none())
-            });
+    let trials = [
+        clock::TESTS,
+        cube::TESTS,
+        darshan::TESTS,
+        darshan_tools::TESTS,
+        profile::TESTS,
+        text::TESTS,
+        tools::TESTS,
+        whole,
+    ]
+    .concat()
+    .into_iter()
+    .map(|(name, test)| {
+        // Tests run in this package's folder, but a relative path is given from the workspace's.
+        let corpus =
+            Corpus(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(root.clone().unwrap_or_default()));
+        let run = move || {
+            test(&corpus);
+            Ok(())
+        };
+        Trial::test(name, run).with_ignored_flag(root.is_none())
+    });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }

@@ -13,12 +13,12 @@ pub(crate) const TESTS: &[Test] = &[
     ("scaling_runs_on_real_studies", scaling),
 ];
 
-fn table(words: &str, input: &Path) -> Vec<Row> {
+pub(crate) fn table(words: &str, input: &Path) -> Vec<Row> {
     let text = tracemill(&format!("{words} --as csv --raw-csv"), &[input]);
     csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
 }
 
-fn number(text: &str) -> f64 {
+pub(crate) fn number(text: &str) -> f64 {
     text.parse().unwrap_or(0.0)
 }
 

@@ -26,6 +26,7 @@ pub(crate) struct Content {
     pub(crate) is_run: bool,
     /// Whether the compression or archive around it is damaged.
     pub(crate) is_damaged: bool,
+    pub(crate) may_hide_cuts: bool,
 }
 
 #[derive(Clone, Default)]
@@ -125,6 +126,7 @@ impl Content {
             files: hashes.iter().filter(|hash| hash.bytes > 0).map(FileHash::mark).collect(),
             blocks: hashes.iter().flat_map(|hash| &hash.marks).map(|&(_, mark)| mark).collect(),
             is_unpacked_whole: !is_damaged,
+            may_hide_cuts: self.may_hide_cuts,
         }));
     }
 }

@@ -259,7 +259,12 @@ fn open_content(search: &Arc<Search>, mut info: SourceInfo, layers: Layers, orig
             let content = search.hashes.then(|| {
                 let neighbour = format.neighbour_of(name).and_then(|name| source.beside(&name));
                 let files = [source.file().clone()].into_iter().chain(neighbour).collect();
-                content::Content { files, is_run: false, is_damaged: damage.is_some() }
+                content::Content {
+                    files,
+                    is_run: false,
+                    is_damaged: damage.is_some(),
+                    may_hide_cuts: format.may_hide_cuts(),
+                }
             });
             let unit = match (damage, format.open(source)) {
                 (None, first) => first,
@@ -368,6 +373,7 @@ fn open_run(
             files: files.clone(),
             is_run: true,
             is_damaged: false,
+            may_hide_cuts: format.may_hide_cuts(),
         }),
         unit: format.open(Source::run(&search.environment, files)),
     })

@@ -42,6 +42,8 @@ pub struct Report {
     pub deferred: u64,
     /// The locations of up to 100 of those.
     pub deferred_locations: Vec<String>,
+    /// Whether the dataset was of an earlier format version, and has been brought up to date.
+    pub has_upgraded: bool,
     /// The stored size of the sources that were read.
     pub bytes: u64,
     /// The rows delivered, by table.

@@ -34,4 +34,6 @@ pub struct Marks {
     pub blocks: Vec<i64>,
     /// Whether every compression and archive around it was intact.
     pub is_unpacked_whole: bool,
+    /// Whether its format can take a cut file for a whole one.
+    pub may_hide_cuts: bool,
 }

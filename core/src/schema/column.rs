@@ -6,6 +6,7 @@ use arrow_schema::{DataType, Field, TimeUnit};
 
 const DESCRIPTION_KEY: &str = "description";
 const ENCODING_KEY: &str = "tracemill:encoding";
+const QUANTITY_KEY: &str = "tracemill:quantity";
 const IDENTIFIER_KEY: &str = "tracemill:identifier";
 
 /// The type of a column. These are the types that DuckDB, Polars, pandas and Spark all read.
@@ -131,6 +132,45 @@ pub enum Role {
     Inclusive(&'static str),
 }
 
+/// What the numbers in a result's column are, so that a table for people can give them a unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Quantity {
+    Count,
+    Bytes,
+    BytesPerSecond,
+    Seconds,
+    Microseconds,
+    Percent,
+    /// A part of 1, which is shown in percent.
+    Fraction,
+    Ratio,
+    /// Whatever the row's column `unit` says.
+    InUnitOfRow,
+}
+
+impl Quantity {
+    const ALL: [Self; 9] = [
+        Self::Count,
+        Self::Bytes,
+        Self::BytesPerSecond,
+        Self::Seconds,
+        Self::Microseconds,
+        Self::Percent,
+        Self::Fraction,
+        Self::Ratio,
+        Self::InUnitOfRow,
+    ];
+
+    /// That of a field of a table's schema.
+    #[doc(hidden)]
+    pub fn of(field: &Field) -> Option<Self> {
+        let stated = field.metadata().get(QUANTITY_KEY)?;
+        Self::ALL.into_iter().find(|quantity| format!("{quantity:?}") == *stated)
+    }
+}
+
 /// The definition of a column.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Column {
@@ -143,6 +183,7 @@ pub struct Column {
     identifier: bool,
     privacy: Privacy,
     role: Option<Role>,
+    quantity: Option<Quantity>,
 }
 
 impl Column {
@@ -157,6 +198,7 @@ impl Column {
             summable: false,
             identifier: false,
             role: None,
+            quantity: None,
             privacy: if matches!(kind, Kind::Text | Kind::Label) {
                 Privacy::Sensitive
             } else {
@@ -210,6 +252,11 @@ impl Column {
         Self { role: Some(role), ..self }
     }
 
+    /// Has the style for terminals show its numbers as this.
+    pub fn shown_as(self, quantity: Quantity) -> Self {
+        Self { quantity: Some(quantity), ..self }
+    }
+
     /// Its part in the profile.
     pub fn role(&self) -> Option<Role> {
         self.role
@@ -257,6 +304,7 @@ impl Column {
         if self.encoding != Encoding::Plain {
             metadata.insert(ENCODING_KEY.to_owned(), self.encoding.name().to_owned());
         }
+        metadata.extend(self.quantity.map(|quantity| (QUANTITY_KEY.to_owned(), format!("{quantity:?}"))));
         if self.identifier {
             metadata.insert(IDENTIFIER_KEY.to_owned(), true.to_string());
         }

@@ -7,7 +7,7 @@ mod limits;
 mod table;
 mod view;
 
-pub use column::{Column, Encoding, Kind, Privacy, Role};
+pub use column::{Column, Encoding, Kind, Privacy, Quantity, Role};
 pub(crate) use damage::guarded;
 pub use damage::{Cause, Damage, Diagnostic, Severity};
 pub use error::{Error, Result};

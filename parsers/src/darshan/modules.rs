@@ -46,7 +46,10 @@ impl std::str::FromStr for Module {
     fn from_str(name: &str) -> Result<Self, Error> {
         let plain = |name: &str| name.replace('-', "").to_uppercase();
         let found = Self::ALL.iter().copied().find(|module| plain(module.name()) == plain(name));
-        found.ok_or_else(|| Error::unknown("module", name, Self::ALL.iter().map(|module| module.name())))
+        let known = || Self::ALL.iter().map(|module| module.name()).collect::<Vec<_>>().join(", ");
+        found.ok_or_else(|| {
+            Error::Invalid(format!("no module is named `{name}`; the modules are {}", known()))
+        })
     }
 }
 

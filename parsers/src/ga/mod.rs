@@ -34,6 +34,10 @@ impl Format for Ga {
         &tables::ALL
     }
 
+    fn may_hide_cuts(&self) -> bool {
+        true
+    }
+
     fn detect(&self, name: &str, prefix: &[u8]) -> Option<Claim> {
         let prefix = without_bom(prefix);
         let is_ours = match (process_of(name), handle_of(name)) {

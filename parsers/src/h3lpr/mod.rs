@@ -37,6 +37,10 @@ impl Format for H3lpr {
         std::slice::from_ref(&TIMERS)
     }
 
+    fn may_hide_cuts(&self) -> bool {
+        true
+    }
+
     fn detect(&self, name: &str, prefix: &[u8]) -> Option<Claim> {
         let lines = || {
             without_bom(prefix)

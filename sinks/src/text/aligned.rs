@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
-use tracemill_core::{Error, Result};
+use tracemill_core::{Error, Quantity, Result};
 use unicode_width::UnicodeWidthStr;
 
 use super::cell::{Cell, columns};
-use super::printable;
+use super::{printable, quantity};
 
 /// Rows are held back in pages of this many, to learn the widths of their columns.
 const PAGE_ROWS: usize = 1000;
@@ -17,6 +17,10 @@ const WIDEST_COLUMN: usize = 160;
 const SIGNIFICANT_DIGITS: usize = 9;
 
 pub(crate) struct Aligned {
+    /// The positions of the columns that are shown, each with what its numbers are.
+    shown: Vec<(usize, Option<Quantity>)>,
+    /// The column whose units go behind the numbers.
+    units: Option<usize>,
     is_numeric: Vec<bool>,
     widths: Vec<usize>,
     /// Until the first page is written, its first row is the header.
@@ -26,11 +30,16 @@ pub(crate) struct Aligned {
 
 impl Aligned {
     pub(crate) fn new(schema: &Schema) -> Self {
-        let fields = schema.fields();
+        let has_units =
+            schema.fields().iter().any(|field| Quantity::of(field) == Some(Quantity::InUnitOfRow));
+        let units = schema.index_of("unit").ok().filter(|_| has_units);
+        let fields = || schema.fields().iter().enumerate().filter(|(position, _)| Some(*position) != units);
         Self {
-            is_numeric: fields.iter().map(|field| field.data_type().is_numeric()).collect(),
-            widths: vec![0; fields.len()],
-            page: vec![fields.iter().map(|field| printable(field.name()).into_owned()).collect()],
+            shown: fields().map(|(position, field)| (position, Quantity::of(field))).collect(),
+            units,
+            is_numeric: fields().map(|(_, field)| field.data_type().is_numeric()).collect(),
+            widths: vec![0; fields().count()],
+            page: vec![fields().map(|(_, field)| printable(field.name()).into_owned()).collect()],
             is_first_page: true,
         }
     }
@@ -38,7 +47,13 @@ impl Aligned {
     pub(crate) fn write(&mut self, batch: &RecordBatch, out: &mut dyn Write) -> Result<()> {
         let columns = columns(batch)?;
         for row in 0..batch.num_rows() {
-            self.page.push(columns.iter().map(|column| show(column(row))).collect());
+            let unit = self.units.map(|units| show(columns[units](row))).unwrap_or_default();
+            let cell = |&(position, kind): &(usize, Option<Quantity>)| match (columns[position](row), kind) {
+                (Cell::Float(value), Some(kind)) => quantity::show(value, kind, &unit),
+                (Cell::Signed(value), Some(kind)) => quantity::show(value as f64, kind, &unit),
+                (other, _) => show(other),
+            };
+            self.page.push(self.shown.iter().map(cell).collect());
             if self.page.len() >= PAGE_ROWS {
                 self.flush(out).map_err(Error::Output)?;
             }

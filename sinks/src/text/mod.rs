@@ -4,6 +4,7 @@ mod aligned;
 mod cell;
 pub(crate) mod escape;
 mod lines;
+pub(crate) mod quantity;
 
 pub(crate) use aligned::Aligned;
 use escape::printable;

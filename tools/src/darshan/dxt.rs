@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Seek, Write};
 
 use arrow_array::{Array, RecordBatch};
 use tempfile::SpooledTempFile;
+use tracemill_aggregators::darshan::Filter;
 use tracemill_core::{Columns, Error, Result, Selection, SourceInfo, Table};
 use tracemill_parsers::darshan::{DXT, DXT_RECORDS, LUSTRE, Module};
 
@@ -13,7 +14,7 @@ use super::lustre::Component;
 use super::preamble::Preamble;
 use crate::parallel_text::{Layout, ParallelText};
 use crate::per_source::SourceWriter;
-use tracemill_parsers::darshan::tables::{base, dxt, dxt_records, trace};
+use tracemill_parsers::darshan::tables::{base, dxt, dxt_records, file, trace};
 use tracemill_sinks::printable;
 
 /// The lines of a longer record wait in a temporary file.
@@ -48,6 +49,7 @@ struct Log {
     segments: [u64; 2],
     /// That record, until its first segment shows whether it has threads.
     unprinted: Option<Row>,
+    is_left_out: bool,
     held: Option<Held>,
 }
 
@@ -64,12 +66,18 @@ pub type DxtText<W> = ParallelText<DxtLayout, W>;
 impl<W: Write> DxtText<W> {
     /// Prints to `out`. A module that Darshan left records out of is refused unless `show_incomplete`.
     pub fn new(show_incomplete: bool, out: W) -> Self {
-        Self::wrap(DxtLayout { show_incomplete }, out)
+        Self::of_names(Filter::default(), show_incomplete, out)
+    }
+
+    /// Like [`new`](Self::new), for only the records whose names `filter` takes.
+    pub fn of_names(filter: Filter, show_incomplete: bool, out: W) -> Self {
+        Self::wrap(DxtLayout { filter, show_incomplete }, out)
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct DxtLayout {
+    filter: Filter,
     show_incomplete: bool,
 }
 
@@ -78,7 +86,7 @@ impl Layout for DxtLayout {
     type Writer<W: Write> = Dxt<W>;
 
     fn writer<W: Write>(self, out: W) -> Dxt<W> {
-        Dxt { show_incomplete: self.show_incomplete, out, log: Log::default() }
+        Dxt { layout: self, out, log: Log::default() }
     }
 
     fn out<W: Write>(writer: &mut Dxt<W>) -> &mut W {
@@ -88,7 +96,7 @@ impl Layout for DxtLayout {
 
 #[allow(missing_debug_implementations)]
 pub struct Dxt<W> {
-    show_incomplete: bool,
+    layout: DxtLayout,
     out: W,
     log: Log,
 }
@@ -105,10 +113,11 @@ impl<W: Write> Dxt<W> {
             let Some(record) = self.log.waiting.pop_front() else { break };
             let module = module_of(&record)?;
             if self.log.module.replace(module) != Some(module) {
-                self.print(&self.log.preamble.banner(module, self.show_incomplete)?)?;
+                self.print(&self.log.preamble.banner(module, self.layout.show_incomplete)?)?;
             }
             (self.log.record, self.log.segments) = (record.optional(trace::record)?, [0; 2]);
-            self.log.unprinted = Some(record);
+            self.log.is_left_out = !self.layout.filter.has_name(record.text(file::file_name)?);
+            self.log.unprinted = Some(record).filter(|_| !self.log.is_left_out);
         }
         Ok(())
     }
@@ -198,6 +207,9 @@ impl<W: Write> Dxt<W> {
             if self.log.record != Some(records.value(row)) {
                 self.advance_to(records.value(row), source)?;
                 self.begin_record(threads.is_valid(row))?;
+            }
+            if self.log.is_left_out {
+                continue;
             }
             let thread = threads.is_valid(row).then(|| threads.value(row));
             let (out, has_threads): (&mut dyn Write, _) = match &mut self.log.held {

@@ -1,90 +1,119 @@
 //! The regression gate.
 
-use fastrand::Rng;
-use tracemill::profile::{Comparison, Gate, Profiles, Verdict};
+use tracemill::profile::{Comparison, Diff, Gate, Profile, Profiles, Verdict};
 
 use crate::profile::{lines, tau};
 use crate::*;
 
-const PATHS: usize = 200;
-const SLOWED: &str = "f3";
-
-fn normal(random: &mut Rng) -> f64 {
-    (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()
+fn read(inputs: Vec<Input>) -> Vec<Profile> {
+    Profiles::read(Scan::new(inputs).threads(1), None).unwrap().0
 }
 
-/// Runs of 200 paths with shares that fall as 1/n, so that 17 are above 1%. Each path has its own noise.
-fn runs(random: &mut Rng, count: usize, noise: f64, slowdown: f64) -> Vec<Input> {
-    let run = |run| {
-        let timer = |number| {
-            let name = format!("f{number}");
-            let seconds = (1.0 + noise * normal(random)) * if name == SLOWED { 1.0 + slowdown } else { 1.0 }
-                / number as f64;
-            (name, seconds, seconds)
-        };
-        tau(&format!("run{run}"), &(1..=PATHS).map(timer).collect::<Vec<_>>())
-    };
-    (0..count).map(run).collect()
-}
-
-fn compare(baseline: Vec<Input>, candidate: Vec<Input>) -> Comparison {
-    let read = |inputs| Profiles::read(Scan::new(inputs).threads(1), None).unwrap().0;
+pub(crate) fn compare(baseline: Vec<Input>, candidate: Vec<Input>) -> Comparison {
     Gate::default().compare(&read(baseline), &read(candidate))
 }
 
-fn findings(comparison: &Comparison) -> Vec<String> {
+pub(crate) fn findings(comparison: &Comparison) -> Vec<String> {
     lines(&comparison.changes().unwrap(), "finding path")
 }
 
-/// The manual states these rates, and this test keeps them true.
-#[test]
-fn the_rates_of_detection_and_false_alarm_are_as_documented() {
-    const TRIALS: usize = 300;
-    let manual = std::fs::read_to_string("../docs/analysis.md").unwrap_or_default();
-    let mut missing = Vec::new();
-    for (count, noise, slowdown) in
-        [(5, 0.02, 0.0), (5, 0.02, 0.07), (5, 0.02, 0.1), (3, 0.02, 0.1), (5, 0.1, 0.0), (5, 0.1, 0.1)]
-    {
-        let (mut random, mut verdicts) = (Rng::with_seed(8), Vec::new());
-        for _ in 0..TRIALS {
-            let comparison =
-                compare(runs(&mut random, count, noise, 0.0), runs(&mut random, count, noise, slowdown));
-            let is_named = findings(&comparison).contains(&format!("worse|{SLOWED}"));
-            verdicts.push((comparison.verdict, is_named));
+/// A run in which `main` calls these, each of which calls one leaf if it names one.
+fn run(root: &str, callees: &[(&str, f64, Option<(&str, f64)>)]) -> Vec<Input> {
+    let mut timers = Vec::new();
+    for &(name, own, leaf) in callees {
+        let total = own + leaf.map_or(0.0, |(_, seconds)| seconds);
+        timers.extend([(name.to_owned(), own, total), (format!("{root} => {name}"), own, total)]);
+        if let Some((leaf, seconds)) = leaf {
+            timers.extend([
+                (leaf.to_owned(), seconds, seconds),
+                (format!("{root} => {name} => {leaf}"), seconds, seconds),
+            ]);
         }
-        let percent = |count: usize| 100.0 * count as f64 / TRIALS as f64;
-        let rate = |wanted| percent(verdicts.iter().filter(|(verdict, _)| *verdict == wanted).count());
-        let [pass, inconclusive, regression] =
-            [Verdict::Pass, Verdict::Inconclusive, Verdict::Regression].map(rate);
-        match (count, noise, slowdown) {
-            (5, 0.02, 0.0) => assert!(pass > 97.0),
-            (5, 0.02, 0.1) => {
-                assert!(percent(verdicts.iter().filter(|(_, is_named)| *is_named).count()) > 97.0)
-            }
-            (_, 0.1, _) => assert!(pass == 0.0 && (slowdown > 0.0 || regression < 10.0)),
-            _ => {}
-        }
-        let (noise, slowdown) = (100.0 * noise, 100.0 * slowdown);
-        let row = format!(
-            "| {count} | {noise:.0}% | {slowdown:.0}% | {pass:.1}% | {inconclusive:.1}% | {regression:.1}% |"
-        );
-        missing.extend((!manual.contains(&row)).then_some(row));
     }
-    assert!(missing.is_empty(), "docs/analysis.md lacks:\n{}", missing.join("\n"));
+    let total = callees.iter().map(|(_, own, leaf)| own + leaf.map_or(0.0, |(_, seconds)| seconds)).sum();
+    timers.push((root.to_owned(), 0.0, total));
+    vec![tau(root, &timers)]
 }
 
 #[test]
-fn paths_match_without_their_source_locations_and_changes_are_named() {
-    let before =
-        [("a [{a.c} {1,1}-{2,1}]", 50., 50.), ("b", 40., 40.), ("old", 10., 10.), ("tiny", 0.1, 0.1)];
-    let after = [("a [{a.c} {7,1}-{8,1}]", 54., 54.), ("b", 30., 30.), ("new", 10., 10.), ("tiny", 0.5, 0.5)];
-    let comparison = compare(vec![tau("x", &before)], vec![tau("y", &after)]);
-    assert_eq!((comparison.verdict, comparison.detectable), (Verdict::Regression, None));
-    assert_eq!(
-        findings(&comparison),
-        ["worse|a", "appeared|new", "vanished|old", "better|b", "better|(whole run)"]
+fn a_slower_path_fails_a_run_that_got_no_faster_and_is_a_note_in_one_that_did() {
+    let with = |a, b| {
+        run(
+            "main",
+            &[
+                ("a [{a.c} {1,1}-{2,1}]", a, None),
+                ("b", b, None),
+                ("c", 50., None),
+                ("d", 50., None),
+                ("tiny", a / 100., None),
+            ],
+        )
+    };
+    let same = compare(with(50., 50.), with(54., 50.));
+    assert_eq!((same.verdict, findings(&same)), (Verdict::Regression, vec!["worse|main/a".to_owned()]));
+    let faster = compare(with(50., 50.), with(54., 40.));
+    assert_eq!((faster.verdict, &findings(&faster)[0][..]), (Verdict::Pass, "note|main/a"));
+    assert!(
+        faster.summary.starts_with("Elapsed time went from 200 s to 195 s (-3.0%)."),
+        "{}",
+        faster.summary
     );
-    assert_eq!(compare(vec![tau("x", &before)], vec![tau("y", &before)]).verdict, Verdict::Pass);
+
+    let verdict = |change: fn(&mut Gate)| {
+        let mut gate = Gate::default();
+        change(&mut gate);
+        gate.compare(&read(with(50., 50.)), &read(with(54., 50.))).verdict
+    };
+    assert_eq!(
+        [verdict(|gate| gate.is_total_only = true), verdict(|gate| gate.min_change = 5.0)],
+        [Verdict::Pass; 2]
+    );
+}
+
+#[test]
+fn paths_match_through_moved_lines_renaming_and_inlining() {
+    let loops = |first, second| run("main", &[(first, 10., None), (second, 90., None)]);
+    let moved = compare(loops("do @a.f:52", "do @a.f:53"), loops("do @a.f:53", "do @a.f:54"));
+    assert_eq!((moved.verdict, findings(&moved)), (Verdict::Pass, vec![]));
+
+    let renamed = |root, name, leaf| {
+        run(root, &[(name, 10., Some(("kernel", leaf))), ("rest", 87., None), ("more", 1., None)])
+    };
+    let doubled = compare(renamed("app.v1", "solve", 2.), renamed("new", "iterate", 4.));
+    assert_eq!(
+        (doubled.verdict, &findings(&doubled)[..]),
+        (Verdict::Regression, &["worse|new/iterate", "worse|new/iterate/kernel"].map(String::from)[..])
+    );
+
+    let wrapped = run("main", &[("wrapper", 0., Some(("kernel", 4.))), ("rest", 98., None)]);
+    let inlined = compare(run("main", &[("kernel", 2., None), ("rest", 98., None)]), wrapped);
+    assert_eq!(findings(&inlined), ["worse|main/wrapper/kernel"]);
+}
+
+#[test]
+fn the_total_is_judged_whatever_cannot_be_matched() {
+    let unlike = |seconds| vec![tau("y", &[("x", seconds, seconds), ("y", 1., 1.)])];
+    let before = || vec![tau("x", &[("a", 5., 5.), ("b", 5., 5.)])];
+    assert_eq!(
+        [9., 12.].map(|seconds| compare(before(), unlike(seconds)).verdict),
+        [Verdict::Pass, Verdict::Regression]
+    );
+    assert!(compare(before(), unlike(9.)).summary.contains("Only 0.0% of the run"));
+}
+
+#[test]
+fn a_diff_lists_the_largest_change_first_across_formats() {
+    let tau_run = run(".TAU application", &[("void f0(int)", 3., Some(("f1_", 1.)))]);
+    let rows = Diff::default().table(&read(vec![crate::profile::cube()]), &read(tau_run)).unwrap();
+    assert_eq!(
+        lines(&rows, "path was baseline candidate"),
+        [
+            "(whole run)||4|4",
+            ".TAU application/void f0(int)|f0|1|3",
+            ".TAU application/void f0(int)/f1_|f1|2|1",
+            "f0/f1/f1||1|"
+        ]
+    );
 }
 
 #[test]
@@ -117,7 +146,6 @@ fn empty_damaged_or_incomparable_input_never_passes() {
     for (other, words) in [
         (tau("y", &[("main", 0., 0.)]), "measured nothing"),
         (tau("y", &[("main", f64::NAN, 1.)]), "not numbers"),
-        (tau("y", &[("other", 1., 1.)]), "other lacks"),
         (Input::bytes("profile.0.0.0", ""), "is damaged"),
         (Input::bytes("y", sample_bytes("tau/merged/tauprofile.xml")[..40_000].to_vec()), "is damaged"),
         (sample("tau/text").into(), "on 2 ranks"),

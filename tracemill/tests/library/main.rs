@@ -11,6 +11,7 @@ mod engine;
 mod extending;
 mod ga;
 mod gate;
+mod gate_rates;
 mod grouping;
 mod h3lpr;
 mod incremental;
@@ -23,6 +24,7 @@ mod profile;
 mod round_trips;
 mod streaming;
 mod tau;
+mod views;
 
 use std::path::{Path, PathBuf};
 

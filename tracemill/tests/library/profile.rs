@@ -42,6 +42,11 @@ fn paths(input: impl Into<Input>, metric: &str, columns: &str) -> Vec<String> {
 
 /// A TAU profile of timers, each with its exclusive and inclusive seconds.
 pub(crate) fn tau<S: AsRef<str>>(folder: &str, timers: &[(S, f64, f64)]) -> Input {
+    Input::bytes(format!("/{folder}/profile.0.0.0"), tau_text(timers))
+}
+
+/// A timer whose name starts with `OpenMP` is in that group.
+pub(crate) fn tau_text<S: AsRef<str>>(timers: &[(S, f64, f64)]) -> String {
     let mut text = format!(
         "{} templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls #\n",
         timers.len()
@@ -51,19 +56,20 @@ pub(crate) fn tau<S: AsRef<str>>(folder: &str, timers: &[(S, f64, f64)]) -> Inpu
     for (name, own, total) in timers {
         let name = name.as_ref();
         let calls = callees.iter().filter(|&&callee| callee == name).count().max(1);
-        text += &format!("\"{name}\" {calls} 0 {} {} 0 GROUP=\"TAU_USER\"\n", own * 1e6, total * 1e6);
+        let group = if name.starts_with("OpenMP") { "TAU_OPENMP" } else { "TAU_USER" };
+        text += &format!("\"{name}\" {calls} 0 {} {} 0 GROUP=\"{group}\"\n", own * 1e6, total * 1e6);
     }
-    Input::bytes(format!("/{folder}/profile.0.0.0"), text + "0 aggregates\n")
+    text + "0 aggregates\n"
 }
 
-fn text(write: impl FnOnce(&mut Vec<u8>) -> tracemill::Result<()>) -> String {
+pub(crate) fn text(write: impl FnOnce(&mut Vec<u8>) -> tracemill::Result<()>) -> String {
     let mut out = Vec::new();
     write(&mut out).unwrap();
     String::from_utf8(out).unwrap()
 }
 
 /// `f0` calls `f1` from two places, and one of those calls `f1` again. Rank 0 has a GPU stream, and rank 3 only enters `f0`.
-fn cube() -> Input {
+pub(crate) fn cube() -> Input {
     let stream =
         r#"<location Id="4"><name>CUDA</name><rank>1</rank><type>gpu</type></location></locationgroup>"#;
     let anchor = anchor(&metric(0, "time", "EXCLUSIVE", "DOUBLE", ""), &[0, 1, 2, 1], 4)
@@ -212,12 +218,13 @@ fn the_tree_marks_the_hot_path_and_is_pruned() {
         ("m => c", 0.5, 0.5),
     ];
     let (profiles, mut tree) = (read(tau("run", &timers), "time"), Tree::default());
-    let expected = "/run/profile.0.0.0: time, on one rank
-  share   inclusive   exclusive     calls  max/mean
- 100.0%       100 s      1.00 s         1      1.00  * m
-  69.5%      69.5 s      69.5 s         1      1.00  * ├─ b
-  29.0%      29.0 s      29.0 s         1      1.00    ├─ a
-                                                       └─ (1 more)
+    let expected = "/run/profile.0.0.0
+100 s elapsed; 1 rank
+ share  inclusive  exclusive  calls  region
+100.0%      100 s     1.00 s      1  * m
+ 69.5%     69.5 s     69.5 s      1  * ├─ b
+ 29.0%     29.0 s     29.0 s      1    ├─ a
+                                       └─ (1 more)
 
 ";
     assert_eq!(text(|out| tree.write(&profiles, out)), expected);

@@ -20,7 +20,8 @@ fn trimmed_profiles_give_the_hot_spots_of_whole_ones() {
     let (whole, _) = Profiles::read(Scan::new([sample("")]), None).unwrap();
     for side in [Side::Exclusive, Side::Inclusive] {
         let (trimmed, _) =
-            Profiles::read_in(Scan::new([sample("")]), None, Detail::HotSpots(side, 3)).unwrap();
+            Profiles::read_in(Scan::new([sample("")]), &Default::default(), Detail::HotSpots(side, 3))
+                .unwrap();
         assert_eq!(lines(&top(&trimmed, side, 3).unwrap()), lines(&top(&whole, side, 3).unwrap()));
         assert!(trimmed.iter().all(|profile| profile.nodes.is_empty()));
     }
@@ -37,7 +38,7 @@ fn profiles_that_are_too_many_to_hold_are_streamed() {
     assert!(Profiles::read(tight(), None).unwrap_err().to_string().contains("`profile-bytes`"));
 
     let (mut text, mut groups) = (String::new(), 0);
-    let streamed = Profiles::stream(tight(), None, Detail::Everything, |group| {
+    let streamed = Profiles::stream(tight(), &Default::default(), Detail::Everything, |group| {
         groups += usize::from(!group.is_whole);
         table_in_batches(group.profiles, true, |batch| {
             text += &lines(&batch);

@@ -9,7 +9,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use tracemill_core::{Error, Result};
 
-use crate::show::units::quantity;
+use tracemill_sinks::quantity;
 
 pub(super) const COLOURS: [RGBColor; 8] = [
     RGBColor(31, 41, 55),

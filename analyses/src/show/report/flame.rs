@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use crate::{Metric, Profile};
+use crate::{Metric, Profile, Stats};
 use serde::Serialize;
 
 use super::label;
-use crate::show::units::quantity;
+use tracemill_sinks::quantity;
 
 /// With these, the page does not grow with the tree.
 const MOST_FRAMES: usize = 2000;
@@ -38,9 +38,10 @@ fn hue(name: &str) -> u32 {
         }
 }
 
-/// Widths come from the exclusive values, which add up in every format.
+/// Widths come from the mean exclusive values of the workers, which add up in every format.
 pub(super) fn frames(profile: &Profile, metric: &Metric) -> Vec<Frame> {
-    let own = |node| Some(metric.at(node).own().typical()).filter(|value| value.is_normal() && *value > 0.0);
+    let mean = |own: &Stats| own.workers.map_or(own.typical(), |workers| workers.mean);
+    let own = |node| Some(mean(metric.at(node).own())).filter(|value| value.is_normal() && *value > 0.0);
     let mut weights: Vec<_> = (0..profile.nodes.len()).map(|node| own(node).unwrap_or(0.0)).collect();
     for (node, parent) in
         profile.nodes.iter().enumerate().rev().filter_map(|(node, held)| Some((node, held.parent?)))

@@ -5,7 +5,7 @@ use minijinja::{Value, context};
 use tracemill_core::Result;
 
 use super::{charts, label};
-use crate::show::units::quantity;
+use tracemill_sinks::quantity;
 
 fn bytes(count: i64) -> String {
     quantity(count as f64, "bytes")
@@ -25,7 +25,7 @@ fn job(log: &Log) -> Result<Value> {
     Ok(context! {
         name => label(log.location.rsplit('/').next().unwrap_or_default()),
         exe => label(&log.exe),
-        user => label(&log.user),
+        user => label(&log.user()),
         job_id => log.job_id,
         ranks => log.ranks,
         seconds => log.seconds.map(|seconds| quantity(seconds, "s")),

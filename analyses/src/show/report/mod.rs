@@ -7,8 +7,8 @@ mod runs;
 
 use std::io::Write;
 
-use crate::Scaling;
 use crate::survey::{Findings, PICTURED_RUNS, place_of};
+use crate::{Scaling, View};
 use minijinja::{AutoEscape, Environment, Value, context};
 use tracemill_core::{Catalog, Error, Report, Result, Scan};
 
@@ -44,7 +44,12 @@ pub struct Page {
 impl Page {
     /// Runs the scan. Profiles are shown in `metric`, or else in time.
     pub fn read<C: Catalog>(scan: Scan<C>, metric: Option<&str>) -> Result<Self> {
-        Findings::read(scan, metric).map(|(findings, report)| Self { findings, report })
+        Self::read_in(scan, &View::of_metric(metric))
+    }
+
+    /// Like [`read`](Self::read), with this view of the profiles.
+    pub fn read_in<C: Catalog>(scan: Scan<C>, view: &View) -> Result<Self> {
+        Findings::read(scan, view).map(|(findings, report)| Self { findings, report })
     }
 
     /// The account of the scan.

@@ -1,11 +1,12 @@
 //! What the page shows of profiles.
 
-use crate::{Curve, Metric, Profile, Side, Study};
+use crate::show::words::legend;
+use crate::{Basis, Curve, Metric, Profile, Side, Study, Who};
 use minijinja::{Value, context};
 use tracemill_core::Result;
 
 use super::{charts, flame, label};
-use crate::show::units::quantity;
+use tracemill_sinks::quantity;
 
 const HOT_SPOTS: usize = 15;
 const MOST_SERIES: usize = 6;
@@ -15,67 +16,80 @@ const FULL_COLOUR: f64 = 0.5;
 fn hot_spots(profile: &Profile, metric: &Metric) -> Vec<Value> {
     let mut spots = metric.hot_spots(Side::Exclusive);
     spots.truncate(HOT_SPOTS);
-    spots.retain(|(_, figures)| figures.own().amount() > 0.0);
-    let scale = spots
-        .iter()
-        .map(|(_, figures)| figures.own().max.unwrap_or(figures.own().typical()))
-        .fold(0.0, f64::max);
+    spots.retain(|(_, figures)| metric.figure(figures.own()) > 0.0);
+    let scale = spots.first().map_or(1.0, |(_, figures)| metric.figure(figures.own()));
     let (shown, percent) = (
         |value| quantity(value, &metric.unit),
         |value: f64| format!("{:.2}", (100.0 * value / scale).max(0.0)),
     );
     let row = |(region, figures): (u32, &crate::Figures)| {
         let own = figures.own();
+        let mean = own.workers.filter(|_| metric.basis() == Basis::Slowest).map(|workers| workers.mean);
         context! {
             name => label(profile.name(region)),
-            share => format!("{:.1}", 100.0 * metric.share(own)),
-            own => shown(own.typical()),
-            inclusive => shown(figures.inclusive.typical()),
-            calls => profile.visits().and_then(|visits| visits.regions.get(&region)).map(|calls| quantity(calls.exclusive.typical(), "")),
-            bar => percent(own.typical()),
-            range => own.min.zip(own.max).filter(|(min, max)| min < max).map(|(min, max)| {
-                context!(left => percent(min), width => percent(max - min.max(0.0)), text => format!("{} to {}", shown(min), shown(max)))
-            }),
-            imbalance => own.imbalance().filter(|_| profile.ranks != Some(1)).map(|ratio| (100.0 * ratio).round() / 100.0),
+            share => format!("{:.1}", 100.0 * metric.part(own)),
+            own => shown(metric.figure(own)),
+            inclusive => shown(metric.figure(&figures.inclusive)),
+            calls => calls(profile, region),
+            bar => percent(mean.unwrap_or(metric.figure(own))),
+            excess => mean.map(|mean| percent(metric.figure(own) - mean)),
+            slowest => profile.owner(metric, own).map(|who| label(&profile.describe(who))),
+            imbalance => own.worker_imbalance().filter(|_| profile.has_several_workers()).map(|ratio| (100.0 * ratio).round() / 100.0),
         }
     };
     spots.into_iter().map(row).collect()
 }
 
-/// A strip of cells per region, by how far each group of ranks is from the mean.
+fn calls(profile: &Profile, region: u32) -> Option<String> {
+    Some(quantity(profile.visits()?.regions.get(&region)?.exclusive.amount(), ""))
+}
+
+fn gpu_spots(profile: &Profile, metric: &Metric) -> Vec<Value> {
+    let row = |(region, figures): (u32, &crate::Figures)| {
+        let (busy, name) = (figures.exclusive.gpu, label(profile.name(region)));
+        context!(name, busy => quantity(busy, &metric.unit), share => format!("{:.1}", 100.0 * busy / metric.total.gpu), calls => calls(profile, region))
+    };
+    metric.gpu_spots().into_iter().take(HOT_SPOTS).map(row).collect()
+}
+
+/// A strip of cells per region, by how far the slowest of each group of workers is from the mean.
 fn strips(profile: &Profile, metric: &Metric) -> Vec<Value> {
-    let strip = |(region, groups): &(u32, Vec<f64>)| {
-        let mean = metric.regions.get(region)?.exclusive.mean.filter(|&mean| mean > 0.0)?;
-        let cell = |&value: &f64| {
+    let strip = |(region, groups): &(u32, Vec<(Who, f64)>)| {
+        let mean = metric
+            .regions
+            .get(region)?
+            .exclusive
+            .workers
+            .map(|workers| workers.mean)
+            .filter(|&mean| mean > 0.0)?;
+        let cell = |&(who, value): &(Who, f64)| {
             let excess = ((value / mean - 1.0) / FULL_COLOUR).clamp(-1.0, 1.0);
-            context!(is_above => excess > 0.0, strength => format!("{:.2}", excess.abs()), value => quantity(value, &metric.unit))
+            let text = label(&format!("{}: {}", profile.describe(who), quantity(value, &metric.unit)));
+            context!(is_above => excess > 0.0, strength => format!("{:.2}", excess.abs()), text)
         };
         Some(
             context!(name => label(profile.name(*region)), cells => groups.iter().map(cell).collect::<Vec<_>>()),
         )
     };
-    metric.by_rank.iter().filter_map(strip).collect()
+    metric.by_worker.iter().filter_map(strip).collect()
 }
 
 pub(super) fn run(name: &str, profile: &Profile, metric: &Metric, is_pictured: bool) -> Value {
     let details = is_pictured.then(|| {
         let frames = flame::frames(profile, metric);
         let levels = frames.iter().map(|frame| frame.depth + 1).max();
-        context!(hot_spots => hot_spots(profile, metric), strips => strips(profile, metric), levels, frames)
+        context!(hot_spots => hot_spots(profile, metric), gpu_spots => gpu_spots(profile, metric), strips => strips(profile, metric), levels, frames)
     });
     context! {
         name,
         format => profile.source.format,
-        metric => label(&metric.name),
-        basis => match metric.total.mean {
-            Some(_) if profile.threads > profile.ranks => "per rank, over its threads",
-            Some(_) => "per rank",
-            None => "over all threads",
-        },
-        total => quantity(metric.total.typical(), &metric.unit),
-        imbalance => metric.total.imbalance().filter(|_| profile.ranks != Some(1)).map(|ratio| format!("{ratio:.2}")),
+        caption => label(&[Some(profile.caption(metric)), profile.narrowed.clone()].into_iter().flatten().collect::<Vec<_>>().join(" ")),
+        legend => legend(profile, metric),
+        remarks => profile.remarks().iter().map(|remark| label(remark)).collect::<Vec<_>>(),
+        total => quantity(metric.whole(), &metric.unit),
+        gpu => (metric.total.gpu > 0.0).then(|| quantity(metric.total.gpu, &metric.unit)),
         ranks => profile.ranks,
-        threads => profile.threads,
+        workers => profile.workers,
         paths => profile.path_count,
         details,
     }

@@ -68,6 +68,7 @@ pub(crate) struct Writer {
     started: Instant,
     commit_every: Option<Duration>,
     next_commit: Duration,
+    has_upgraded: bool,
     attendance: Attendance,
     /// Last, so that files are closed before it tidies up.
     store: Store,
@@ -79,14 +80,19 @@ pub(crate) struct Outcome {
     settled: Settled,
     lesser_locations: Vec<String>,
     is_shard: bool,
+    has_upgraded: bool,
 }
 
 impl Outcome {
     pub(crate) fn amend(self, report: &mut Report) {
-        let Settled { copies, replaced, kept_out, lesser } = self.settled;
+        let Settled { copies, unwritten, replaced, kept_out, lesser } = self.settled;
+        // A shard also settles what others have read. Damage stays in the report, since it was met.
         if !self.is_shard {
-            report.ok = report.ok.saturating_sub(copies + kept_out);
+            report.ok = report
+                .ok
+                .saturating_sub(unwritten.iter().filter(|&&status| status == Status::Ok).count() as u64);
         }
+        report.has_upgraded = self.has_upgraded;
         (report.copies, report.unchanged) = (report.copies + copies, report.unchanged + copies);
         (report.kept_out, report.replaced) = (report.kept_out + kept_out, replaced);
         (report.lesser, report.lesser_locations) = (lesser.len() as u64, self.lesser_locations);
@@ -96,6 +102,8 @@ impl Outcome {
 impl Writer {
     pub(crate) fn start(layout: &Layout, request: Request, run: &Run) -> Result<Self> {
         let Request { options, key, commit_every, readmits } = request;
+        let has_upgraded =
+            layout.options()?.is_some_and(|stored| stored.format_version < options.format_version);
         let (store, attendance) = start::lock(layout, &options, key.as_ref(), run)?;
         // Another shard may record an archive at any time, but only after its members' manifests.
         let archives_read = archives::load(layout)?;
@@ -126,6 +134,7 @@ impl Writer {
             started: Instant::now(),
             commit_every,
             next_commit: commit_every.unwrap_or(FIRST_COMMIT),
+            has_upgraded,
             attendance,
             store,
         })
@@ -314,7 +323,7 @@ impl Writer {
 
     /// Commits every source that has ended, and settles the dataset.
     pub(crate) fn finish(mut self, has_read_all: bool) -> Result<Outcome> {
-        let is_shard = self.store.shard.is_some();
+        let (is_shard, has_upgraded) = (self.store.shard.is_some(), self.has_upgraded);
         let suspects = std::mem::take(&mut self.suspects);
         let settled =
             if is_shard { self.finish_shard(has_read_all)? } else { self.finish_alone(has_read_all)? };
@@ -322,7 +331,7 @@ impl Writer {
             settled.lesser.iter().filter_map(|id| suspects.get(id).cloned()).collect();
         lesser_locations.sort();
         lesser_locations.truncate(MOST_REPORTED);
-        Ok(Outcome { settled, lesser_locations, is_shard })
+        Ok(Outcome { settled, lesser_locations, is_shard, has_upgraded })
     }
 
     /// The last segments are settled before they are committed, so that a query never sees their copies.

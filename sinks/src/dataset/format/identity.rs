@@ -48,6 +48,11 @@ impl SourceKey {
     /// What lies at a path that now has a sound archive or folder.
     pub(crate) const NOTHING: Self = Self([0; 16]);
 
+    /// The hash of its content, unless it has none or the identity is the path.
+    pub(crate) fn as_hash(self) -> u128 {
+        u128::from_le_bytes(self.0)
+    }
+
     /// An id that no path has.
     pub(crate) fn as_id(self) -> i64 {
         xxh3_64(&self.0).cast_signed()

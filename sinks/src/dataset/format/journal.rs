@@ -61,7 +61,7 @@ pub(crate) struct Content {
     pub(crate) kind: Option<i64>,
     pub(crate) has_rows: bool,
     pub(crate) is_damaged: bool,
-    /// It is damaged, or its format has warned of a cut.
+    /// It is damaged, or its format has warned of a cut or cannot see one.
     pub(crate) may_be_cut: bool,
     pub(crate) is_run: bool,
     /// For a source without a hash: the signature of its rows.
@@ -98,10 +98,16 @@ impl Layout {
         Ok(files)
     }
 
+    /// A second record of what was removed, which nothing else could bring back. The journal overrules it.
+    pub(crate) fn spare_removals_path(&self) -> PathBuf {
+        self.internal("removed.spare.zst")
+    }
+
     /// Gives `take` every entry in order, each with its position.
     pub(crate) fn read_journal(&self, mut take: impl FnMut(u32, Entry) -> Result<()>) -> Result<()> {
         let mut positions = 0..;
-        for path in self.journal_files()? {
+        let spare = Some(self.spare_removals_path()).filter(|spare| spare.exists());
+        for path in spare.into_iter().chain(self.journal_files()?) {
             read_file(&path)?
                 .into_iter()
                 .zip(&mut positions)

@@ -16,7 +16,9 @@ pub(crate) struct Naming {
 }
 
 pub(crate) fn may_be_cut(source: &SourceInfo) -> bool {
-    source.status.is_damaged() || source.diagnostics.iter().any(|problem| problem.code == "truncated")
+    source.status.is_damaged()
+        || source.marks.as_ref().is_some_and(|marks| marks.may_hide_cuts)
+        || source.diagnostics.iter().any(|problem| problem.code == "truncated")
 }
 
 impl Naming {

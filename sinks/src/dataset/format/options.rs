@@ -57,11 +57,29 @@ impl Options {
             || self.tables.as_ref().is_none_or(|kept| kept.iter().any(|kept| kept == table.name()))
     }
 
-    pub(crate) fn check_criteria(&self, criteria: &Criteria) -> Result<(), &'static str> {
-        if self.key_check.is_some() && criteria.has_globs() {
-            return Err("the paths in an anonymised dataset are hashes, which no glob can match");
+    /// With its key, names can be given in clear.
+    pub(crate) fn check_criteria(&self, criteria: &Criteria, has_key: bool) -> Result<(), &'static str> {
+        let is_stored_form = |name: &str| name.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        let ((users, mut programs), (_, mut globs)) = (criteria.names(), criteria.names());
+        match self.key_check {
+            None => Ok(()),
+            Some(_) if criteria.has_globs() || globs.any(|glob| glob.contains(['*', '?', '[', '{'])) => {
+                Err("the paths and programs in an anonymised dataset are hashes, which no glob can match")
+            }
+            Some(_)
+                if !has_key
+                    && users
+                        .iter()
+                        .map(String::as_str)
+                        .chain(&mut programs)
+                        .any(|name| !is_stored_form(name)) =>
+            {
+                Err(
+                    "the names in an anonymised dataset are hashes; select by those, as `tracemill cat sources` shows them",
+                )
+            }
+            Some(_) => Ok(()),
         }
-        Ok(())
     }
 
     /// How the dataset was converted, as far as `other` differs.

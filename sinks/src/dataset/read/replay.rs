@@ -62,7 +62,7 @@ pub fn replay(folder: &Path, wanted: &Wanted<'_>) -> Result<Vec<Box<dyn Replay>>
 }
 
 fn check_options(layout: &Layout, options: &Options, wanted: &Wanted<'_>) -> Result<()> {
-    options.check_criteria(wanted.criteria).map_err(|reason| layout.refuse(reason))?;
+    options.check_criteria(wanted.criteria, false).map_err(|reason| layout.refuse(reason))?;
     let asked_options = format_options(wanted.formats.iter().map(|format| &**format));
     if wanted.is_copy {
         if options.key_check.is_some() {

@@ -9,6 +9,7 @@ use tracemill_core::{Result, Table, Texts};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::cursor::TableCursor;
+use super::sources::for_each_source;
 use crate::dataset::format::layout::Layout;
 use crate::dataset::format::manifest::Manifest;
 
@@ -34,7 +35,7 @@ fn cells(array: &dyn Array) -> Option<Vec<Option<u64>>> {
 
 /// A hash of the rows of each source in a segment, by its id. A column of nulls adds nothing to it.
 ///
-/// Names and counts can be equal in two runs, so only a source with some measured time or value has one.
+/// Names and counts can be equal in two runs, so without a measured time or value its name and size count too.
 pub(crate) fn signatures(layout: &Layout, manifest: &Manifest) -> Result<HashMap<i64, u64>> {
     let (mut signatures, mut measured) = (HashMap::<_, u64>::new(), HashSet::<i64>::new());
     let is_left_out = |table: &str| LEFT_OUT_TABLES.contains(&table) || Table::is_of_engine(table);
@@ -52,6 +53,14 @@ pub(crate) fn signatures(layout: &Layout, manifest: &Manifest) -> Result<HashMap
                         cells.filter(|(_, value)| value.is_some_and(|value| value > 0.0)).map(|(id, _)| id),
                     );
                 }
+                if let Some(times) =
+                    array.as_primitive_opt::<Int64Type>().filter(|_| field.name().ends_with("_us"))
+                {
+                    let cells = cursor.ids().iter().zip(times);
+                    measured.extend(
+                        cells.filter(|(_, time)| time.is_some_and(|time| time > 0)).map(|(id, _)| id),
+                    );
+                }
                 let column = xxh3_64(field.name().as_bytes());
                 for (row, cell) in rows.iter_mut().zip(cells(array).unwrap_or_default()) {
                     *row ^= cell.map_or(0, |cell| xxh3_64_with_seed(&cell.to_le_bytes(), column));
@@ -63,6 +72,11 @@ pub(crate) fn signatures(layout: &Layout, manifest: &Manifest) -> Result<HashMap
             }
         }
     }
-    signatures.retain(|id, _| measured.contains(id));
+    for_each_source(layout, manifest, |source| {
+        if let Some(signature) = signatures.get_mut(&source.id).filter(|_| !measured.contains(&source.id)) {
+            *signature ^= source.fingerprint.cast_unsigned();
+        }
+        Ok(())
+    })?;
     Ok(signatures)
 }

@@ -86,8 +86,23 @@ impl Recalled {
         formats: &[Arc<dyn Format>],
         is_anonymised: bool,
     ) -> Result<Self> {
+        Self::from_tables(
+            layout,
+            manifest,
+            if manifest.is_of_version_1() { formats } else { &[] },
+            is_anonymised,
+        )
+    }
+
+    /// For a segment of any version.
+    pub(crate) fn from_tables(
+        layout: &Layout,
+        manifest: &Manifest,
+        formats: &[Arc<dyn Format>],
+        is_anonymised: bool,
+    ) -> Result<Self> {
         let mut recalled = HashMap::<_, Provenance>::new();
-        for format in formats.iter().filter(|_| manifest.is_of_version_1()) {
+        for format in formats {
             let Some(table) = format.provenance_table() else { continue };
             let Some(mut cursor) = TableCursor::open(layout, manifest, table.name(), Some(table.schema()))?
             else {

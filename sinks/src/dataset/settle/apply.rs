@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use tracemill_core::{Result, Run};
+use tracemill_core::{Result, Run, Status};
 
 use super::plan::{Plan, Reason};
 use super::survey::Survey;
@@ -20,6 +20,8 @@ const MOST_SMALL_JOURNAL_FILES: usize = 64;
 pub(crate) struct Settled {
     /// Sources with rows that the dataset has once more.
     pub(crate) copies: u64,
+    /// The statuses of the new sources among the copies and those that are kept out.
+    pub(crate) unwritten: Vec<Status>,
     /// Sources with rows that made way for other content, or for their whole.
     pub(crate) replaced: u64,
     /// New sources that were removed before.
@@ -32,10 +34,20 @@ fn account(survey: &Survey, plan: &Plan) -> Settled {
     let mut settled = Settled::default();
     for (&position, reason) in &plan.dropped {
         let held = &survey.index.sources[position as usize];
+        let is_of_removed =
+            || matches!(survey.index.standing(plan.last_heir(Slot(position))), Standing::Removed);
         match reason {
+            Reason::Lesser | Reason::Removed
+                if survey.is_new(held) && (*reason == Reason::Removed || is_of_removed()) =>
+            {
+                settled.kept_out += 1;
+                settled.unwritten.push(held.status);
+            }
             Reason::Lesser if survey.is_new(held) => settled.lesser.push(held.id),
-            Reason::Removed if survey.is_new(held) => settled.kept_out += 1,
-            Reason::Copy if held.has_content() && !held.is_stale => settled.copies += 1,
+            Reason::Copy if held.has_content() && !held.is_stale => {
+                settled.copies += 1;
+                settled.unwritten.extend(survey.is_new(held).then_some(held.status));
+            }
             Reason::Lesser | Reason::Replaced if held.has_content() => settled.replaced += 1,
             _ => {}
         }
@@ -91,6 +103,7 @@ pub(super) fn apply(store: &Store, run: &Run, survey: &Survey, plan: &Plan) -> R
         rewrite_journal(store, survey, plan)?;
     }
     store.drop_old_journals()?;
+    store.record_spare_removals(index.removed_keys())?;
     store.renew_stand_ins(run)?;
     Ok(account(survey, plan))
 }

@@ -35,6 +35,15 @@ impl Content {
         are_among(&other.files, &self.files)
     }
 
+    /// Whether it is the same run with fewer files, of which a few may be new.
+    pub(super) fn has_lost_files_of(&self, other: &Self) -> bool {
+        let others: HashSet<_> = other.files.iter().collect();
+        let shared = self.files.iter().filter(|file| others.contains(file)).count();
+        self.files.len() < other.files.len()
+            && 2 * shared > self.files.len()
+            && self.files.iter().take(2).any(|large| others.contains(large))
+    }
+
     pub(super) fn is_part_of(&self, whole: &Self) -> bool {
         if !whole.has_rows || self.is_of_another_job_than(whole) || are_at_odds(self.kind, whole.kind) {
             return false;

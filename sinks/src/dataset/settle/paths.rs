@@ -43,6 +43,9 @@ impl Judge<'_> {
             return Effect::None;
         }
         let has_fewer_rows = new_held.is_some_and(|held| held.rows < old_held.rows);
+        if has_fewer_rows && new_content.has_lost_files_of(old_content) {
+            return Effect::None;
+        }
         let has_lost_nothing = new_content.has_the_files_of(old_content) && !has_fewer_rows;
         if new_content.is_damaged && !has_lost_nothing {
             return match (

@@ -1,5 +1,6 @@
 //! Takes sources out of a dataset, and keeps them out.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use tracemill_core::{Criteria, Result, Run, SourceInfo};
@@ -34,6 +35,10 @@ pub struct Removal {
     pub dates: Option<(i64, i64)>,
     /// The locations of up to 100 of them.
     pub locations: Vec<String>,
+    /// For users that were named: the uids of what was taken, each with the sources of it that stay since they lack the name.
+    pub uids_left: BTreeMap<i64, u64>,
+    /// The locations of up to 100 sources that stay, and have such a name in their path.
+    pub paths_left: Vec<String>,
     /// The folder of files that a repair has set aside, if there is one. Their rows are not removed.
     pub aside: Option<PathBuf>,
 }
@@ -50,7 +55,7 @@ fn stored_criteria(
             layout.refuse("nothing is selected; say what to remove by date, user, job, program or path")
         );
     }
-    options.check_criteria(criteria).map_err(|reason| layout.refuse(reason))?;
+    options.check_criteria(criteria, true).map_err(|reason| layout.refuse(reason))?;
     match key {
         Some(key) => criteria.hashed(|text| key.text(text), |uid| key.plain_number(uid)),
         None if options.key_check.is_some() => {
@@ -69,6 +74,9 @@ fn choose(
     mut take: impl FnMut(&SourceInfo),
 ) -> Result<Removal> {
     let (mut removal, mut dates) = (Removal::default(), Dates::default());
+    let names: Vec<_> = criteria.names().0.iter().filter(|user| user.parse::<i64>().is_err()).collect();
+    // By uid: whether some source of it is taken, and how many others have no name.
+    let mut uids = BTreeMap::<i64, (bool, u64)>::new();
     for manifest in layout.sound_manifests(|_| true)? {
         removal.others += manifest.sources();
         if !manifest.may_meet(criteria) {
@@ -77,7 +85,23 @@ fn choose(
         let recalled = Recalled::of(layout, &manifest, run.shared_formats(), is_anonymised)?;
         for_each_source(layout, &manifest, |mut source| {
             recalled.apply(&mut source);
-            if criteria.takes(&source) {
+            let is_taken = criteria.takes(&source);
+            if !names.is_empty()
+                && source.provenance.user.as_ref().is_none_or(|user| is_taken || !names.contains(&user))
+            {
+                if let Some(uid) = source.provenance.uid {
+                    let (is_named, unnamed) = uids.entry(uid).or_default();
+                    (*is_named, *unnamed) = (*is_named || is_taken, *unnamed + u64::from(!is_taken));
+                }
+                let location = source.location();
+                if !is_taken
+                    && removal.paths_left.len() < NAMED
+                    && location.split(['/', '_', '.']).any(|word| names.iter().any(|name| *name == word))
+                {
+                    removal.paths_left.push(location);
+                }
+            }
+            if is_taken {
                 (removal.sources, removal.rows) = (removal.sources + 1, removal.rows + source.rows);
                 removal.locations.extend((removal.locations.len() < NAMED).then(|| source.location()));
                 dates.add(source.date());
@@ -86,6 +110,11 @@ fn choose(
             Ok(())
         })?;
     }
+    removal.uids_left = uids
+        .into_iter()
+        .filter(|(_, (is_named, left))| *is_named && *left > 0)
+        .map(|(uid, (_, left))| (uid, left))
+        .collect();
     let aside = Some(layout.aside()).filter(|aside| aside.exists());
     Ok(Removal { others: removal.others - removal.sources, dates: dates.0, aside, ..removal })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use tracemill_core::{Error, Result, Run, SOURCES};
+use tracemill_core::{Error, Result, Run};
 
 use super::salvage::salvage;
 use super::shards;
@@ -32,9 +32,9 @@ pub struct Repair {
     pub segments_dropped: usize,
     /// The sources that were there twice.
     pub copies_dropped: u64,
-    /// The sources that have lost rows. The next conversion reads them again, as it does those in files that were set aside.
+    /// The sources that have lost rows. The next conversion reads them again.
     pub sources_to_read_again: u64,
-    /// Whether some of the journal was lost, and with it perhaps the record of what was removed.
+    /// Whether both records of what was removed were damaged.
     pub has_lost_journal: bool,
 }
 
@@ -129,10 +129,15 @@ impl Repairer<'_> {
     }
 
     fn set_damaged_records_aside(&mut self) -> Result<()> {
+        let spare = self.layout.spare_removals_path();
+        let has_lost_spare = spare.exists() && is_damaged(journal::read_file(&spare))?;
+        if has_lost_spare {
+            self.set_aside(&spare)?;
+        }
         for path in self.layout.journal_files()? {
             if is_damaged(journal::read_file(&path))? {
                 self.set_aside(&path)?;
-                self.done.has_lost_journal = true;
+                self.done.has_lost_journal = has_lost_spare;
             }
         }
         for (table, path) in disk::records(&self.layout.schemas())? {
@@ -174,8 +179,7 @@ impl Repairer<'_> {
             if lost.is_empty() {
                 continue;
             }
-            let lacks_sources = lost.iter().any(|table| table == SOURCES.name());
-            for file in manifest.files.iter().filter(|file| lacks_sources || lost.contains(&file.table)) {
+            for file in manifest.files.iter().filter(|file| lost.contains(&file.table)) {
                 if let Ok((_, path)) = self.layout.open_file(&manifest, &file.table) {
                     self.set_aside(&path)?;
                 }

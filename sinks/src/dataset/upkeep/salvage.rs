@@ -1,28 +1,12 @@
 //! Keeps what is intact of a segment that has damaged files.
 
-use std::collections::HashMap;
-
 use tracemill_core::{Cause, Damage, PARAMS, Result, Run, SOURCES, Severity, SourceInfo, Status, Table};
 
+use super::recover::{recover_sources, rows_by_source};
 use crate::dataset::format::layout::Layout;
 use crate::dataset::format::manifest::Manifest;
-use crate::dataset::read::cursor::TableCursor;
 use crate::dataset::read::sources::for_each_source;
 use crate::dataset::write::rewrite::{Edits, rewrite};
-
-/// The rows that each source has in these files, apart from the engine's tables.
-fn rows_by_source(layout: &Layout, manifest: &Manifest) -> Result<HashMap<i64, u64>> {
-    let mut rows = HashMap::new();
-    for file in manifest.files.iter().filter(|file| !Table::is_of_engine(&file.table)) {
-        let Some(mut cursor) = TableCursor::of_ids(layout, manifest, &file.table)? else { continue };
-        while cursor.next_batch()?.is_some() {
-            for stretch in cursor.ids().chunk_by(|a, b| a == b) {
-                *rows.entry(stretch[0]).or_default() += stretch.len() as u64;
-            }
-        }
-    }
-    Ok(rows)
-}
 
 /// Stages the segment that replaces `old`, without these tables. Returns it with the number of sources that have lost rows.
 pub(super) fn salvage(
@@ -32,13 +16,12 @@ pub(super) fn salvage(
     lost: &[String],
 ) -> Result<(Manifest, u64)> {
     let mut intact = old.clone();
-    // Rows without their sources could be neither replaced nor removed.
-    intact
-        .files
-        .retain(|file| !lost.contains(&file.table) && !lost.iter().any(|table| table == SOURCES.name()));
-    if intact.files.is_empty() {
+    intact.files.retain(|file| !lost.contains(&file.table));
+    if lost.iter().any(|table| table == SOURCES.name()) {
+        let sources = recover_sources(layout, run, &intact)?;
+        intact.retry = sources.iter().map(|source| source.id).collect();
         return Ok((
-            rewrite(layout, run, &[(&Manifest { retry: Vec::new(), ..intact }, &Edits::default())])?,
+            rewrite(layout, run, &[(&intact, &Edits { sources: Some(&sources), ..Edits::default() })])?,
             old.sources(),
         ));
     }

@@ -38,6 +38,8 @@ pub struct Verification {
     pub sources: u64,
     /// Committed segments whose files a killed run did not finish moving. The next writer does that.
     pub unfinished_commits: usize,
+    /// Whether a run is at work or was killed, and has yet to drop sources. The next writer does that.
+    pub is_unsettled: bool,
     /// Empty if the dataset is sound.
     pub faults: Vec<Fault>,
 }
@@ -124,6 +126,7 @@ pub(crate) fn verify(layout: &Layout) -> Result<Verification> {
         return Err(layout.refuse("there is no dataset here"));
     }
     let (mut found, _lock) = (Verification::default(), ReadersLock::join(layout));
+    found.is_unsettled = layout.unsettled_path().exists();
     found.note(layout.options())?;
     found.note(archives::load(layout))?;
     for problem in found.note(shards::unfinished(layout))?.into_iter().flatten() {

@@ -6,6 +6,7 @@ use tracemill_core::{Error, Result};
 
 use super::store::Store;
 use crate::dataset::format::disk;
+use crate::dataset::format::identity::SourceKey;
 use crate::dataset::format::journal::{ENTRIES_PER_FILE, Entry, SUFFIX, encode};
 use crate::dataset::format::manifest::new_name;
 
@@ -82,6 +83,21 @@ impl Store {
         fill(&mut journal).and_then(|()| journal.flush())?;
         disk::rename(&folder, &self.generation_folder(self.generation()? + 1))?;
         self.drop_old_journals()
+    }
+
+    pub(crate) fn record_spare_removals(&self, keys: impl Iterator<Item = SourceKey>) -> Result<()> {
+        let (path, mut keys) = (self.layout.spare_removals_path(), keys.collect::<Vec<_>>());
+        if keys.is_empty() {
+            return if path.exists() { disk::remove(&path) } else { Ok(()) };
+        }
+        keys.sort_unstable();
+        let record =
+            encode(&keys.into_iter().map(Entry::Removed).collect::<Vec<_>>()).map_err(Error::at(&path))?;
+        if std::fs::read(&path).is_ok_and(|stored| stored == record) {
+            Ok(())
+        } else {
+            self.write_file(&path, &record)
+        }
     }
 
     pub(crate) fn drop_old_journals(&self) -> Result<()> {

@@ -24,6 +24,8 @@ pub(crate) struct Edits<'a> {
     pub(crate) dropped: HashSet<i64>,
     pub(crate) new_ids: HashMap<i64, i64>,
     pub(crate) amend: Option<&'a dyn Fn(&mut SourceInfo)>,
+    /// For a segment that has lost its own.
+    pub(crate) sources: Option<&'a [SourceInfo]>,
     /// For a segment whose mount points are in the clear.
     pub(crate) hide_mounts: Option<&'a Key>,
 }
@@ -33,6 +35,7 @@ impl Edits<'_> {
         self.dropped.is_empty()
             && self.new_ids.is_empty()
             && self.amend.is_none()
+            && self.sources.is_none()
             && self.hide_mounts.is_none()
     }
 
@@ -101,8 +104,9 @@ pub(crate) fn restage(layout: &Layout, run: &Run, staged: &Manifest, edits: &Edi
 
 fn copy_sources(layout: &Layout, copy: &mut StagedSegment, (old, edits): Part<'_>) -> Result<()> {
     let (mut stored, mut sources) = (StoredSources::open(layout, old, None)?, Vec::new());
+    let mut given = edits.sources.into_iter().flatten();
     loop {
-        let next = stored.next()?;
+        let next = stored.next()?.or_else(|| given.next().cloned());
         let has_ended = next.is_none();
         if let Some(mut source) = next.filter(|source| !edits.dropped.contains(&source.id)) {
             edits.amend.iter().for_each(|amend| amend(&mut source));

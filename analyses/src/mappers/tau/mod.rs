@@ -1,59 +1,77 @@
-//! TAU: regions from the flat rows, and paths from the chains that divide those. Samples, phases and
-//! parameters divide the same time again, and are left out.
+//! TAU: regions from the flat rows, and paths from the chains that divide those. Samples divide a timer's own time.
+//! Phases and parameters divide the same time again, and are left out.
+
+mod duties;
+mod samples;
+mod settle;
+mod tree;
 
 use std::collections::BTreeMap;
 
 use arrow_array::{Array, Float64Array, RecordBatch};
 use foldhash::HashMap;
 use tracemill_core::{Columns, Result, Selection, Table, Texts, select};
-use tracemill_parsers::tau::{DERIVED, THREADS, TIMERS, function_of};
+use tracemill_parsers::tau::tables::{derived, metadata, owner, threads, timer, timers};
+use tracemill_parsers::tau::{DERIVED, METADATA, THREADS, TIMERS, function_of};
 
-use super::{Mapper, tau_chains};
-use crate::draft::{Draft, Regions};
-use crate::model::{COUNT, SECONDS, VISITS};
-use crate::tally::{EXCLUSIVE, INCLUSIVE, Tallies, Tally};
-use crate::{Figures, Stats};
-use tracemill_parsers::tau::tables::{derived, owner, threads, timer, timers};
+use self::samples::Stack;
+use super::Mapper;
+use crate::draft::Draft;
+use crate::draft::tally::Tallies;
+use crate::model::class::Traits;
+use crate::model::{COUNT, Duty, Figures, SECONDS, Stats, VISITS};
 
 const ARROW: &str = " => ";
-/// Text profiles keep 16 digits, so chains add up to their timer only this closely.
-const ROUNDING: f64 = 1e-9;
+const HOST_KEYS: [&str; 2] = ["Hostname", "Node Name"];
 
 pub(super) fn needs() -> Result<Vec<Selection>> {
     Ok(vec![
         select!(THREADS, threads::{node, context, thread, snapshots})?,
-        select!(TIMERS, timers::{node, context, thread, name, kind, metric, unit, calls, exclusive, inclusive})?,
+        select!(METADATA, metadata::{node, key, value})?.where_stored(),
+        select!(TIMERS, timers::{node, context, thread, name, kind, groups, metric, unit, calls, exclusive, inclusive})?,
         select!(DERIVED, derived::{statistic, entity, name, kind, metric, unit, calls, exclusive, inclusive})?,
     ])
 }
 
+/// Some timers, each of which calls the next, and for samples what ran inside the last. A flat timer is a chain of one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Chain {
+    timers: Vec<u32>,
+    sampled: Stack,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Tau {
-    /// A flat timer is a chain of one frame.
-    chains: Vec<Vec<u32>>,
-    by_frames: HashMap<Vec<u32>, usize>,
-    by_name: HashMap<String, usize>,
+    chains: Vec<Chain>,
+    by_frames: HashMap<Chain, usize>,
+    /// `None` for the name of a sample's caller, which has no time of its own.
+    by_name: HashMap<String, Option<usize>>,
     name_bytes: usize,
+    /// By rank.
+    hosts: HashMap<i32, String>,
     /// Each metric's name and its number in the draft. The first one's rows give the calls.
     metrics: Vec<(String, Option<usize>)>,
     visits: Option<usize>,
     /// By metric and then chain.
     values: BTreeMap<usize, Tallies>,
     /// The stored statistics of the flat timers, by metric and name. They serve if there is nothing else.
-    summary: BTreeMap<(usize, String), Figures>,
+    summary: BTreeMap<usize, BTreeMap<String, Figures>>,
 }
 
-fn thread_numbers(draft: &mut Draft, rows: &RecordBatch) -> Result<Vec<usize>> {
+/// `None` for a thread that the view leaves out.
+fn thread_numbers(draft: &mut Draft, rows: &RecordBatch) -> Result<Vec<Option<usize>>> {
     let columns = Columns::new(rows);
     let (nodes, contexts, threads) =
         (columns.get(owner::node)?, columns.get(owner::context)?, columns.get(owner::thread)?);
-    let within =
-        |row| i64::from(contexts.value(row)) << i32::BITS | i64::from(threads.value(row).cast_unsigned());
     draft.threads.are_told_apart = true;
     let mut latest = None;
-    let mut number = |row| match (latest, (nodes.value(row), within(row))) {
-        (Some((known, number)), thread) if known == thread => number,
-        (_, thread) => latest.insert((thread, draft.threads.number(Some(thread.0.into()), thread.1))).1,
+    let mut number = |row| match (latest, [nodes.value(row), contexts.value(row), threads.value(row)]) {
+        (Some((known, number)), owner) if known == owner => number,
+        (_, owner @ [rank, context, thread]) => {
+            let key = i64::from(context) << i32::BITS | i64::from(thread.cast_unsigned());
+            let duty = if thread == 0 { Duty::Main } else { draft.duty_of_others() };
+            latest.insert((owner, draft.threads.number(Some(rank.into()), key, thread, duty))).1
+        }
     };
     Ok((0..rows.num_rows()).map(&mut number).collect())
 }
@@ -128,20 +146,45 @@ impl<'a> Timers<'a> {
 }
 
 impl Tau {
-    fn chain(&mut self, frames: Vec<u32>) -> usize {
-        *self.by_frames.entry(frames).or_insert_with_key(|frames| {
-            self.chains.push(frames.clone());
+    fn chain(&mut self, chain: Chain) -> usize {
+        *self.by_frames.entry(chain).or_insert_with_key(|chain| {
+            self.chains.push(chain.clone());
             self.chains.len() - 1
         })
     }
 
-    fn named(&mut self, draft: &mut Draft, name: &str) -> usize {
+    fn of_timers(&self, timers: &[u32]) -> Option<usize> {
+        self.by_frames.get(&Chain { timers: timers.to_vec(), sampled: Stack::new() }).copied()
+    }
+
+    fn named(&mut self, draft: &mut Draft, name: &str, kind: &str, groups: &str) -> Option<usize> {
         if let Some(&chain) = self.by_name.get(name) {
             return chain;
         }
-        let chain = self.chain(name.split(ARROW).map(|frame| draft.name(function_of(frame))).collect());
         self.name_bytes += 3 * name.len();
+        let parts = if kind == "sample_path" {
+            samples::split(draft, name)
+        } else {
+            Some((name.split(ARROW).collect(), Stack::new()))
+        };
+        let chain = parts.map(|(frames, sampled)| {
+            let timers: Vec<_> = frames.into_iter().map(|frame| draft.name(function_of(frame))).collect();
+            if kind == "flat" {
+                draft.set_traits(timers[0], Traits::of_timer(name, groups));
+            }
+            self.chain(Chain { timers, sampled })
+        });
         *self.by_name.entry(name.to_owned()).or_insert(chain)
+    }
+
+    fn add_hosts(&mut self, rows: &RecordBatch) -> Result<()> {
+        let columns = Columns::new(rows);
+        let (ranks, keys, values) =
+            (columns.get(owner::node)?, columns.get(metadata::key)?, columns.get(metadata::value)?);
+        for row in (0..rows.num_rows()).filter(|&row| HOST_KEYS.contains(&keys.value(row))) {
+            self.hosts.entry(ranks.value(row)).or_insert_with(|| values.value(row).to_owned());
+        }
+        Ok(())
     }
 
     fn measure(&mut self, draft: &mut Draft, name: &str, unit: &str) -> Measure {
@@ -162,17 +205,24 @@ impl Tau {
     /// would touch another part of memory each time.
     fn add_timers(&mut self, draft: &mut Draft, rows: &RecordBatch) -> Result<()> {
         let (timers, threads) = (Timers::of(rows)?, thread_numbers(draft, rows)?);
-        let (mut counted_kinds, mut chains) = (Vec::new(), Vec::new());
+        let (groups, mut counted_kinds, mut chains) =
+            (Columns::new(rows).get(timer::groups)?, Vec::new(), Vec::new());
         // For each metric of the batch, the rows of each chain.
         let mut sorted: Vec<(_, Measure, Vec<Vec<u32>>)> = Vec::new();
         for row in 0..rows.num_rows() {
-            let is_counted = || matches!(timers.kinds.value(row), "flat" | "callpath");
+            let is_counted = || matches!(timers.kinds.value(row), "flat" | "callpath" | "sample_path");
             if !once_per_label(&mut counted_kinds, timers.kinds.number(row), is_counted) {
                 continue;
             }
-            let chain = once_per_label(&mut chains, timers.names.number(row), || {
-                self.named(draft, timers.names.value(row))
-            });
+            let named = || {
+                self.named(
+                    draft,
+                    timers.names.value(row),
+                    timers.kinds.value(row),
+                    groups.get(row).unwrap_or_default(),
+                )
+            };
+            let Some(chain) = once_per_label(&mut chains, timers.names.number(row), named) else { continue };
             let labels = (timers.metrics.number(row), timers.units.number(row));
             let position = sorted.iter().position(|(known, ..)| *known == labels).unwrap_or_else(|| {
                 let measure = self.measure(draft, timers.metrics.value(row), timers.units.value(row));
@@ -187,15 +237,15 @@ impl Tau {
         }
         for (_, measure, by_chain) in sorted {
             for (chain, rows) in by_chain.iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
-                let rows = || rows.iter().map(|&row| row as usize);
+                let rows = || rows.iter().filter_map(|&row| Some((row as usize, threads[row as usize]?)));
                 if let Some(metric) = measure.metric {
                     self.values.entry(metric).or_default().change(chain, |tally| {
-                        rows().for_each(|row| tally.add(threads[row], measure.scaled(timers.sides(row))))
+                        rows().for_each(|(row, thread)| tally.add(thread, measure.scaled(timers.sides(row))))
                     });
                 }
-                if let Some(visits) = measure.visits {
+                if let Some(visits) = measure.visits.filter(|_| self.chains[chain].sampled.is_empty()) {
                     self.values.entry(visits).or_default().change(chain, |tally| {
-                        rows().for_each(|row| tally.add(threads[row], [timers.calls(row); 2]))
+                        rows().for_each(|(row, thread)| tally.add(thread, [timers.calls(row); 2]))
                     });
                 }
                 draft.request.check(self.memory())?;
@@ -220,73 +270,14 @@ impl Tau {
             for (metric, values) in
                 own.into_iter().chain(measure.visits.map(|visits| (visits, [timers.calls(row); 2])))
             {
-                let figures = self.summary.entry((metric, timers.names.value(row).to_owned())).or_default();
+                let figures = self
+                    .summary
+                    .entry(metric)
+                    .or_default()
+                    .entry(timers.names.value(row).to_owned())
+                    .or_default();
                 (*field(&mut figures.inclusive), *field(&mut figures.exclusive)) = values.map(Some).into();
             }
-        }
-        Ok(())
-    }
-
-    /// Moves what a timer's chains account for out of its flat row. What is left ran without a caller.
-    fn leave_remainders(&self, values: &mut Tallies) {
-        let mut divided: BTreeMap<usize, Tally> = BTreeMap::new();
-        for (&chain, tally) in &values.by_key {
-            if let [callers @ .., last] = &self.chains[chain][..]
-                && let Some(&flat) = self.by_frames.get(&[*last][..]).filter(|_| !callers.is_empty())
-            {
-                let once = |[inclusive, exclusive]: [f64; 2]| {
-                    [if callers.contains(last) { 0.0 } else { inclusive }, exclusive]
-                };
-                divided.entry(flat).or_default().add_all(tally, once);
-            }
-        }
-        for (flat, parts) in divided {
-            let Some(whole) = values.by_key.get_mut(&flat) else { continue };
-            for (whole, parts) in whole.0.iter_mut().zip(parts.0) {
-                let left = [whole[INCLUSIVE] - parts[INCLUSIVE], whole[EXCLUSIVE] - parts[EXCLUSIVE]];
-                let is_left = left[EXCLUSIVE].abs() > ROUNDING * whole[EXCLUSIVE].abs();
-                *whole =
-                    if is_left { [left[INCLUSIVE].max(left[EXCLUSIVE]), left[EXCLUSIVE]] } else { [0.0; 2] };
-            }
-            if whole.0.iter().all(|values| *values == [0.0; 2]) {
-                values.by_key.remove(&flat);
-            }
-        }
-    }
-
-    fn put_timers(mut self, draft: &mut Draft) -> Result<()> {
-        let mut metrics = std::mem::take(&mut self.values);
-        for (&metric, values) in &mut metrics {
-            let mut regions = Regions::default();
-            for (&chain, tally) in values.by_key.iter().filter(|(chain, _)| self.chains[**chain].len() == 1) {
-                regions.add(self.chains[chain][0], false, tally);
-            }
-            draft.put_regions(metric, regions);
-            if draft.wants_paths() {
-                self.leave_remainders(values);
-            }
-        }
-        if !draft.wants_paths() {
-            return Ok(());
-        }
-        let is_used = |chain: &usize| metrics.values().any(|values| values.by_key.contains_key(chain));
-        let used: Vec<_> = (0..self.chains.len()).filter(is_used).collect();
-        let nodes =
-            tau_chains::place(draft, &used.iter().map(|&chain| &*self.chains[chain]).collect::<Vec<_>>());
-        for (metric, values) in metrics {
-            let (mut paths, mut stored) = (Tallies::default(), Tallies::default());
-            for (tally, &node) in
-                used.iter().zip(&nodes).filter_map(|(chain, node)| Some((values.by_key.get(chain)?, node)))
-            {
-                paths.change(node, |sum| sum.add_all(tally, |values| [values[EXCLUSIVE]; 2]));
-                stored.change(node, |sum| sum.add_all(tally, |values| values));
-            }
-            // TAU stores no inclusive calls, nor any value for a frame that stands for unknown callers.
-            draft.complete(&mut paths, EXCLUSIVE)?;
-            if Some(metric) != self.visits {
-                paths.by_key.extend(stored.by_key);
-            }
-            paths.by_key.iter().for_each(|(&node, tally)| draft.put_path(metric, node, tally));
         }
         Ok(())
     }
@@ -303,6 +294,8 @@ impl Mapper for Tau {
         }
         if *table == *TIMERS {
             self.add_timers(draft, rows)
+        } else if *table == *METADATA {
+            self.add_hosts(rows)
         } else if self.values.is_empty() {
             self.add_derived(draft, rows)
         } else {
@@ -318,10 +311,10 @@ impl Mapper for Tau {
         if !self.values.is_empty() {
             return self.put_timers(draft);
         }
-        let nodes: Vec<_> =
-            self.summary.keys().filter_map(|(_, name)| draft.path([function_of(name)])).collect();
-        for (((metric, _), figures), node) in self.summary.into_iter().zip(nodes) {
-            draft.add_reduced(metric, node, figures);
+        for (metric, timers) in self.summary {
+            let placed = |(name, figures): (String, _)| Some((draft.path([function_of(&name)])?, figures));
+            let paths = timers.into_iter().filter_map(placed).collect();
+            draft.put_reduced(metric, paths);
         }
         Ok(())
     }

@@ -1,10 +1,17 @@
 //! One source's profile.
 
+pub(crate) mod class;
+pub(crate) mod stats;
+mod thread;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use tracemill_core::{Dictionary, SourceInfo};
 
-use super::Stats;
+pub use self::class::Class;
+use self::class::Traits;
+pub use self::stats::{Basis, Stats, Workers};
+pub use self::thread::{Duty, Thread, Who};
 
 pub(crate) const TIME: &str = "time";
 pub(crate) const VISITS: &str = "visits";
@@ -42,6 +49,11 @@ impl Figures {
     /// The exclusive side, or the inclusive one for a layout that has no tree to tell them apart.
     pub fn own(&self) -> &Stats {
         if self.exclusive == Stats::default() { &self.inclusive } else { &self.exclusive }
+    }
+
+    /// The side that a ranking looks at.
+    pub fn sorted_by(&self, side: Side) -> &Stats {
+        if side == Side::Exclusive { self.own() } else { &self.inclusive }
     }
 
     pub(crate) fn plus(self, other: Self) -> Self {
@@ -84,8 +96,10 @@ pub struct Metric {
     pub regions: BTreeMap<u32, Figures>,
     /// All exclusive values together.
     pub total: Stats,
-    /// For the heaviest regions: the mean exclusive value in each of some equal groups of ranks.
-    pub(crate) by_rank: Vec<(u32, Vec<f64>)>,
+    /// The total of the slowest thread that is no helper. For a time, it is how long the run took.
+    pub elapsed: Option<f64>,
+    /// For the heaviest regions: the slowest worker in each of some equal groups, with its exclusive value.
+    pub(crate) by_worker: Vec<(u32, Vec<(Who, f64)>)>,
 }
 
 impl Metric {
@@ -99,18 +113,55 @@ impl Metric {
         if self.total.amount() > 0.0 { stats.amount() / self.total.amount() } else { 0.0 }
     }
 
+    /// What people read and regions are ranked by: times overlap, and counts add up.
+    pub fn basis(&self) -> Basis {
+        match (self.elapsed, self.total.mean) {
+            (Some(_), _) if self.is_time() => Basis::Slowest,
+            (None, Some(_)) if self.is_time() => Basis::Mean,
+            _ if self.total.sum.is_some() => Basis::Sum,
+            _ => Basis::Mean,
+        }
+    }
+
+    /// The whole run's figure on that basis.
+    pub fn whole(&self) -> f64 {
+        self.elapsed.filter(|_| self.basis() == Basis::Slowest).unwrap_or(self.total.on(self.basis()))
+    }
+
+    /// A value's figure on that basis.
+    pub fn figure(&self, stats: &Stats) -> f64 {
+        stats.on(self.basis())
+    }
+
+    /// That figure's part of the whole. Those of the slowest workers can add up to more than 1.
+    pub fn part(&self, stats: &Stats) -> f64 {
+        if self.whole() > 0.0 { self.figure(stats) / self.whole() } else { 0.0 }
+    }
+
     /// A node's values.
     pub fn at(&self, node: usize) -> Figures {
         self.paths.get(&node).copied().unwrap_or_default()
     }
 
-    /// The regions, from the heaviest down.
+    /// The regions, from the heaviest down. Those that only helpers or GPUs ran come last.
     pub fn hot_spots(&self, side: Side) -> Vec<(u32, &Figures)> {
         let weight = |figures: &Figures| {
-            if side == Side::Exclusive { figures.own().amount() } else { figures.inclusive.amount() }
+            let stats = figures.sorted_by(side);
+            [self.figure(stats), stats.gpu, stats.amount()]
         };
+        let mut regions: Vec<_> =
+            self.regions.iter().map(|(&region, figures)| (weight(figures), region, figures)).collect();
+        regions.sort_by(|(a, ..), (b, ..)| {
+            b[0].total_cmp(&a[0]).then(b[1].total_cmp(&a[1])).then(b[2].total_cmp(&a[2]))
+        });
+        regions.into_iter().map(|(_, region, figures)| (region, figures)).collect()
+    }
+
+    /// The regions that ran on a GPU, from the heaviest down.
+    pub fn gpu_spots(&self) -> Vec<(u32, &Figures)> {
         let mut regions: Vec<_> = self.regions.iter().map(|(&region, figures)| (region, figures)).collect();
-        regions.sort_by(|a, b| weight(b.1).total_cmp(&weight(a.1)));
+        regions.retain(|(_, figures)| figures.exclusive.gpu > 0.0);
+        regions.sort_by(|(_, a), (_, b)| b.exclusive.gpu.total_cmp(&a.exclusive.gpu));
         regions
     }
 }
@@ -124,12 +175,23 @@ pub enum Detail {
     Everything,
     /// The chosen metric and the calls, as a tree shows them.
     Chosen,
-    /// The call paths of the chosen metric, as the gate and the exports need them.
+    /// The call paths and regions of the chosen metric, as the gate and the exports need them.
     Paths,
     /// The regions without their call paths, as scaling needs them.
     Regions,
     /// So many of the heaviest regions.
     HotSpots(Side, usize),
+    /// So many of the heaviest pairs of a region and its caller.
+    Callers(Side, usize),
+    /// The threads, and the regions without their call paths.
+    Threads,
+}
+
+/// A region as one caller calls it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Call {
+    pub(crate) region: u32,
+    pub(crate) caller: Option<u32>,
 }
 
 /// One source as call paths, with each metric's statistics over the ranks.
@@ -141,6 +203,12 @@ pub struct Profile {
     pub ranks: Option<u64>,
     /// The threads of all ranks, if the format tells.
     pub threads: Option<u64>,
+    /// How many of them [work](Duty::works).
+    pub workers: Option<u64>,
+    /// How many are helpers.
+    pub helpers: u64,
+    /// Each thread and stream in order, with [`Detail::Threads`] and [`Detail::Chosen`].
+    pub each_thread: Vec<Thread>,
     /// The call paths. A position here is a node's number.
     pub nodes: Vec<Node>,
     /// The nodes without a parent.
@@ -152,6 +220,20 @@ pub struct Profile {
     /// How many nodes it had before any were dropped.
     pub(crate) path_count: usize,
     pub(crate) names: Dictionary,
+    pub(crate) hosts: Dictionary,
+    pub(crate) has_several_hosts: bool,
+    /// By region. Those beyond its end have the default.
+    pub(crate) traits: Vec<Traits>,
+    /// With [`Detail::Callers`], what the numbers of the metrics' regions stand for.
+    pub(crate) calls: Vec<Call>,
+    /// What the view has left out, in words.
+    pub(crate) narrowed: Option<String>,
+    /// Those of the view's patterns that match some region.
+    pub(crate) matched: BTreeSet<String>,
+    /// The name of every region, if some pattern matches none.
+    pub(crate) all_regions: Vec<String>,
+    /// Why the view cannot be had of it.
+    pub(crate) refusal: Option<String>,
     /// The name of every metric of the source, read or not.
     pub(crate) offered: Vec<String>,
     /// Whether the first metric is the one that was asked for.
@@ -169,9 +251,36 @@ impl Profile {
         self.metrics.iter().find(|metric| metric.name == VISITS)
     }
 
+    /// Whether its time is all that the threads did. Darshan and Global Arrays measure only some calls.
+    pub fn is_whole_run(&self) -> bool {
+        !matches!(self.source.format.as_deref(), Some("darshan" | "ga"))
+    }
+
     /// The name of a region.
     pub fn name(&self, region: u32) -> &str {
         self.names.text(region)
+    }
+
+    /// The name of a thread's node.
+    pub fn host(&self, who: Who) -> Option<&str> {
+        who.host.map(|host| self.hosts.text(host))
+    }
+
+    /// What a region's own time is.
+    pub fn class(&self, region: u32) -> Class {
+        self.traits_of(region).class
+    }
+
+    pub(crate) fn traits_of(&self, region: u32) -> Traits {
+        self.traits.get(region as usize).copied().unwrap_or_default()
+    }
+
+    /// The names of the region and of its caller that a key of [`Metric::regions`] stands for.
+    pub(crate) fn call(&self, key: u32) -> (&str, Option<&str>) {
+        match self.calls.get(key as usize) {
+            Some(call) => (self.name(call.region), call.caller.map(|caller| self.name(caller))),
+            None => (self.name(key), None),
+        }
     }
 
     /// The name of a node's region.
@@ -223,7 +332,13 @@ impl Profile {
         let room = |entries: usize| (2 * entries).next_multiple_of(MAP_ENTRIES) * size_of::<Figures>();
         let values: usize =
             self.metrics.iter().map(|metric| room(metric.paths.len()) + room(metric.regions.len())).sum();
-        size_of::<Self>() + OTHER_BYTES + self.names.memory() + self.nodes.len() * NODE_BYTES + values
+        let threads = self.hosts.memory() + size_of_val(&*self.each_thread);
+        size_of::<Self>()
+            + OTHER_BYTES
+            + threads
+            + self.names.memory()
+            + self.nodes.len() * NODE_BYTES
+            + values
     }
 
     /// Drops what `detail` does not need.
@@ -232,17 +347,23 @@ impl Profile {
             Detail::Everything | Detail::Chosen => {}
             Detail::Paths => {
                 self.metrics.truncate(1);
-                self.metrics
-                    .iter_mut()
-                    .for_each(|metric| (metric.regions, metric.by_rank) = Default::default());
             }
             Detail::Regions => {
                 self.metrics.truncate(1);
+                self.each_thread = Vec::new();
                 self.drop_paths();
             }
-            Detail::HotSpots(side, count) => {
-                let heaviest = self.chosen().map(|metric| metric.hot_spots(side)).unwrap_or_default();
-                let kept = heaviest.into_iter().take(count).map(|(region, _)| region).collect();
+            Detail::Threads => self.drop_paths(),
+            Detail::HotSpots(side, count) | Detail::Callers(side, count) => {
+                let of_metric = |metric: &Metric| -> BTreeSet<_> {
+                    let lists = [metric.hot_spots(side), metric.gpu_spots()];
+                    lists
+                        .into_iter()
+                        .flat_map(|list| list.into_iter().take(count))
+                        .map(|(region, _)| region)
+                        .collect()
+                };
+                let kept = self.chosen().map(of_metric).unwrap_or_default();
                 self.drop_paths();
                 self.keep_regions(kept);
             }
@@ -254,13 +375,18 @@ impl Profile {
         self.roots = Vec::new();
         for metric in &mut self.metrics {
             metric.paths.clear();
-            metric.by_rank = Vec::new();
+            metric.by_worker = Vec::new();
         }
     }
 
     /// They get new numbers in their old order, so that ties stay as they were.
     fn keep_regions(&mut self, kept: BTreeSet<u32>) {
-        self.names = kept.iter().map(|&region| self.name(region)).collect();
+        if self.calls.is_empty() {
+            self.traits = kept.iter().map(|&region| self.traits_of(region)).collect();
+            self.names = kept.iter().map(|&region| self.name(region)).collect();
+        } else {
+            self.calls = kept.iter().map(|&key| self.calls[key as usize]).collect();
+        }
         for metric in &mut self.metrics {
             let renumbered = |(region, number)| Some((number, *metric.regions.get(region)?));
             metric.regions = kept.iter().zip(0..).filter_map(renumbered).collect();

@@ -1,12 +1,14 @@
+mod sums;
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Subcommand, ValueEnum};
-use tracemill::darshan::{FileOrder, Files, Filter, Io, IoKey, JobOrder, Jobs, Module, Reduce};
+use clap::{Args, Subcommand};
+use tracemill::Report;
+use tracemill::arrow_array::RecordBatch;
+use tracemill::darshan::{Filter, Module, Reduce};
 use tracemill::tools::darshan::{self, DxtText, LogLines, ParserText, Rewrite, Sections};
-use tracemill::{Report, Style};
 
 use crate::Session;
 use crate::guard::Product;
@@ -49,47 +51,6 @@ impl Choice {
     }
 }
 
-#[derive(Args)]
-pub(crate) struct Grouped {
-    #[command(flatten)]
-    inputs: Inputs,
-
-    /// Refuse a result that would hold more rows than this in memory
-    #[arg(long, value_name = "N", default_value_t = 5_000_000)]
-    max_groups: usize,
-
-    #[command(flatten)]
-    output: Output,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-#[value(rename_all = "snake_case")]
-pub(crate) enum JobColumn {
-    TotalBytes,
-    TotalFiles,
-    PerfBySlowest,
-    TimeBySlowest,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-#[value(rename_all = "snake_case")]
-pub(crate) enum FileColumn {
-    TotalBytes,
-    PerfBySlowest,
-    TimeBySlowest,
-    BytesRead,
-    BytesWritten,
-    Reads,
-    Writes,
-    TotalJobs,
-    Ranks,
-}
-
-fn io_key() -> impl TypedValueParser<Value = IoKey> {
-    let named = |name: String| IoKey::ALL.iter().copied().find(|key| key.name() == name).ok_or("not a key");
-    PossibleValuesParser::new(IoKey::ALL.iter().map(|key| key.name())).try_map(named)
-}
-
 /// What Darshan's own tools do, over one log or many
 #[derive(Subcommand)]
 pub(crate) enum Darshan {
@@ -125,6 +86,8 @@ pub(crate) enum Darshan {
         /// Print modules that Darshan left records out of, instead of stopping
         #[arg(long)]
         show_incomplete: bool,
+        #[command(flatten)]
+        names: Names,
     },
     /// Print what differs between two logs, as darshan-diff does
     #[command(after_help = "Example: tracemill darshan diff before.darshan after.darshan")]
@@ -159,48 +122,9 @@ pub(crate) enum Darshan {
         #[command(flatten)]
         output: Output,
     },
-    /// One row per log and module: bytes, files, I/O time and rate
-    #[command(after_help = "Example: tracemill darshan jobs logs/2024 -m POSIX -n 10")]
-    Jobs {
-        #[command(flatten)]
-        grouped: Grouped,
-        #[command(flatten)]
-        choice: Choice,
-        /// Sort from the largest down
-        #[arg(long, alias = "order_by", value_name = "COLUMN", default_value = "total_bytes")]
-        order_by: JobColumn,
-        /// Keep this many rows
-        #[arg(long, short = 'n', short_alias = 'l', value_name = "N")]
-        limit: Option<usize>,
-    },
-    /// One row per file and module: bytes, operations, logs and ranks
-    #[command(after_help = "Example: tracemill darshan files lake --order-by bytes_written -n 10")]
-    Files {
-        #[command(flatten)]
-        grouped: Grouped,
-        #[command(flatten)]
-        choice: Choice,
-        /// Sort from the largest down
-        #[arg(long, alias = "order_by", value_name = "COLUMN", default_value = "total_bytes")]
-        order_by: FileColumn,
-        /// Keep this many rows
-        #[arg(long, short = 'n', short_alias = 'l', value_name = "N")]
-        limit: Option<usize>,
-    },
-    /// Bytes, operations and access sizes in groups, with each byte counted once
-    #[command(after_help = "Example: tracemill darshan io lake --by uid,month")]
-    Io {
-        #[command(flatten)]
-        grouped: Grouped,
-        /// What to group by; dates are of the job's start, in UTC
-        #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = io_key())]
-        by: Vec<IoKey>,
-        /// Show the accesses by size in the `table` style too
-        #[arg(long)]
-        sizes: bool,
-        #[command(flatten)]
-        names: Names,
-    },
+    Jobs(sums::JobSums),
+    Files(sums::FileSums),
+    Io(sums::IoSums),
 }
 
 impl Darshan {
@@ -213,8 +137,9 @@ impl Darshan {
                     (base || all || !(total || perf || file), show_incomplete);
                 session.write(FORMAT, &inputs, Prints::AsItGoes, ParserText::new(sections, stdout()))
             }
-            Self::Dxt { inputs, show_incomplete } => {
-                session.write(FORMAT, &inputs, Prints::AsItGoes, DxtText::new(show_incomplete, stdout()))
+            Self::Dxt { inputs, show_incomplete, names } => {
+                let text = DxtText::of_names(names.filter()?, show_incomplete, stdout());
+                session.write(FORMAT, &inputs, Prints::AsItGoes, text)
             }
             Self::Diff { first, second } => {
                 let [mut ours, mut theirs] = <[LogLines; 2]>::default();
@@ -237,55 +162,22 @@ impl Darshan {
             Self::Reduce { module, inputs, output } => {
                 let temp_dir = session.options.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
                 let reduce = Reduce::new(module)?.temp_dir(temp_dir);
-                output.stream(|print| {
+                let mut rows = 0;
+                let report = output.stream(|print| {
+                    let print = |batch: RecordBatch| {
+                        rows += batch.num_rows();
+                        print(batch)
+                    };
                     session.scan(&inputs, Prints::AsItGoes, |scan| {
                         reduce.stream(scan.only_format(FORMAT)?, print)
                     })
-                })
+                })?;
+                session.explain_if_empty(rows, &format!("no log has records of {}", module.name()));
+                Ok(report)
             }
-            Self::Jobs { grouped, choice, order_by, limit } => {
-                let order = match order_by {
-                    JobColumn::TotalBytes => JobOrder::TotalBytes,
-                    JobColumn::TotalFiles => JobOrder::TotalFiles,
-                    JobColumn::PerfBySlowest => JobOrder::PerfBySlowest,
-                    JobColumn::TimeBySlowest => JobOrder::TimeBySlowest,
-                };
-                let jobs = Jobs::new(choice.filter()?, order, limit).most_groups(grouped.max_groups);
-                grouped.output.stream(|print| {
-                    session.scan(&grouped.inputs, Prints::AtTheEnd, |scan| {
-                        jobs.stream(scan.only_format(FORMAT)?, print)
-                    })
-                })
-            }
-            Self::Files { grouped, choice, order_by, limit } => {
-                let order = match order_by {
-                    FileColumn::TotalBytes => FileOrder::TotalBytes,
-                    FileColumn::PerfBySlowest => FileOrder::PerfBySlowest,
-                    FileColumn::TimeBySlowest => FileOrder::TimeBySlowest,
-                    FileColumn::BytesRead => FileOrder::BytesRead,
-                    FileColumn::BytesWritten => FileOrder::BytesWritten,
-                    FileColumn::Reads => FileOrder::Reads,
-                    FileColumn::Writes => FileOrder::Writes,
-                    FileColumn::TotalJobs => FileOrder::TotalJobs,
-                    FileColumn::Ranks => FileOrder::Ranks,
-                };
-                session.print(
-                    FORMAT,
-                    &grouped.inputs,
-                    Files::new(choice.filter()?, order, limit).most_groups(grouped.max_groups),
-                    &grouped.output,
-                )
-            }
-            Self::Io { grouped, by, sizes, names } => {
-                let shows_sizes = grouped.output.style()? != Style::Table || sizes;
-                let io = Io::new(by, names.filter()?).most_groups(grouped.max_groups);
-                let (rows, report) = session.aggregate(FORMAT, &grouped.inputs, io)?;
-                let is_shown = |&index: &usize| {
-                    shows_sizes || !rows.schema_ref().field(index).name().starts_with("size_")
-                };
-                let shown: Vec<_> = (0..rows.num_columns()).filter(is_shown).collect();
-                grouped.output.print(&rows.project(&shown)?).map(|()| report)
-            }
+            Self::Jobs(command) => command.run(session),
+            Self::Files(command) => command.run(session),
+            Self::Io(command) => command.run(session),
         }
     }
 }

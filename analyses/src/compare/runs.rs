@@ -1,19 +1,21 @@
-//! Whether two sets of runs can be compared, and which of their paths are the same.
+//! Whether two sets of runs can be compared.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use tracemill_core::Result;
-
-use crate::{Metric, Profile, Side};
+use crate::show::words::counted;
+use crate::{Metric, Profile};
 
 pub(super) type Runs<'a> = Vec<(&'a Profile, &'a Metric)>;
 
-/// A path of either side.
-pub(super) struct Path<'a> {
-    pub(super) example: (&'a Profile, usize),
-    pub(super) parent: Option<usize>,
-    /// By side of the comparison, and then by run: the inclusive and the exclusive value.
-    values: [Vec<[f64; 2]>; 2],
+/// The figure of a whole run that is compared: for a time the elapsed one, and otherwise that per rank.
+pub(super) fn totals(sides: &[Runs<'_>; 2]) -> [Vec<f64>; 2] {
+    let is_elapsed = has_elapsed_times(sides);
+    let total = |metric: &Metric| metric.elapsed.filter(|_| is_elapsed).unwrap_or(metric.total.typical());
+    sides.each_ref().map(|runs| runs.iter().map(|(_, metric)| total(metric)).collect())
+}
+
+pub(super) fn has_elapsed_times(sides: &[Runs<'_>; 2]) -> bool {
+    sides.iter().flatten().all(|(_, metric)| metric.is_time() && metric.elapsed.is_some())
 }
 
 pub(super) fn mean(values: &[f64]) -> f64 {
@@ -25,7 +27,9 @@ pub(super) fn usable<'a>(side: &str, profiles: &'a [Profile]) -> Result<Runs<'a>
     let run = |profile: &'a Profile| {
         let fault = match profile.chosen() {
             _ if profile.source.status.is_damaged() => "is damaged",
-            None => "lacks the metric",
+            None => {
+                profile.refusal.as_deref().map_or("lacks the metric", |_| "lacks the region or the ranks")
+            }
             Some(metric) if !metric.total.typical().is_finite() => "has values that are not numbers",
             Some(metric) if metric.total.typical() <= 0.0 => "has measured nothing in this metric",
             Some(metric) => return Ok((profile, metric)),
@@ -55,11 +59,16 @@ pub(super) fn are_same_runs([baseline, candidate]: &[Runs<'_>; 2]) -> Result<boo
 }
 
 pub(super) fn check_alike(sides: &[Runs<'_>; 2]) -> Result<(), String> {
+    let is_threaded = sides.iter().flatten().any(|(profile, _)| profile.workers > profile.ranks);
     let kind = |(profile, metric): &(&Profile, &Metric)| {
-        let ranks =
-            profile.ranks.map_or_else(|| "an unknown number of".to_owned(), |ranks| ranks.to_string());
+        let ranks = profile
+            .ranks
+            .map_or_else(|| "an unknown number of ranks".to_owned(), |ranks| counted(ranks, "rank"));
+        let workers = profile.workers.filter(|_| is_threaded);
+        let workers =
+            workers.map(|workers| format!(" with {}", counted(workers, "worker"))).unwrap_or_default();
         format!(
-            "{} with `{}` on {ranks} ranks",
+            "{} with `{}` on {ranks}{workers}",
             profile.source.format.as_deref().unwrap_or_default(),
             metric.name
         )
@@ -67,46 +76,12 @@ pub(super) fn check_alike(sides: &[Runs<'_>; 2]) -> Result<(), String> {
     let first = &sides[0][0];
     match sides.iter().flatten().find(|run| kind(run) != kind(first)) {
         Some(other) => Err(format!(
-            "{} is {}, but {} is {}.",
+            "{} is {}, but {} is {}. `diff` sets such runs side by side.",
             first.0.source.location(),
             kind(first),
             other.0.source.location(),
             kind(other)
         )),
         None => Ok(()),
-    }
-}
-
-pub(super) fn match_paths<'a>(sides: &[Runs<'a>; 2]) -> Vec<Path<'a>> {
-    let (mut paths, mut index) = (Vec::new(), HashMap::new());
-    for (side, runs) in sides.iter().enumerate() {
-        for (run, &(profile, metric)) in runs.iter().enumerate() {
-            let mut places = Vec::new();
-            for (number, node) in profile.nodes.iter().enumerate() {
-                let parent = node.parent.map(|parent| places[parent]);
-                places.push(*index.entry((parent, profile.region(number))).or_insert_with(|| {
-                    paths.push(Path {
-                        example: (profile, number),
-                        parent,
-                        values: sides.each_ref().map(|runs| vec![[0.0; 2]; runs.len()]),
-                    });
-                    paths.len() - 1
-                }));
-                let figures = metric.at(number);
-                paths[places[number]].values[side][run] =
-                    [figures.inclusive.typical(), figures.own().typical()];
-            }
-        }
-    }
-    paths
-}
-
-impl Path<'_> {
-    pub(super) fn samples(&self, side: Side) -> [Vec<f64>; 2] {
-        self.values.each_ref().map(|runs| runs.iter().map(|values| values[side as usize]).collect())
-    }
-
-    pub(super) fn presence(&self) -> [bool; 2] {
-        self.values.each_ref().map(|runs| runs.iter().any(|values| *values != [0.0; 2]))
     }
 }

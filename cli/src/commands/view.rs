@@ -1,0 +1,105 @@
+//! The arguments that say what of a profile an analysis looks at.
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use tracemill::Report;
+use tracemill::profile::{Coverage, Detail, Group, Profile, Profiles, Ranks, View};
+
+use crate::Session;
+use crate::inputs::Inputs;
+use crate::session::Prints;
+
+/// A fraction, from a number of percent.
+pub(super) fn parse_percent(text: &str) -> Result<f64> {
+    let percent: f64 = text.trim_end_matches('%').parse()?;
+    ensure!(percent.is_finite() && percent >= 0.0, "expected a percentage such as 5%");
+    ensure!(
+        text.ends_with('%') || percent >= 1.0 || percent == 0.0,
+        "write {percent}% or {}%, whichever is meant",
+        100.0 * percent
+    );
+    Ok(percent / 100.0)
+}
+
+/// A part of a whole, from a number of percent.
+pub(super) fn parse_share(text: &str) -> Result<f64> {
+    let share = parse_percent(text)?;
+    ensure!(share <= 1.0, "expected at most 100%");
+    Ok(share)
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "View")]
+pub(crate) struct ViewChoice {
+    /// Such as time, visits, bytes or opens, or a source's own name for one [default: time]
+    #[arg(long, short, value_name = "NAME")]
+    pub(super) metric: Option<String>,
+
+    /// Only what happens inside this region; `*` stands for any text; can be repeated
+    #[arg(long, value_name = "REGION")]
+    focus: Vec<String>,
+
+    /// Leave out this region and all that it calls, such as 'MPI_Init*'; can be repeated
+    #[arg(long, value_name = "REGION")]
+    without: Vec<String>,
+
+    /// Only these ranks, such as 0-3,8
+    #[arg(long, value_name = "LIST")]
+    pub(super) ranks: Option<Ranks>,
+
+    /// Take every CPU thread for a worker, and not only the first of each rank and those of OpenMP
+    #[arg(long)]
+    all_threads: bool,
+}
+
+fn warn_of_gaps(session: &Session<'_>, coverage: &Coverage) {
+    if let Some(first) = &coverage.first_lacking {
+        session.remark(&format!("warning: sources that are left out: {}, such as {first}", coverage.lacking));
+    }
+    if let Some((first, reason)) = &coverage.first_too_low {
+        let count = coverage.too_low;
+        session.remark(&format!(
+            "warning: sources whose values are too low: {count}, such as {first} ({reason})"
+        ));
+    }
+}
+
+impl ViewChoice {
+    pub(super) fn view(&self) -> Result<View> {
+        let mut view = View::of_metric(self.metric.as_deref()).ranks(self.ranks.clone().unwrap_or_default());
+        view = self.focus.iter().try_fold(view, |view, region| view.focus(region))?;
+        view = self.without.iter().try_fold(view, |view, region| view.without(region))?;
+        Ok(if self.all_threads { view.all_threads() } else { view })
+    }
+
+    pub(super) fn is_about_profiles(&self) -> bool {
+        self.metric.is_some() || !self.focus.is_empty() || !self.without.is_empty() || self.all_threads
+    }
+
+    pub(super) fn read(
+        &self,
+        session: &Session<'_>,
+        inputs: &Inputs,
+        detail: Detail,
+    ) -> Result<(Vec<Profile>, Report)> {
+        let view = self.view()?;
+        let (profiles, report) =
+            session.scan(inputs, Prints::AtTheEnd, |scan| Profiles::read_in(scan, &view, detail))?;
+        warn_of_gaps(session, &Coverage::of(&profiles));
+        Ok((profiles, report))
+    }
+
+    pub(super) fn stream(
+        &self,
+        session: &Session<'_>,
+        inputs: &Inputs,
+        detail: Detail,
+        take: impl FnMut(Group<'_>) -> tracemill::Result<()>,
+    ) -> Result<Report> {
+        let view = self.view()?;
+        let (coverage, report) =
+            session.scan(inputs, Prints::AsItGoes, |scan| Profiles::stream(scan, &view, detail, take))?;
+        warn_of_gaps(session, &coverage);
+        Ok(report)
+    }
+}
