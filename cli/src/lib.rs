@@ -78,7 +78,7 @@ pub fn run_with_arguments(
     extend: impl Fn(Scan) -> Scan,
 ) -> u8 {
     let Arguments { command, options } = Arguments::parse_from(arguments);
-    options.limit_page_size();
+    options.tune_allocator();
     match command.run(&Session::new(options, &extend)) {
         Ok(Outcome { report, .. }) if report.has_damage() => DAMAGED_SOURCES,
         Ok(Outcome { has_passed: false, .. }) => CHECK_FAILED,

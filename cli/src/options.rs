@@ -83,18 +83,27 @@ impl Options {
         }
     }
 
-    /// The allocator asks for huge pages, which the kernel takes back far faster when a run ends. They can double
-    /// the resident size, so they are only for many threads with a budget like the default one.
-    pub(crate) fn limit_page_size(&self) {
+    /// The allocator asks for huge pages, which the kernel takes back far faster when a run ends, and keeps freed memory
+    /// for a second. Each can double the resident size.
+    #[allow(unsafe_code)]
+    pub(crate) fn tune_allocator(&self) {
         const MANY_THREADS: usize = 16;
-        const ROOMY_PER_THREAD: ByteSize = ByteSize::mib(80);
+        const ROOMY_BASE: ByteSize = ByteSize::mib(256);
+        const ROOMY_PER_THREAD: ByteSize = ByteSize::mib(64);
+        /// mimalloc's `mi_option_purge_delay`, which its bindings do not name.
+        const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
+        const SHORT_DELAY_MS: std::ffi::c_long = 50;
         let threads =
             self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        if threads < MANY_THREADS
-            || self.memory.is_some_and(|memory| memory < ROOMY_PER_THREAD * threads as u64)
-        {
+        let is_tight =
+            self.memory.is_some_and(|memory| memory < ROOMY_BASE + ROOMY_PER_THREAD * threads as u64);
+        if threads < MANY_THREADS || is_tight {
             #[cfg(target_os = "linux")]
             let _ = rustix::thread::disable_transparent_huge_pages(true);
+        }
+        if is_tight {
+            // SAFETY: it only stores a number, which other threads may read at any time.
+            unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, SHORT_DELAY_MS) };
         }
     }
 

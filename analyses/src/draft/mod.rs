@@ -13,7 +13,7 @@ use self::tally::{EXCLUSIVE, INCLUSIVE, Tallies, Tally};
 use self::threads::Threads;
 use crate::model::class::Traits;
 use crate::model::{
-    Call, Detail, Duty, Figures, Metric, Node, Profile, SECONDS, Stats, TIME, Thread, VISITS,
+    Call, Class, Detail, Duty, Figures, Metric, Node, Profile, SECONDS, Stats, TIME, Thread, VISITS,
 };
 use crate::view::View;
 
@@ -75,8 +75,10 @@ impl Draft {
     pub(crate) fn set_traits(&mut self, region: u32, traits: Traits) {
         let all = &mut self.profile.traits;
         all.resize(all.len().max(region as usize + 1), Traits::default());
-        // A kernel has the name of the function that launches it.
-        all[region as usize] = Traits { is_kernel: traits.is_kernel || all[region as usize].is_kernel, ..traits };
+        // Regions of one name are one, as a kernel and its launcher are, or an MPI call and the samples around it.
+        let held = all[region as usize];
+        let class = if traits.class == Class::Computation { held.class } else { traits.class };
+        all[region as usize] = Traits { class, is_kernel: traits.is_kernel || held.is_kernel, ..traits };
     }
 
     /// That of a thread other than a rank's first, until it is found in an OpenMP region.
@@ -225,6 +227,15 @@ impl Draft {
             }
         }
         self.threads_in.insert(metric, threads);
+    }
+
+    /// Moves a part of a node's own value, which its region has brought to the threads, into another class.
+    pub(crate) fn reclass(&mut self, metric: usize, node: usize, part: &Tally, class: Class) {
+        let usual = self.profile.class(self.profile.nodes[node].region);
+        for (thread, values) in self.threads_in.get_mut(&metric).into_iter().flatten().zip(&part.0) {
+            thread.by_class[usual as usize] -= values[EXCLUSIVE];
+            thread.by_class[class as usize] += values[EXCLUSIVE];
+        }
     }
 
     pub(crate) fn put_regions(&mut self, number: usize, regions: &Tallies) {

@@ -1,5 +1,7 @@
 //! Cube: the call tree as it is, a metric at a time.
 
+use std::collections::BTreeMap;
+
 use arrow_array::{Array, RecordBatch};
 use foldhash::HashMap;
 use tracemill_core::{Columns, Result, Selection, Table, select};
@@ -10,7 +12,7 @@ use super::Mapper;
 use crate::draft::tally::{EXCLUSIVE, Tallies, Tally};
 use crate::draft::{Draft, Zone};
 use crate::model::class::Traits;
-use crate::model::{COUNT, Duty, SECONDS, TIME};
+use crate::model::{COUNT, Class, Duty, SECONDS, TIME};
 
 /// A remapped profile has this inside its `time`.
 const IDLE_THREADS: &str = "omp_idle_threads";
@@ -41,7 +43,8 @@ pub(super) struct Cube {
     in_order: usize,
     /// Whether some thread is not yet known to be a worker.
     has_helpers: bool,
-    nodes: HashMap<i32, usize>,
+    /// By cnode: its node, and the class of its own region.
+    nodes: HashMap<i32, (usize, Class)>,
     /// How many cnodes each node stands for.
     cnodes: Vec<usize>,
     /// By node: whether it or a caller is an OpenMP region.
@@ -54,6 +57,8 @@ pub(super) struct Cube {
     regions: Tallies,
     /// By region.
     idleness: Tallies,
+    /// By metric and node: the values of cnodes whose region has a namesake of another class.
+    misfits: BTreeMap<(usize, usize, Class), Tally>,
 }
 
 impl Cube {
@@ -170,13 +175,14 @@ impl Cube {
         let (ids, parents) = (columns.get(callpaths::cnode_id)?, columns.get(callpaths::parent_id)?);
         let (region_ids, names) = (columns.get(callpaths::region_id)?, columns.get(callpaths::region)?);
         for row in 0..rows.num_rows() {
-            let parent = self.nodes.get(&parents.value(row)).copied().filter(|_| parents.is_valid(row));
+            let parent =
+                self.nodes.get(&parents.value(row)).map(|&(node, _)| node).filter(|_| parents.is_valid(row));
             let (name, traits) = (names.value(row), self.traits.get(&region_ids.value(row)).copied());
             let (region, traits) =
                 (draft.name(name), traits.unwrap_or_else(|| Traits::of_region(name, None, None, None)));
             draft.set_traits(region, traits);
             let node = draft.node(parent, region);
-            self.nodes.insert(ids.value(row), node);
+            self.nodes.insert(ids.value(row), (node, traits.class));
             self.cnodes.resize(draft.profile.nodes.len(), 0);
             self.cnodes[node] += 1;
             self.is_parallel.resize(draft.profile.nodes.len(), false);
@@ -218,9 +224,23 @@ impl Cube {
             if metrics.number(end - 1) != metric {
                 end = start + (start..end).take_while(|&row| metrics.number(row) == metric).count();
             }
-            let cell = self.metrics.get(metrics.value(start)).copied().zip(self.nodes.get(&cnode).copied());
+            let (target, place) =
+                (self.metrics.get(metrics.value(start)).copied(), self.nodes.get(&cnode).copied());
+            let cell = target.zip(place.map(|(node, _)| node));
             let ids = &locations.values()[start..end];
             let (inclusive, exclusive) = (&inclusive.values()[start..end], &exclusive.values()[start..end]);
+            if let Some((metric, (node, class))) = target.and_then(|target| target.metric).zip(place)
+                && draft.wants_threads()
+                && class != draft.profile.class(draft.profile.nodes[node].region)
+            {
+                let values: Vec<_> = ids
+                    .iter()
+                    .zip(exclusive)
+                    .filter_map(|(&id, &own)| Some((self.thread_of(id)?, own)))
+                    .collect();
+                let tally = self.misfits.entry((metric, node, class)).or_default();
+                values.into_iter().for_each(|(thread, own)| tally.add(thread, [0.0, own]));
+            }
             if let Some(first) = cell.and_then(|_| self.first_of_consecutive(ids)) {
                 self.move_to(draft, cell);
                 self.tally.add_consecutive(first, inclusive, exclusive);
@@ -260,6 +280,12 @@ impl Mapper for Cube {
         self.move_to(draft, None);
         if let Some(time) = self.metrics.get(TIME).and_then(|target| target.metric) {
             draft.add_to_threads(time, &self.idleness, -1.0);
+        }
+        let zones = draft.zones();
+        for ((metric, node, class), part) in
+            self.misfits.into_iter().filter(|((_, node, _), _)| zones[*node] == Zone::Inside)
+        {
+            draft.reclass(metric, node, &part, class);
         }
         Ok(())
     }

@@ -138,7 +138,7 @@ fn what_a_pattern_or_a_metric_leaves_out_is_named() {
         [1, 0]
     );
     let (_, warning) = run(&["top", LOG, "samples/tau/text", "-m", "opens"], 0);
-    assert!(warning.contains("lack the metric") && warning.contains("tau/text"), "{warning}");
+    assert!(warning.contains("lacks the metric") && warning.contains("tau/text"), "{warning}");
 }
 
 #[test]

@@ -117,11 +117,11 @@ fn scaling_counts_workers(corpus: &Corpus) {
 }
 
 fn extrap_gets_every_axis(corpus: &Corpus) {
+    const MAIN: &str = "int main(int, char**)";
     let (input, size) = (corpus.input("cube/extrap/lulesh"), r"--param size(?<size>\d+)");
     let lines = tracemill(&format!("export --to extrap {size}"), &[&input]);
     let of_main = lines.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
-    let of_main =
-        of_main.filter(|line| line["callpath"].as_str().unwrap().rsplit("->").next() == Some("main"));
+    let of_main = of_main.filter(|line| line["callpath"].as_str().unwrap().rsplit("->").next() == Some(MAIN));
     let point = |line: serde_json::Value| {
         format!(
             "{} {} {:.6}",
@@ -131,7 +131,7 @@ fn extrap_gets_every_axis(corpus: &Corpus) {
         )
     };
     let shown =
-        table(&format!("scaling --weak {size}"), &input).into_iter().filter(|row| row["region"] == "main");
+        table(&format!("scaling --weak {size}"), &input).into_iter().filter(|row| row["region"] == MAIN);
     let shown: BTreeSet<_> =
         shown.map(|row| format!("{}.0 {} {:.6}", row["size"], row["ranks"], number(&row["value"]))).collect();
     assert_eq!((of_main.map(point).collect::<BTreeSet<_>>(), 15), (shown.clone(), shown.len()));
@@ -153,7 +153,7 @@ fn no_events_overlap(corpus: &Corpus) {
 }
 
 fn other_counts_have_a_diff(corpus: &Corpus) {
-    let [one, eight] = [1, 8].map(|threads| corpus.input(&format!("tau/apex/tauprofile-{threads}.xml")));
+    let [one, eight] = [1, 8].map(|threads| corpus.input(format!("tau/apex/tauprofile-{threads}.xml")));
     let read = |path| Profiles::read(Scan::new([path]), None).unwrap().0;
     let comparison = Gate::default().compare(&read(&one), &read(&eight));
     assert_eq!(comparison.verdict, Verdict::Incomparable);
@@ -165,8 +165,5 @@ fn other_counts_have_a_diff(corpus: &Corpus) {
     );
     let changes = tracemill("diff --as csv --baseline", &[&one, "--candidate".as_ref(), &eight]);
     let paths: Vec<_> = changes.lines().skip(1).take(2).filter_map(|line| line.rsplit(',').next()).collect();
-    assert_eq!(
-        paths,
-        ["(whole run)", "hpx::lcos::local::dataflow::execute"]
-    );
+    assert_eq!(paths, ["(whole run)", "hpx::lcos::local::dataflow::execute"]);
 }

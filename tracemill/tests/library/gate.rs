@@ -17,8 +17,10 @@ pub(crate) fn findings(comparison: &Comparison) -> Vec<String> {
     lines(&comparison.changes().unwrap(), "finding path")
 }
 
-/// A run in which `main` calls these, each of which calls one leaf if it names one.
-fn run(root: &str, callees: &[(&str, f64, Option<(&str, f64)>)]) -> Vec<Input> {
+/// Its name, its own seconds, and a leaf that it calls.
+type Callee<'a> = (&'a str, f64, Option<(&'a str, f64)>);
+
+fn run(root: &str, callees: &[Callee<'_>]) -> Vec<Input> {
     let mut timers = Vec::new();
     for &(name, own, leaf) in callees {
         let total = own + leaf.map_or(0.0, |(_, seconds)| seconds);

@@ -42,6 +42,7 @@ pub(crate) struct Ledger {
 #[derive(Default)]
 struct Notes {
     unwritten: Vec<Entry>,
+    needs_settling: bool,
     archives_passed: HashSet<i64>,
     /// The paths of archives with a member that a later run must look at again.
     unfinished: HashSet<String>,
@@ -82,7 +83,34 @@ impl Ledger {
     }
 
     pub(crate) fn note(&self, entries: impl IntoIterator<Item = Entry>) {
-        locked(&self.notes).unwritten.extend(entries);
+        let notes = &mut *locked(&self.notes);
+        for entry in entries {
+            notes.needs_settling |= !self.is_plainly_new(&entry);
+            notes.unwritten.push(entry);
+        }
+    }
+
+    /// Whether it can have nothing to do with any other source.
+    fn is_plainly_new(&self, entry: &Entry) -> bool {
+        let index = &self.index;
+        match entry {
+            Entry::Sighting(sighting) => {
+                index.latest(sighting.path_id).is_none() && index.slot(sighting.source).is_none()
+            }
+            Entry::Content(content) => {
+                let is_alone = content.files.len() <= 1
+                    && !content.may_be_cut
+                    && !index.has_runs
+                    && !index.has_signatures;
+                is_alone && content.clues().all(|clue| !index.probes.contains(&clue))
+            }
+            Entry::Removed(_) => false,
+        }
+    }
+
+    /// Most runs only add new logs, and can spare themselves a second survey of the dataset.
+    pub(crate) fn needs_settling(&self) -> bool {
+        locked(&self.notes).needs_settling || self.index.has_void_entries || self.has_unmet_notes()
     }
 
     /// The entries that the journal lacks, if there are at least so many.

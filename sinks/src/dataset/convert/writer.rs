@@ -59,8 +59,8 @@ pub(crate) struct Writer {
     archives_read: Vec<ReadArchive>,
     archives_opened: HashSet<i64>,
     entries_written: u32,
-    /// Whether the dataset was empty, and has only gained sources that cannot be parts or copies of each other.
-    is_plain: bool,
+    /// Whether the dataset must be settled, whatever the ledger notes.
+    is_untidy: bool,
     /// The locations of this run's sources that may turn out to be lesser versions, by their ids.
     suspects: HashMap<i64, String>,
     tables_met: TablesMet,
@@ -114,7 +114,8 @@ impl Writer {
         });
         let naming = Naming { identity: options.identity(), key: key.clone(), inputs };
         Ok(Self {
-            is_plain: index.journal_length == 0 && run.shard().is_none(),
+            is_untidy: layout.unsettled_path().exists()
+                || layout.has_scattered_journal(index.journal_length)?,
             ledger: Arc::new(Ledger::new(index, archives_read, naming, readmits, run)),
             partitioner: Partitioner::new(&options.partition_by, run, key.clone()),
             pending: Pending::new(layout, run, key),
@@ -204,8 +205,6 @@ impl Writer {
     }
 
     fn note(&mut self, source: &SourceInfo, id: i64, is_transient: bool) {
-        let has_several_files = source.marks.as_ref().is_some_and(|marks| marks.files.len() > 1);
-        self.is_plain &= !may_be_cut(source) && !has_several_files;
         let is_suspect = may_be_cut(source)
             || source.listing != 0
             || source.id != source.path_id
@@ -215,7 +214,7 @@ impl Writer {
         }
         // Such rows come from a dataset of format version 1. Settling gives them entries, with their signature.
         if source.content_hash.is_none() && source.rows > 0 {
-            self.is_plain = false;
+            self.is_untidy = true;
             return;
         }
         let naming = &self.ledger.naming;
@@ -344,10 +343,10 @@ impl Writer {
         self.write_entries(1)?;
         let marker = self.store.layout.unsettled_path();
         let mut settled = Settled::default();
-        if self.is_plain {
+        if !self.is_untidy && !self.ledger.needs_settling() {
             staged.iter().try_for_each(|manifest| self.store.commit(manifest))?;
             disk::remove(&marker)?;
-        } else if !staged.is_empty() || marker.exists() || self.ledger.has_unmet_notes() {
+        } else {
             let meeting = Meeting {
                 archives_opened: std::mem::take(&mut self.archives_opened),
                 inputs: self.ledger.naming.inputs.filter(|_| has_read_all),

@@ -53,6 +53,13 @@ impl SourceKey {
         u128::from_le_bytes(self.0)
     }
 
+    pub(crate) const PREFIXES: usize = 1 << 16;
+
+    /// It sorts as the key does.
+    pub(crate) fn prefix(self) -> usize {
+        u16::from_be_bytes([self.0[0], self.0[1]]).into()
+    }
+
     /// An id that no path has.
     pub(crate) fn as_id(self) -> i64 {
         xxh3_64(&self.0).cast_signed()

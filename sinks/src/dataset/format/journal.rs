@@ -68,6 +68,19 @@ pub(crate) struct Content {
     pub(crate) signature: Option<u64>,
 }
 
+impl Content {
+    /// Any whole of which this is a part has one of these among its [`clues`](Self::clues).
+    pub(crate) fn probes(&self, may_lack_files: bool) -> impl Iterator<Item = i64> {
+        let file = self.files.first().filter(|_| may_lack_files || self.is_damaged);
+        let block = self.blocks.first().filter(|_| self.may_be_cut);
+        file.into_iter().chain(block).copied().chain(self.job.filter(|_| self.is_damaged))
+    }
+
+    pub(crate) fn clues(&self) -> impl Iterator<Item = i64> {
+        self.files.iter().chain(&self.blocks).copied().chain(self.job)
+    }
+}
+
 pub(crate) fn encode(entries: &[Entry]) -> std::io::Result<Vec<u8>> {
     let mut compressor = zstd::bulk::Compressor::new(1)?;
     compressor.include_checksum(true)?;
@@ -96,6 +109,12 @@ impl Layout {
         files
             .retain(|path| path.extension().is_some_and(|suffix| suffix == SUFFIX) && !disk::is_hidden(path));
         Ok(files)
+    }
+
+    /// Each run that changes anything adds a file.
+    pub(crate) fn has_scattered_journal(&self, entries: u32) -> Result<bool> {
+        const MOST_SMALL_FILES: usize = 64;
+        Ok(self.journal_files()?.len() > entries as usize / ENTRIES_PER_FILE + MOST_SMALL_FILES)
     }
 
     /// A second record of what was removed, which nothing else could bring back. The journal overrules it.

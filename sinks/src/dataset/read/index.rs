@@ -62,6 +62,8 @@ pub(crate) struct Seen {
 pub(crate) struct Index {
     /// By key, with the best of equal ones first.
     pub(crate) sources: Vec<Held>,
+    /// Where the keys with each first two bytes start. A search of all would miss the cache at most steps.
+    starts: Vec<u32>,
     /// By path and then position, without those of sources that the dataset lacks.
     pub(crate) sightings: Vec<Seen>,
     /// The keys that only the journal has, numbered on from the sources.
@@ -74,8 +76,8 @@ pub(crate) struct Index {
     names: Vec<(i64, SourceKey)>,
     /// The ids of their paths for the sources that have another, by key and that other.
     pub(crate) true_ids: HashMap<(SourceKey, i64), i64>,
-    /// Whether any source may be a lesser copy of another.
-    pub(crate) has_cut_sources: bool,
+    /// The probes of the sources that may be cut.
+    pub(crate) probes: HashSet<i64>,
     pub(crate) has_runs: bool,
     pub(crate) has_signatures: bool,
     pub(crate) journal_length: u32,
@@ -100,6 +102,9 @@ impl Index {
         index.sources.sort_unstable_by_key(|held| {
             (held.key, held.is_stale, held.status != Status::Ok, Reverse(held.rows), held.segment, held.row)
         });
+        index.starts = vec![0; SourceKey::PREFIXES + 1];
+        index.sources.iter().for_each(|held| index.starts[held.key.prefix() + 1] += 1);
+        (1..index.starts.len()).for_each(|prefix| index.starts[prefix] += index.starts[prefix - 1]);
         index.names.sort_unstable();
         index.contents = vec![None; index.sources.len()];
         layout.read_journal(|position, entry| {
@@ -166,7 +171,7 @@ impl Index {
                 self.removed.remove(&slot);
                 self.contents[slot.0 as usize] = Some(position);
                 self.true_ids.extend(content.stand_in_id.map(|[id, path_id]| ((content.key, id), path_id)));
-                self.has_cut_sources |= content.may_be_cut;
+                self.probes.extend(content.probes(false));
                 self.has_signatures |= content.signature.is_some();
                 self.has_runs |= content.files.len() > 1;
             }
@@ -188,7 +193,9 @@ impl Index {
     }
 
     pub(crate) fn slot(&self, key: SourceKey) -> Option<Slot> {
-        let position = self.sources.partition_point(|held| held.key < key);
+        let [start, end] =
+            [0, 1].map(|next| self.starts.get(key.prefix() + next).map_or(0, |&start| start as usize));
+        let position = start + self.sources[start..end].partition_point(|held| held.key < key);
         match self.sources.get(position) {
             Some(held) if held.key == key => Some(Slot(position as u32)),
             _ => self.other_slots.get(&key).copied(),

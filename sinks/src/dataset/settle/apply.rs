@@ -7,13 +7,10 @@ use tracemill_core::{Result, Run, Status};
 use super::plan::{Plan, Reason};
 use super::survey::Survey;
 use crate::dataset::format::disk;
-use crate::dataset::format::journal::{Content, ENTRIES_PER_FILE, Entry, Place, Sighting};
+use crate::dataset::format::journal::{Content, Entry, Place, Sighting};
 use crate::dataset::read::index::{Slot, Standing};
 use crate::dataset::write::rewrite::{Edits, restage, rewrite};
 use crate::dataset::write::store::Store;
-
-/// Each run that changes anything adds a file to the journal.
-const MOST_SMALL_JOURNAL_FILES: usize = 64;
 
 /// What settling has taken out.
 #[derive(Default)]
@@ -97,9 +94,7 @@ pub(super) fn apply(store: &Store, run: &Run, survey: &Survey, plan: &Plan) -> R
         }
     }
     let index = &survey.index;
-    let is_scattered = layout.journal_files()?.len()
-        > index.journal_length as usize / ENTRIES_PER_FILE + MOST_SMALL_JOURNAL_FILES;
-    if !plan.is_empty() || index.has_void_entries || is_scattered {
+    if !plan.is_empty() || index.has_void_entries || layout.has_scattered_journal(index.journal_length)? {
         rewrite_journal(store, survey, plan)?;
     }
     store.drop_old_journals()?;

@@ -57,17 +57,6 @@ impl Content {
             && (are_among(&self.files, &whole.files)
                 || self.may_be_cut && are_among(&self.blocks, &whole.blocks))
     }
-
-    /// Any whole of which this is a part has one of these among its [`clues`](Self::clues).
-    fn probes(&self, may_lack_files: bool) -> impl Iterator<Item = i64> {
-        let file = self.files.first().filter(|_| may_lack_files || self.is_damaged);
-        let block = self.blocks.first().filter(|_| self.may_be_cut);
-        file.into_iter().chain(block).copied().chain(self.job.filter(|_| self.is_damaged))
-    }
-
-    fn clues(&self) -> impl Iterator<Item = i64> {
-        self.files.iter().chain(&self.blocks).copied().chain(self.job)
-    }
 }
 
 /// For each source that may be a part, those that may be its whole.
@@ -96,7 +85,7 @@ fn suspects(survey: &Survey) -> Result<HashMap<Slot, Vec<Slot>>> {
 }
 
 pub(super) fn drop_lesser_copies(survey: &Survey, plan: &mut Plan) -> Result<()> {
-    if !survey.index.has_cut_sources && !survey.index.has_runs {
+    if survey.index.probes.is_empty() && !survey.index.has_runs {
         return Ok(());
     }
     let mut suspects: Vec<_> = suspects(survey)?.into_iter().collect();
