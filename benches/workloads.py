@@ -58,6 +58,7 @@ class Workload:
             "convert by day": ["convert", "-o", self.output, *DATES, "--partition-by", "day"],
             "ga stats": ["ga", "stats", "--as", "csv"],
             "profile": ["profile", "--as", "arrow"],
+            "chrome": ["export", "--to", "chrome"],
             "export": ["export", "--to", "folded"],
         }
         return [
@@ -81,6 +82,15 @@ def c_loop(workload: Workload) -> Command:
     listing = workload.scratch / "logs.txt"
     listing.write_text("".join(f"{path}\n" for path in sorted(workload.folder.rglob("*.darshan"))))
     return ["sh", "-c", 'exec "$0" < "$1"', program, listing]
+
+
+def libotf2(workload: Workload) -> Command:
+    library = next((Path(sysconfig.get_path("platlib")) / "_otf2").glob("_otf2*.so"))
+    program, source = workload.scratch / "otf2_profile", PEERS / "otf2_profile.c"
+    shutil.copy(library, workload.scratch / "libotf2.so")
+    linking = [f"-L{workload.scratch}", "-lotf2", f"-Wl,-rpath,{workload.scratch}"]
+    subprocess.run(["cc", "-O2", source, *linking, "-o", program], check=True)
+    return [program, workload.folder / "traces.otf2"]
 
 
 def python_peer(script: str, *arguments: str) -> Callable[[Workload], Command]:
@@ -116,6 +126,8 @@ CONTESTS = {
     "cube-deep": PYCUBEXR,
     "tau-xml": [Contest("scan", "parsing the numbers", floor("numbers"), is_floor=True)],
     "tau-text": [Contest("convert", "Hatchet", python_peer("hatchet_load.py"))],
+    "otf2": [Contest(job, "libotf2", libotf2) for job in ("top", "scan", "convert")],
+    "otf2-small": [Contest("convert", "Python's `otf2`", python_peer("otf2_iterate.py"))],
     "ga": [
         *(
             Contest("convert", peer, python_peer("ga_convert.py", peer.lower()))
@@ -133,6 +145,7 @@ ANSWERS = {
     "darshan": "select (select count(*) from darshan_posix), (select count(*) from darshan_dxt)",
     "cube": "select sum(inclusive), sum(exclusive) from cube_values join cube_metrics using (metric)"
     " where additive",
+    "otf2": "select count(*), sum(exclusive_ns) from otf2_calls",
     "tau": "select count(distinct node) from tau_timers",
     "ga": "select count(*), sum(duration_us) from ga_events",
 }

@@ -9,9 +9,13 @@ pub mod darshan;
 pub mod ga;
 #[cfg(feature = "h3lpr")]
 pub mod h3lpr;
+#[cfg(feature = "otf2")]
+pub mod otf2;
 #[cfg(feature = "tau")]
 pub mod tau;
 
-#[cfg(any(feature = "darshan", feature = "ga"))]
+#[cfg(any(feature = "darshan", feature = "ga", feature = "otf2"))]
 mod groups;
+#[cfg(any(feature = "ga", feature = "otf2"))]
+pub mod sorter;
 pub mod spread;

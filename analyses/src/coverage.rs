@@ -21,6 +21,10 @@ pub struct Coverage {
     pub too_low: u64,
     /// The location of the first of them, and the reason.
     pub first_too_low: Option<(String, String)>,
+    /// The runs that are there both as a profile and as a trace, and count once.
+    pub twins: u64,
+    /// The location of the first source that stands for such a run.
+    pub first_twin: Option<String>,
     has_metric: bool,
     offered: BTreeSet<String>,
     has_cube: bool,
@@ -28,6 +32,15 @@ pub struct Coverage {
     matched: BTreeSet<String>,
     /// The regions of the first source, to suggest one.
     regions: Vec<String>,
+}
+
+impl View {
+    /// Refuses a view that names a region which none of these profiles has.
+    pub fn check_regions<'a>(&self, profiles: impl IntoIterator<Item = &'a Profile>) -> Result<()> {
+        let mut coverage = Coverage::default();
+        profiles.into_iter().for_each(|profile| coverage.add(profile));
+        coverage.check_regions(self)
+    }
 }
 
 impl Coverage {
@@ -51,6 +64,10 @@ impl Coverage {
             self.first_lacking.get_or_insert_with(|| explained(reason));
             self.first_refusal = self.first_refusal.take().or(profile.refusal.as_deref().map(explained));
         }
+        if profile.twin.is_some() {
+            self.twins += 1;
+            self.first_twin.get_or_insert_with(|| profile.source.location());
+        }
         self.has_cube |= profile.source.format.as_deref() == Some("cube");
         self.matched.extend(profile.matched.iter().cloned());
         if self.regions.is_empty() {
@@ -64,11 +81,23 @@ impl Coverage {
 
     /// Refuses a metric, a region or ranks that no source has, unless they are all damaged.
     pub(crate) fn check(&self, view: &View) -> Result<()> {
+        self.check_regions(view).and_then(|()| self.check_metric(view))
+    }
+
+    fn check_regions(&self, view: &View) -> Result<()> {
         let mut patterns = view.focus.given.iter().chain(&view.without.given);
         if let Some(unmatched) =
             patterns.find(|pattern| !self.matched.contains(*pattern) && !self.regions.is_empty())
         {
             return Err(Error::unknown("region", unmatched, self.regions.iter().map(String::as_str)));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_metric(&self, view: &View) -> Result<()> {
+        // A source refuses a focus that it lacks, and a misspelt one should get a suggestion.
+        if !self.has_metric {
+            self.check_regions(view)?;
         }
         match (&self.first_refusal, &view.metric) {
             _ if self.has_metric || self.lacking == 0 => Ok(()),

@@ -18,7 +18,9 @@ mod survey;
 mod table;
 mod timeline;
 mod top;
+mod twins;
 mod view;
+mod waited;
 
 pub use compare::{Comparison, Diff, Gate, Verdict};
 pub use coverage::Coverage;

@@ -5,6 +5,7 @@ use tracemill_core::{Aggregator, Catalog, Fold, Report, Result, Scan, Selection,
 
 use super::draft::{Draft, Request};
 use super::mappers::{self, Mapper, Recipe};
+use super::twins::Twins;
 use super::{Coverage, Detail, Profile, View, table};
 
 /// Profiles are handed over in groups of about this size.
@@ -49,10 +50,22 @@ impl Profiles {
 
     /// Like [`read`](Self::read), but looks only at the view, and keeps only so much of each. Together they stay under the limit `profile-bytes`.
     pub fn read_in<C: Catalog>(scan: Scan<C>, view: &View, detail: Detail) -> Result<(Vec<Profile>, Report)> {
+        let (profiles, report) = Self::read_side(scan, view, detail)?;
+        view.check_regions(&profiles)?;
+        Ok((profiles, report))
+    }
+
+    /// Like [`read_in`](Self::read_in), for one side of a comparison: the view may name regions that only the other
+    /// side has. [`View::check_regions`] refuses those that neither has.
+    pub fn read_side<C: Catalog>(
+        scan: Scan<C>,
+        view: &View,
+        detail: Detail,
+    ) -> Result<(Vec<Profile>, Report)> {
         let reader = Self::with_view(&scan, view, detail)?;
         let (request, mut gathered) = (reader.request.clone(), Gathered::default());
         let report = scan.for_each(EachProfile(reader), |_, profile| gathered.add(profile, &request))?;
-        Coverage::of(&gathered.profiles).check(view)?;
+        Coverage::of(&gathered.profiles).check_metric(view)?;
         Ok((gathered.profiles, report))
     }
 
@@ -65,25 +78,32 @@ impl Profiles {
         mut take: impl FnMut(Group<'_>) -> Result<()>,
     ) -> Result<(Coverage, Report)> {
         let reader = Self::with_view(&scan, view, detail)?;
-        let (mut coverage, mut profiles, mut bytes, mut is_whole) =
-            (Coverage::default(), Vec::new(), 0, true);
+        let (mut coverage, mut twins, mut group, mut bytes, mut is_whole) =
+            (Coverage::default(), Twins::default(), Vec::new(), 0, true);
+        let mut hand_over = |mut profiles: Vec<Profile>, is_last: bool| {
+            profiles.iter().for_each(|profile| coverage.add(profile));
+            profiles.retain(|profile| profile.chosen().is_some());
+            if is_last {
+                coverage.check(view)?;
+            } else if profiles.is_empty() {
+                return Ok(());
+            }
+            is_whole &= is_last;
+            take(Group { profiles: &profiles, is_whole })
+        };
         let report = scan.for_each(EachProfile(reader), |_, profile| {
-            let Some(profile) =
-                profile.inspect(|profile| coverage.add(profile)).filter(|profile| profile.chosen().is_some())
-            else {
+            let Some(profile) = profile.and_then(|profile| twins.admit(profile, &mut group)) else {
                 return Ok(());
             };
-            if bytes >= GROUP_BYTES {
-                is_whole = false;
-                take(Group { profiles: &std::mem::take(&mut profiles), is_whole })?;
+            if bytes >= GROUP_BYTES && profile.chosen().is_some() || bytes >= 2 * GROUP_BYTES {
+                hand_over(std::mem::take(&mut group), false)?;
                 bytes = 0;
             }
             bytes += profile.memory();
-            profiles.push(profile);
+            group.push(profile);
             Ok(())
         })?;
-        coverage.check(view)?;
-        take(Group { profiles: &profiles, is_whole })?;
+        hand_over(group, true)?;
         Ok((coverage, report))
     }
 
@@ -110,12 +130,14 @@ impl Profiles {
 pub struct Gathered {
     pub(crate) profiles: Vec<Profile>,
     pub(crate) bytes: usize,
+    twins: Twins,
 }
 
 impl Gathered {
     pub(crate) fn add(&mut self, profile: Option<Profile>, request: &Request) -> Result<()> {
         self.bytes += profile.as_ref().map_or(0, Profile::memory);
-        self.profiles.extend(profile);
+        let new = profile.and_then(|profile| self.twins.admit(profile, &mut self.profiles));
+        self.profiles.extend(new);
         request.check(self.bytes)
     }
 }

@@ -56,9 +56,10 @@ impl Findings {
     }
 
     fn add(&mut self, profile: Profile, request: &Request) -> Result<()> {
-        self.pictured.extend(profile.chosen().map(|_| self.runs.profiles.len()));
+        let count = self.runs.profiles.len();
         self.runs.add(Some(profile), request)?;
-        let Gathered { profiles, bytes } = &mut self.runs;
+        let Gathered { profiles, bytes, .. } = &mut self.runs;
+        self.pictured.extend(profiles.get(count).and_then(Profile::chosen).map(|_| count));
         self.pictured.sort_by_key(|&position| place_of(&profiles[position]));
         for position in self.pictured.drain(self.pictured.len().min(PICTURED_RUNS)..) {
             *bytes -= profiles[position].memory();

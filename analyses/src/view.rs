@@ -49,6 +49,11 @@ impl Ranks {
         self.0.is_empty()
     }
 
+    /// Those that are, in order; none for all.
+    pub fn ranges(&self) -> &[RangeInclusive<i64>] {
+        &self.0
+    }
+
     /// Whether this one is.
     pub fn has(&self, rank: i64) -> bool {
         self.is_all() || self.0.iter().any(|range| range.contains(&rank))

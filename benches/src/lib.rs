@@ -2,6 +2,7 @@
 
 pub mod cube;
 pub mod darshan;
+pub mod otf2;
 pub mod tar;
 pub mod text;
 

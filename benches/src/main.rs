@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
-use tracemill_benches::{cube, darshan, files_under, tar, text};
+use tracemill_benches::{cube, darshan, files_under, otf2, tar, text};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Workload {
@@ -22,6 +22,10 @@ enum Workload {
     TauXml,
     TauText,
     Ga,
+    Otf2,
+    Otf2Small,
+    Otf2Wide,
+    Otf2Long,
 }
 
 /// Writes a workload, from the corpus that TRACEMILL_CORPUS names or else from the samples
@@ -155,6 +159,10 @@ fn main() -> Result<()> {
                 )?;
             }
         }
+        Workload::Otf2 => otf2::ring(&folder, 16, 1, part(20_000_000) as u64 / 16 / otf2::EVENTS_PER_STEP)?,
+        Workload::Otf2Small => otf2::ring(&folder, 16, 1, part(200_000) as u64 / 16 / otf2::EVENTS_PER_STEP)?,
+        Workload::Otf2Wide => otf2::ring(&folder, part(12_500) as u64, 8, 2)?,
+        Workload::Otf2Long => otf2::ring(&folder, 1, 1, part(800_000_000) as u64 / otf2::EVENTS_PER_STEP)?,
         Workload::DarshanWide => {
             let log = seeds.read("darshan/pydarshan/sample-badost.darshan", WIDE_SAMPLE)?;
             fs::write(

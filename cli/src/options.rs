@@ -32,7 +32,7 @@ pub(crate) struct Options {
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     mmap: Mmap,
 
-    /// Where large compressed or piped inputs are spooled [default: the system's]
+    /// Where large compressed or piped inputs are spooled, and long traces are sorted [default: the system's]
     #[arg(long, global = true, value_name = "DIR")]
     pub(crate) temp_dir: Option<PathBuf>,
 
@@ -105,6 +105,10 @@ impl Options {
             // SAFETY: it only stores a number, which other threads may read at any time.
             unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, SHORT_DELAY_MS) };
         }
+    }
+
+    pub(crate) fn temp_dir(&self) -> PathBuf {
+        self.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
     }
 
     pub(crate) fn apply(&self, mut scan: Scan) -> Result<Scan> {

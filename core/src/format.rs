@@ -72,6 +72,12 @@ pub trait Format: Send + Sync {
         vec![Group::of_folder(own.chain(below))]
     }
 
+    /// The anchor of the source that an entry would belong to. Naming that entry as an input then gives the whole source.
+    /// The entry is written as for [`in_run`](Self::in_run).
+    fn anchor_of(&self, _name: &str) -> Option<String> {
+        None
+    }
+
     /// Whether a file of this name looks for another through [`Source::beside`], or is looked for. An archive
     /// holds such members back until their folder ends.
     fn has_neighbours(&self, _name: &str) -> bool {
@@ -131,7 +137,16 @@ pub trait Unit: Send {
     fn memory(&self) -> usize {
         0
     }
+
+    /// Its place among the source's units. One with a turn above 0 goes behind those with earlier turns, so that long
+    /// streams can take turns and none holds back the others. Such a source must end with a unit of the [`LAST_TURN`].
+    fn turn(&self) -> u64 {
+        0
+    }
 }
+
+/// A [`Unit`] with this turn starts only when all before it have ended.
+pub const LAST_TURN: u64 = u64::MAX;
 
 /// A unit made of a closure.
 pub fn unit(run: impl FnOnce(&mut Rows) -> Next + Send + 'static) -> Box<dyn Unit> {

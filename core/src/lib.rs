@@ -27,7 +27,7 @@ pub use criteria::Criteria;
 pub use discover::{Input, Shard, refuse_url};
 pub use exec::{Call, Job, Progress, Queue, Reader, Report, Run};
 pub use fold::Fold;
-pub use format::{Claim, Format, Next, Unit, unit};
+pub use format::{Claim, Format, LAST_TURN, Next, Unit, unit};
 pub use incremental::{Incremental, Verdict};
 pub use io::{Codec, Cursor, Data, Lease, Line, Lines, Mapping, check_line_ends, without_bom};
 pub use replay::{DATASET_MARKER, Replay, Wanted};

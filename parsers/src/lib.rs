@@ -13,12 +13,14 @@ pub mod delimited;
 pub mod ga;
 #[cfg(feature = "h3lpr")]
 pub mod h3lpr;
+#[cfg(feature = "otf2")]
+pub mod otf2;
 #[cfg(feature = "tau")]
 pub mod tau;
 
-#[cfg(any(feature = "cube", feature = "h3lpr"))]
+#[cfg(any(feature = "cube", feature = "h3lpr", feature = "otf2"))]
 mod call_path;
-#[cfg(any(feature = "cube", feature = "darshan", feature = "ga", feature = "tau"))]
+#[cfg(any(feature = "cube", feature = "darshan", feature = "ga", feature = "otf2", feature = "tau"))]
 mod foreign;
 #[cfg(any(feature = "ga", feature = "h3lpr", feature = "tau"))]
 mod last_line;

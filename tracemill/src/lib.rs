@@ -85,9 +85,9 @@ pub mod testing;
 pub mod plugin {
     pub use tracemill_core::{
         Append, Call, Cause, Claim, Codec, Cursor, Damage, Data, Dictionary, Each, Either, Encoding, Entry,
-        Fill, Format, Group, Incremental, Job, Key, Lease, Limit as AnyLimit, Limits, Line, Lines, Listing,
-        Lists, Next, Null, OwnLimit, Privacy, Queue, Role, Rows, Run, Source, SourceFile, Typed, Unit, Value,
-        Verdict, check_line_ends, columns, kinds, table, unit, without_bom,
+        Fill, Format, Group, Incremental, Job, Key, LAST_TURN, Lease, Limit as AnyLimit, Limits, Line, Lines,
+        Listing, Lists, Next, Null, OwnLimit, Privacy, Queue, Role, Rows, Run, Source, SourceFile, Typed,
+        Unit, Value, Verdict, check_line_ends, columns, kinds, table, unit, without_bom,
     };
     #[doc(hidden)]
     pub use tracemill_core::{DATASET_MARKER, refuse_url};
@@ -186,6 +186,26 @@ pub mod tau {
     };
 }
 
+/// OTF2 traces: their tables, their aggregators, and their events without Arrow.
+///
+/// ```
+/// # std::env::set_current_dir("..")?;
+/// let anchor = std::fs::read("samples/otf2/comms/traces.otf2")?;
+/// let file = std::fs::read("samples/otf2/comms/traces/10.evt")?;
+/// let names: Result<Vec<_>, _> = tracemill::otf2::events(&anchor, &file).map(|event| event.map(|event| event.name())).collect();
+/// assert!(names?.contains(&"MpiSend"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[cfg(feature = "otf2")]
+pub mod otf2 {
+    pub use tracemill_aggregators::otf2::{Matrix, Timeline, Waits};
+    pub use tracemill_parsers::otf2::{
+        ATTRIBUTES, CALLPATHS, CALLS, COLLECTIVES, COMMUNICATORS, DEFINITIONS, EVENTS, Event, Field, IO,
+        LOCATIONS, MESSAGES, METRICS, Otf2, PROFILE, REGIONS, SAMPLES, STREAMS, TRACES, TRANSFERS, Value,
+        events,
+    };
+}
+
 /// One view over every format: hot spots, scaling, a regression gate, exports and a report.
 ///
 /// ```
@@ -201,7 +221,7 @@ pub mod tau {
 pub mod profile {
     pub use tracemill_analyses::show::{
         ChromeTrace, Page, Tree, write_comparison, write_extrap, write_extrap_of, write_folded,
-        write_folded_group, write_paths, write_ranks, write_top,
+        write_folded_group, write_matrix, write_paths, write_ranks, write_timeline, write_top, write_waits,
     };
     pub use tracemill_analyses::{
         Basis, Class, Comparison, Coverage, Detail, Diff, Duty, Figures, Gate, Group, Metric, Node, PROFILE,
@@ -289,6 +309,8 @@ impl tracemill_core::Catalog for BuiltIn {
             Arc::new(ga::Ga::default()),
             #[cfg(feature = "h3lpr")]
             Arc::new(h3lpr::H3lpr::default()),
+            #[cfg(feature = "otf2")]
+            Arc::new(otf2::Otf2::default()),
         ]
     }
 

@@ -196,10 +196,11 @@ impl Gate {
         let Tests { mut matched, unmatched, own, overlap } =
             if self.is_total_only { Tests::default() } else { self.tests(sides, &whole) };
         let (noise, paths) = (Noise::of(&whole, &own, matched.len() + 1), matched.len());
-        // Without repetitions, a small path can double by chance.
-        let least_growth =
-            if noise.repetitions == Repetitions::None { self.min_share * whole.means()[0] } else { 0.0 };
-        matched.iter_mut().for_each(|(change, _)| self.test(change, &noise, least_growth));
+        // Without repetitions a small path can double by chance, and a wait can even with them.
+        for (change, _) in &mut matched {
+            let is_erratic = noise.repetitions == Repetitions::None || change.subject == Subject::Waiting;
+            self.test(change, &noise, if is_erratic { self.min_share * whole.means()[0] } else { 0.0 });
+        }
         let mut total = change_of(None, Side::Inclusive, whole.clone(), &whole);
         self.test(&mut total, &noise, 0.0);
         let is_faster =

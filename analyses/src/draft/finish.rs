@@ -68,6 +68,12 @@ impl Draft {
             profile.each_thread.sort_by_key(|thread| (thread.who.rank, thread.who.thread));
         }
         let has_gpus = threads.count_of(|duty| duty == Duty::Gpu) > 0;
+        if has_gpus && request.view.narrows() {
+            profile.notes.push(
+                "a GPU does not record who launched a kernel, so the view takes kernels by their own names"
+                    .to_owned(),
+            );
+        }
         for metric in &mut profile.metrics {
             metric.divide_among(threads.workers());
             if has_gpus {

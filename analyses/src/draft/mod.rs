@@ -198,10 +198,21 @@ impl Draft {
         })
     }
 
+    /// Whether a caller counts under the same key, and so has this node's inclusive value already.
+    fn is_counted_above(&mut self, node: usize) -> bool {
+        let (is_recursive, nodes) = (self.is_recursive(node), &self.profile.nodes);
+        if !is_recursive || !matches!(self.request.detail, Detail::Callers(..)) {
+            return is_recursive;
+        }
+        let call = |node: usize| (nodes[node].region, nodes[node].parent.map(|parent| nodes[parent].region));
+        std::iter::successors(nodes[node].parent, |&above| nodes[above].parent)
+            .any(|above| call(above) == call(node))
+    }
+
     /// Settles a path, and counts it towards its region.
     pub(crate) fn put(&mut self, metric: usize, node: usize, tally: &Tally, regions: &mut Tallies) {
         self.put_path(metric, node, tally);
-        let is_recursive = self.is_recursive(node);
+        let is_recursive = self.is_counted_above(node);
         let once = |[inclusive, exclusive]: [f64; 2]| [if is_recursive { 0.0 } else { inclusive }, exclusive];
         regions.change(self.key_of(node) as usize, |sum| sum.add_all(tally, once));
     }

@@ -86,6 +86,17 @@ impl Threads {
         }
     }
 
+    /// Makes workers of the helpers that have a value in `pool`, if there are any, and launchers of the main threads.
+    pub(crate) fn hand_over_to(&mut self, pool: &Tally) {
+        if self.is_on_a_helper(pool) {
+            self.promote(pool, Duty::Worker);
+            self.duties
+                .iter_mut()
+                .filter(|duty| **duty == Duty::Main)
+                .for_each(|duty| *duty = Duty::Launcher);
+        }
+    }
+
     pub(crate) fn is_on_a_helper(&self, tally: &Tally) -> bool {
         self.duties.iter().zip(&tally.0).any(|(&duty, values)| duty == Duty::Helper && *values != [0.0; 2])
     }
@@ -107,12 +118,14 @@ impl Threads {
     /// Their `mean` is still the sum, since more workers may yet be found. Also returns the sum of the GPUs.
     fn over_workers(&self, tally: &Tally, side: usize, is_idle: bool) -> (Option<Workers>, f64) {
         let (mut max, mut slowest, mut sum, mut gpu) = (0.0, None, 0.0, 0.0);
+        let mut is_serial = true;
         for (number, (duty, values)) in self.duties.iter().zip(&tally.0).enumerate() {
             let value = values[side];
             match duty {
                 Duty::Worker | Duty::Gpu if is_idle => {}
                 Duty::Main | Duty::Worker => {
                     sum += value;
+                    is_serial &= *duty == Duty::Main || value == 0.0;
                     if value > max || slowest.is_none() || value.is_nan() {
                         (max, slowest) = (value, Some(number));
                     }
@@ -127,6 +140,7 @@ impl Threads {
                 max,
                 slowest: slowest.map(|number| self.who[number]).unwrap_or_default(),
                 mean: sum,
+                is_serial,
             }),
             gpu,
         )

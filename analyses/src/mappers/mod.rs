@@ -1,9 +1,11 @@
 //! How each format's tables become a profile.
 
+mod apex;
 mod cube;
 mod darshan;
 mod ga;
 mod h3lpr;
+mod otf2;
 mod roles;
 mod tau;
 
@@ -39,6 +41,7 @@ pub(super) fn recipes(tables: &[Table]) -> Result<Vec<Recipe>> {
         recipe::<darshan::Darshan>(darshan::needs()?),
         recipe::<ga::Ga>(ga::needs()?),
         recipe::<h3lpr::H3lpr>(h3lpr::needs()),
+        recipe::<otf2::Otf2>(otf2::needs()?),
         recipe::<tau::Tau>(tau::needs()?),
         recipe::<roles::ByRoles>(roles::needs(tables)?),
     ])

@@ -56,8 +56,17 @@ impl Traits {
         role: Option<&str>,
         file: Option<&str>,
     ) -> Self {
-        const WAITING: [&str; 8] =
-            ["barrier", "implicit barrier", "ibarrier", "atomic", "critical", "ordered", "taskwait", "flush"];
+        const WAITING: [&str; 9] = [
+            "barrier",
+            "implicit barrier",
+            "ibarrier",
+            "atomic",
+            "critical",
+            "ordered",
+            "taskwait",
+            "task wait",
+            "flush",
+        ];
         let construct = name.strip_prefix("!$omp ").map(|rest| rest.split(" @").next().unwrap_or(rest));
         let (paradigm, role) = match paradigm.filter(|&paradigm| paradigm != "unknown") {
             Some(paradigm) => (paradigm, role),
@@ -65,7 +74,7 @@ impl Traits {
             None if construct.is_some() || is_lock(name) => ("openmp", construct),
             None => ("", None),
         };
-        let is_kernel = file.is_some_and(|file| file.ends_with("_KERNEL"));
+        let is_kernel = role == Some("kernel") || file.is_some_and(|file| file.ends_with("_KERNEL"));
         let class = match paradigm {
             _ if is_kernel => Class::Computation,
             _ if matches!(name, "BUFFER FLUSH" | "TRACE BUFFER FLUSH") => Class::Overhead,

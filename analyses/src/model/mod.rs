@@ -135,7 +135,7 @@ impl Metric {
 
     /// That figure's part of the whole. Those of the slowest workers can add up to more than 1.
     pub fn part(&self, stats: &Stats) -> f64 {
-        if self.whole() > 0.0 { self.figure(stats) / self.whole() } else { 0.0 }
+        if self.whole() > 0.0 { (self.figure(stats) / self.whole()).min(1.0) } else { 0.0 }
     }
 
     /// A node's values.
@@ -228,6 +228,10 @@ pub struct Profile {
     pub(crate) calls: Vec<Call>,
     /// What the view has left out, in words.
     pub(crate) narrowed: Option<String>,
+    /// What else a reader should know.
+    pub(crate) notes: Vec<String>,
+    /// The name of a second source of the same run, which is left out.
+    pub(crate) twin: Option<String>,
     /// Those of the view's patterns that match some region.
     pub(crate) matched: BTreeSet<String>,
     /// The name of every region, if some pattern matches none.

@@ -27,6 +27,8 @@ pub struct Workers {
     pub slowest: Who,
     /// Over all of them, of which one that never got here counts as 0.
     pub mean: f64,
+    /// Whether none but the ranks' first threads got here.
+    pub is_serial: bool,
 }
 
 /// Which figure stands for a value, where people read it or runs are compared.

@@ -47,14 +47,17 @@ pub(super) fn cells(
                 .unwrap_or_default(),
         )
     };
-    let imbalance = sorted.worker_imbalance().filter(|_| profile.has_several_workers());
-    let [rank, thread, node] = profile.cells_of(profile.owner(metric, sorted));
+    let imbalance = profile.imbalance_for_people(sorted);
+    let [rank, mut thread, node] = profile.cells_of(profile.owner(metric, sorted));
+    if !thread.is_empty() && sorted.workers.is_some_and(|workers| workers.is_serial) {
+        thread = "main".to_owned();
+    }
     [
         on_host(percent(metric.part(sorted))),
         shown(&figures.exclusive),
         shown(&figures.inclusive),
         if sorted.gpu > 0.0 { quantity(sorted.gpu, &metric.unit) } else { String::new() },
-        calls.map(|calls| quantity(calls.exclusive.amount(), "")).unwrap_or_default(),
+        calls.map(|calls| quantity(profile.calls_for_people(calls), "")).unwrap_or_default(),
         imbalance.map(|ratio| format!("{ratio:.2}")).unwrap_or_default(),
         rank,
         thread,
@@ -84,6 +87,9 @@ pub fn write_top(profiles: &[Profile], side: Side, limit: usize, out: impl Write
         on_host.truncate(limit);
         let mut on_gpus = metric.gpu_spots();
         on_gpus.retain(|(key, _)| on_host.iter().all(|(shown, _)| shown != key));
+        if !profile.calls.is_empty() && profile.calls.iter().all(|call| call.caller.is_none()) {
+            writeln!(out, "These regions have no recorded callers.")?;
+        }
         let mut grid = Grid::new(HEADINGS);
         for &(key, figures) in on_host.iter().chain(on_gpus.iter().take(limit)) {
             let name = match profile.call(key) {

@@ -77,6 +77,9 @@ impl Tree {
     }
 
     fn draw(&self, profile: &Profile, metric: &Metric, out: &mut impl Write) -> io::Result<()> {
+        if profile.roots.len() > 1 && profile.roots.len() == profile.nodes.len() {
+            writeln!(out, "It has no call paths, so each region is a root.")?;
+        }
         let mut headings = HEADINGS;
         headings.swap(1, 2);
         let (mut grid, mut hot_lines) = (Grid::new(headings), vec![false]);

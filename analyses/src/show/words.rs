@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use tracemill_sinks::{printable, quantity};
 
-use crate::model::{Basis, Metric, Profile, Stats, Who};
+use crate::model::{Basis, Figures, Metric, Profile, Stats, Who};
 
 /// Such as `1 rank` or `1,024 ranks`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
@@ -18,6 +18,21 @@ pub(crate) fn percent(fraction: f64) -> String {
 impl Profile {
     pub(crate) fn has_several_workers(&self) -> bool {
         self.workers != Some(1)
+    }
+
+    /// The slowest over the mean: of the workers or, for code outside the parallel regions, of the ranks.
+    pub(crate) fn imbalance_for_people(&self, stats: &Stats) -> Option<f64> {
+        let peers =
+            if stats.workers.is_some_and(|workers| workers.is_serial) { self.ranks } else { self.workers };
+        let part_of_workers =
+            peers.zip(self.workers).map_or(1.0, |(peers, workers)| peers as f64 / workers as f64);
+        stats.worker_imbalance().filter(|_| peers != Some(1)).map(|ratio| ratio * part_of_workers)
+    }
+
+    /// A kernel and the host's function that launches it have one name, and each launch is a call of both.
+    pub(crate) fn calls_for_people(&self, calls: &Figures) -> f64 {
+        let on_gpus = calls.exclusive.gpu * self.ranks.unwrap_or(1) as f64;
+        if on_gpus > 0.0 { on_gpus } else { calls.exclusive.amount() }
     }
 
     /// A node's name without its domain.
@@ -93,7 +108,9 @@ impl Profile {
             .status
             .is_damaged()
             .then(|| "damaged: the figures lack what could not be read".to_owned());
-        [damage, too_low, helpers].into_iter().flatten().collect()
+        let twin =
+            self.twin.as_ref().map(|name| format!("{name} beside it is the same run, and is left out"));
+        [damage, too_low, twin, helpers].into_iter().flatten().chain(self.notes.clone()).collect()
     }
 }
 
@@ -103,7 +120,7 @@ pub(super) fn write_heading(profile: &Profile, metric: &Metric, out: &mut impl W
     facts.extend(profile.narrowed.as_ref().map(|narrowed| format!(" {narrowed}")));
     facts.extend(profile.size().map(|size| format!("; {size}")));
     facts
-        .extend((metric.total.gpu > 0.0).then(|| {
+        .extend((metric.total.gpu > 0.0 && metric.is_time()).then(|| {
             format!("; GPU streams busy for {} per rank", quantity(metric.total.gpu, &metric.unit))
         }));
     [profile.source.location(), facts]
@@ -116,9 +133,13 @@ pub(super) fn write_heading(profile: &Profile, metric: &Metric, out: &mut impl W
 pub(super) fn legend(profile: &Profile, metric: &Metric) -> Option<&'static str> {
     match metric.basis() {
         _ if !profile.has_several_workers() => None,
-        Basis::Slowest => {
-            Some("Each time is that of the worker that spent the most there, which is named beside it.")
+        Basis::Slowest if profile.workers <= profile.ranks => {
+            Some("Each time is the longest of any rank. The one named has that of the share.")
         }
+        Basis::Slowest => Some(
+            "Each time is the longest of any worker. The one named has that of the share.\nmax/mean compares it with all \
+            workers or, where only the `main` threads ran, with those.",
+        ),
         Basis::Mean => Some("Each figure is the mean over the ranks."),
         Basis::Sum => Some("Each figure is the sum over all threads."),
     }

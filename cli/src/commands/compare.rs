@@ -33,7 +33,7 @@ impl BothSides {
     fn read(self, session: &Session<'_>) -> Result<([Vec<Profile>; 2], Report)> {
         let read = |side: &str, paths, selection| {
             let (profiles, report) =
-                self.choice.read(session, &Inputs::new(paths, selection), Detail::Paths)?;
+                self.choice.read_side(session, &Inputs::new(paths, selection), Detail::Paths)?;
             if report.skipped > 0 {
                 session.remark(&format!(
                     "warning: files of no known format in the {side}: {}; `info` names them",
@@ -44,6 +44,7 @@ impl BothSides {
         };
         let (baseline, of_baseline) = read("baseline", self.baseline, self.sides.baseline)?;
         let (candidate, of_candidate) = read("candidate", self.candidate, self.sides.candidate)?;
+        self.choice.view()?.check_regions(baseline.iter().chain(&candidate))?;
         Ok(([baseline, candidate], if of_baseline.has_damage() { of_baseline } else { of_candidate }))
     }
 }

@@ -5,6 +5,7 @@ use clap::{Args, ValueEnum};
 use tracemill::Report;
 use tracemill::profile::{ChromeTrace, Detail, Side, write_extrap_of, write_folded_group};
 
+use super::otf2::{Window, parse_time, sparing};
 use super::view::ViewChoice;
 use crate::Session;
 use crate::guard::Product;
@@ -15,7 +16,7 @@ use crate::session::{Opened, Prints};
 enum Target {
     /// Collapsed stacks for flame graphs and speedscope, with times in microseconds
     Folded,
-    /// The events of Global Arrays and DXT as trace JSON, for Perfetto
+    /// The events of OTF2, Global Arrays and DXT as trace JSON, for Perfetto
     Chrome,
     /// JSON Lines for Extra-P, against the groups of --param, and the ranks and threads
     Extrap,
@@ -34,6 +35,13 @@ pub(crate) struct Export {
 
     #[command(flatten)]
     choice: ViewChoice,
+
+    #[command(flatten)]
+    window: Window,
+
+    /// For Perfetto: leave out calls and messages that took less than this, such as 100us
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    min_duration: Option<i64>,
 
     /// For Extra-P: the group of --param that only numbers repetitions
     #[arg(long, value_name = "NAME")]
@@ -58,13 +66,24 @@ impl Export {
             self.repeat.is_none() && !self.exclusive || matches!(self.to, Target::Extrap),
             "--repeat and --exclusive are for Extra-P alone"
         );
+        let Window { start, end } = self.window;
+        ensure!(
+            start.or(end).or(self.min_duration).is_none() || matches!(self.to, Target::Chrome),
+            "--start, --end and --min-duration are for `--to chrome` alone"
+        );
         let product =
             if matches!(self.to, Target::Folded) { Product::FoldedStacks } else { Product::Document };
-        session.output(self.output.as_deref(), &self.inputs, product, |Opened { out, .. }| {
+        session.output(self.output.as_deref(), &self.inputs, product, |Opened { out, temp_dir, .. }| {
             match self.to {
                 Target::Chrome => {
-                    let trace = ChromeTrace::new(out).ranks(self.choice.ranks.clone().unwrap_or_default());
-                    session.scan(&self.inputs, Prints::AsItGoes, |scan| scan.write(trace))
+                    let ranks = self.choice.ranks.as_ref();
+                    let trace = ChromeTrace::new(out)
+                        .ranks(ranks.cloned().unwrap_or_default())
+                        .between_ns(start, end)
+                        .min_duration_ns(self.min_duration.unwrap_or(i64::MIN))
+                        .temp_dir(temp_dir);
+                    session
+                        .scan(&self.inputs, Prints::AsItGoes, |scan| sparing(scan, ranks, end).write(trace))
                 }
                 Target::Folded => self.choice.stream(session, &self.inputs, Detail::Paths, |group| {
                     write_folded_group(group, &mut *out)

@@ -11,6 +11,7 @@ mod ga;
 mod h3lpr;
 mod info;
 mod manual;
+mod otf2;
 mod profile;
 mod remove;
 mod repair;
@@ -56,6 +57,8 @@ pub(crate) enum Command {
     Ga(ga::Ga),
     #[command(subcommand)]
     H3lpr(h3lpr::H3lpr),
+    #[command(subcommand)]
+    Otf2(otf2::Otf2),
     Completions(manual::Completions),
     Man(manual::Man),
 }
@@ -84,6 +87,7 @@ impl Command {
             Self::Tau(command) => command.run(session),
             Self::Ga(command) => command.run(session),
             Self::H3lpr(command) => command.run(session),
+            Self::Otf2(command) => command.run(session),
             Self::Tables(command) => command.run(session).map(|()| Report::default()),
             Self::Completions(command) => command.run().map(|()| Report::default()),
             Self::Man(command) => command.run().map(|()| Report::default()),

@@ -5,6 +5,7 @@ use clap::Args;
 use tracemill::Report;
 use tracemill::profile::{Coverage, Detail, Group, Profile, Profiles, Ranks, View};
 
+use super::otf2::sparing;
 use crate::Session;
 use crate::inputs::Inputs;
 use crate::session::Prints;
@@ -56,6 +57,10 @@ fn warn_of_gaps(session: &Session<'_>, coverage: &Coverage) {
     if let Some(first) = &coverage.first_lacking {
         session.remark(&format!("warning: sources that are left out: {}, such as {first}", coverage.lacking));
     }
+    if let Some(first) = &coverage.first_twin {
+        let count = coverage.twins;
+        session.remark(&format!("note: runs with both a profile and a trace count once: {count}, such as by {first}; `--format` chooses"));
+    }
     if let Some((first, reason)) = &coverage.first_too_low {
         let count = coverage.too_low;
         session.remark(&format!(
@@ -82,9 +87,20 @@ impl ViewChoice {
         inputs: &Inputs,
         detail: Detail,
     ) -> Result<(Vec<Profile>, Report)> {
+        let (profiles, report) = self.read_side(session, inputs, detail)?;
+        self.view()?.check_regions(&profiles)?;
+        Ok((profiles, report))
+    }
+
+    pub(super) fn read_side(
+        &self,
+        session: &Session<'_>,
+        inputs: &Inputs,
+        detail: Detail,
+    ) -> Result<(Vec<Profile>, Report)> {
         let view = self.view()?;
-        let (profiles, report) =
-            session.scan(inputs, Prints::AtTheEnd, |scan| Profiles::read_in(scan, &view, detail))?;
+        let read = |scan| Profiles::read_side(sparing(scan, self.ranks.as_ref(), None), &view, detail);
+        let (profiles, report) = session.scan(inputs, Prints::AtTheEnd, read)?;
         warn_of_gaps(session, &Coverage::of(&profiles));
         Ok((profiles, report))
     }
@@ -97,8 +113,9 @@ impl ViewChoice {
         take: impl FnMut(Group<'_>) -> tracemill::Result<()>,
     ) -> Result<Report> {
         let view = self.view()?;
-        let (coverage, report) =
-            session.scan(inputs, Prints::AsItGoes, |scan| Profiles::stream(scan, &view, detail, take))?;
+        let (coverage, report) = session.scan(inputs, Prints::AsItGoes, |scan| {
+            Profiles::stream(sparing(scan, self.ranks.as_ref(), None), &view, detail, take)
+        })?;
         warn_of_gaps(session, &coverage);
         Ok(report)
     }

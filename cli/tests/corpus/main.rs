@@ -6,6 +6,7 @@ mod cube;
 mod darshan;
 mod darshan_tools;
 mod leaks;
+mod otf2;
 mod profile;
 mod text;
 mod tools;
@@ -79,15 +80,17 @@ fn assert_same_lines<T: PartialEq + std::fmt::Debug>(ours: &[T], theirs: &[T], c
 fn a_dataset_of_everything_reads_back_as_the_raw_files_do(corpus: &Corpus) {
     let lake = tempfile::tempdir().unwrap();
     let report = Scan::new([corpus.input("")]).write(Dataset::open(&lake).unwrap()).unwrap();
-    assert_eq!((report.copies, report.lesser), (1, 0));
+    // The two traces are cut copies of `gen/comms` and `gen/chunks`.
+    let copies = ["cube/derived/profile.cube.gz", "otf2/gen/cut", "otf2/gen/killed"];
+    assert_eq!((report.copies, report.lesser), (1, 2));
     let damaged = report.damaged.iter().map(|source| source.path.as_str());
     let unexpected: Vec<_> = damaged
         .filter(|path| !path.contains("/odd/") && !KNOWN_DAMAGE.iter().any(|name| path.ends_with(name)))
         .collect();
     assert_eq!(unexpected, [""; 0]);
-    let without_the_copy = Scan::new([corpus.input("")]).exclude("cube/derived/profile.cube.gz").unwrap();
+    let without_copies = copies.into_iter().try_fold(Scan::new([corpus.input("")]), Scan::exclude).unwrap();
     let stored = Snapshot::of(Scan::new([&lake])).unwrap();
-    Snapshot::of(without_the_copy).unwrap().assert_same_rows(&stored, "the dataset");
+    Snapshot::of(without_copies).unwrap().assert_same_rows(&stored, "the dataset");
 }
 
 fn every_file_stays_far_below_every_limit(corpus: &Corpus) {
@@ -103,7 +106,14 @@ fn every_file_stays_far_below_every_limit(corpus: &Corpus) {
 }
 
 /// Outside `odd/`, the files that are meant not to read in full.
-const KNOWN_DAMAGE: &[&str] = &["synth-unknown-module.darshan", "gaps/10ranks/scorep_profile/profile.cubex"];
+const KNOWN_DAMAGE: &[&str] = &[
+    "synth-unknown-module.darshan",
+    "gaps/10ranks/scorep_profile/profile.cubex",
+    "gen/cut/traces.otf2",
+    "gen/killed/traces",
+    "gen/sion/traces.otf2",
+    "-defs/traces.otf2",
+];
 
 fn main() {
     let root = std::env::var_os("TRACEMILL_CORPUS").map(PathBuf::from);
@@ -123,6 +133,7 @@ fn main() {
         cube::TESTS,
         darshan::TESTS,
         darshan_tools::TESTS,
+        otf2::TESTS,
         profile::TESTS,
         text::TESTS,
         tools::TESTS,

@@ -18,7 +18,7 @@ use crate::io::strip_compression_suffix;
 use crate::replay::DATASET_MARKER;
 use crate::rows::SourceInfo;
 use crate::schema::Result;
-use crate::source::{Folder, Grouping, Listing};
+use crate::source::{Folder, Grouping, Listing, stored_names};
 
 /// A file or a folder that the walk is to take.
 struct Visit {
@@ -55,6 +55,8 @@ pub(crate) struct Walk {
     followed_links: BTreeSet<RealPath>,
     /// Those whose subfolders among the inputs have been grouped.
     parents_of_inputs: BTreeSet<RealPath>,
+    /// Those whose sources have been taken for an input.
+    anchors: BTreeSet<RealPath>,
     /// Those that have been met among the inputs.
     pub(crate) datasets: VecDeque<PathBuf>,
     /// Whether anything was left to other shards.
@@ -71,6 +73,21 @@ fn count_repeat(search: &Search, path: &Path) {
 
 fn is_in_run(format: &dyn Format, name: &str, is_folder: bool) -> bool {
     if is_folder { format.in_run(&format!("{name}/")) } else { format.in_run(strip_compression_suffix(name)) }
+}
+
+/// The anchor, beside an input or beside its folder, of a source that the input is a part of.
+fn anchor_above(input: &Visit, search: &Search) -> Option<PathBuf> {
+    let (folder, name) = (input.path.parent()?, input.path.file_name()?.to_str()?);
+    let name =
+        if input.target.is_folder { format!("{name}/") } else { strip_compression_suffix(name).to_owned() };
+    let from_above = folder
+        .parent()
+        .zip(folder.file_name().and_then(OsStr::to_str))
+        .map(|(above, own)| (above, format!("{own}/{name}")));
+    [(folder, name)].into_iter().chain(from_above).find_map(|(folder, entry)| {
+        let anchor = search.formats.iter().find_map(|format| format.anchor_of(&entry))?;
+        stored_names(&anchor).map(|stored| folder.join(stored)).find(|path| path.is_file())
+    })
 }
 
 impl Target {
@@ -90,6 +107,7 @@ impl Walk {
             met: Met::default(),
             followed_links: BTreeSet::new(),
             parents_of_inputs: BTreeSet::new(),
+            anchors: BTreeSet::new(),
             datasets: VecDeque::new(),
             has_left_any: false,
         }
@@ -131,7 +149,12 @@ impl Walk {
             Some(Resolved::Listed(path, target)) => {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
                 let mut formats = search.formats.iter().chain(&search.other_formats);
-                let in_run = formats.any(|format| is_in_run(&**format, &name, target.is_folder));
+                // A folder that an anchor would own finds that itself.
+                let waits = |format: &dyn Format| {
+                    is_in_run(format, &name, target.is_folder)
+                        && !(target.is_folder && format.anchor_of(&format!("{name}/")).is_some())
+                };
+                let in_run = formats.any(|format| waits(&**format));
                 self.meet_input(path, target, in_run, search);
             }
             None => match self.postponed.pop_front() {
@@ -165,9 +188,12 @@ impl Walk {
 
     fn take(&mut self, visit: Visit, search: &Search) {
         if visit.named && !self.inputs.covers(&visit.path) {
+            if let Some(anchor) = anchor_above(&visit, search) {
+                self.take_anchored(&anchor, visit.above, search);
+            }
             if visit.target.is_folder {
                 self.take_with_siblings(&visit, search);
-            } else if self.take_anchored(&visit, search) {
+            } else if self.take_anchored(&visit.path, visit.above, search) {
                 return;
             }
         }
@@ -244,10 +270,8 @@ impl Walk {
     }
 
     /// Takes the source whose anchor an input is, and returns whether there is one.
-    fn take_anchored(&mut self, input: &Visit, search: &Search) -> bool {
-        let (Some(folder), Some(name)) =
-            (input.path.parent(), input.path.file_name().and_then(OsStr::to_str))
-        else {
+    fn take_anchored(&mut self, path: &Path, above: Reach, search: &Search) -> bool {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name().and_then(OsStr::to_str)) else {
             return false;
         };
         for format in search.formats.iter().filter(|format| is_in_run(&***format, name, false)) {
@@ -258,8 +282,11 @@ impl Walk {
             if alone.is_empty() {
                 continue;
             }
+            if !self.anchors.insert(RealPath::new(path)) {
+                return true;
+            }
             let Ok(listed) = list(folder) else { return false };
-            let reach = search.criteria.file(input.above, &input.path);
+            let reach = search.criteria.file(above, path);
             let mut level = Level::beside_inputs(folder, reach, listed);
             let mut grouping = level.group(&**format);
             grouping.keep_anchored_at(name);

@@ -5,6 +5,7 @@ use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
+use crate::format::LAST_TURN;
 use crate::io::Budget;
 use crate::schema::{Error, Result};
 
@@ -24,6 +25,12 @@ pub trait Job: Send + Sized + 'static {
 
     /// Does the work. Returns its output, and further jobs that take their place right after it.
     fn run(self) -> (Self::Output, Vec<Self>);
+
+    /// As [`Unit::turn`](crate::Unit::turn).
+    #[doc(hidden)]
+    fn turn(&self) -> u64 {
+        0
+    }
 }
 
 /// A [`Job`] made of a closure, which has no successors.
@@ -88,11 +95,27 @@ enum Slot<J: Job> {
 }
 
 struct Line<J: Job> {
-    slots: VecDeque<Slot<J>>,
+    /// Each with the turn of its job.
+    slots: VecDeque<(u64, Slot<J>)>,
     running: usize,
     tickets: u64,
     /// The owner is gone, so nothing more may start.
     is_closed: bool,
+}
+
+impl<J: Job> Line<J> {
+    /// Puts a job's successors at `position`, or as far behind it as their turns say.
+    fn insert(&mut self, position: usize, successors: Vec<J>) {
+        for job in successors.into_iter().rev() {
+            let passed =
+                self.slots.range(position..).take_while(|(turn, _)| (1..job.turn()).contains(turn)).count();
+            self.slots.insert(position + passed, (job.turn(), Slot::Waiting(job)));
+        }
+    }
+
+    fn first(&self) -> Option<&Slot<J>> {
+        self.slots.front().map(|(_, slot)| slot)
+    }
 }
 
 struct Shared<J: Job> {
@@ -126,7 +149,7 @@ impl<J: Job> Queue<J> {
 
     /// Whether [`pop`](Self::pop) would give an output without waiting. Taking it early frees its memory.
     pub fn is_ready(&self) -> bool {
-        matches!(self.0.lock().slots.front(), Some(Slot::Done(_)))
+        matches!(self.0.lock().first(), Some(Slot::Done(_)))
     }
 
     /// Whether every job's output has been taken.
@@ -137,7 +160,7 @@ impl<J: Job> Queue<J> {
     /// Adds a job at the back.
     pub fn push(&mut self, job: J) {
         let mut line = self.0.lock();
-        line.slots.push_back(Slot::Waiting(job));
+        line.slots.push_back((0, Slot::Waiting(job)));
         self.0.start_jobs(&mut line);
     }
 
@@ -151,8 +174,8 @@ impl<J: Job> Queue<J> {
         let mut line = self.0.lock();
         // The owner may have freed memory since the last job ended.
         self.0.start_jobs(&mut line);
-        let mut line = self.0.wait(line, |line| matches!(line.slots.front(), Some(Slot::Running { .. })));
-        match line.slots.pop_front()? {
+        let mut line = self.0.wait(line, |line| matches!(line.first(), Some(Slot::Running { .. })));
+        match line.slots.pop_front()?.1 {
             Slot::Done(output) => {
                 self.0.start_jobs(&mut line);
                 drop(line);
@@ -161,7 +184,7 @@ impl<J: Job> Queue<J> {
             // There are no threads.
             Slot::Waiting(job) => {
                 let (output, successors) = job.run();
-                successors.into_iter().rev().for_each(|job| line.slots.push_front(Slot::Waiting(job)));
+                line.insert(0, successors);
                 Some(output)
             }
             Slot::Running { .. } => unreachable!("it was waited for"),
@@ -187,12 +210,15 @@ impl<J: Job> Shared<J> {
         let Some(pool) = self.workers.0.as_ref().filter(|_| !line.is_closed) else { return };
         let threads = self.workers.threads();
         // The owner waits for the first job or, once that is done, for the second.
-        let awaited = usize::from(matches!(line.slots.front(), Some(Slot::Done(_))));
-        for (position, slot) in line.slots.iter_mut().take(threads * REACH_PER_THREAD).enumerate() {
+        let awaited = usize::from(matches!(line.first(), Some(Slot::Done(_))));
+        for (position, (turn, slot)) in line.slots.iter_mut().take(threads * REACH_PER_THREAD).enumerate() {
             if position > awaited && line.running >= threads {
                 return;
             }
             let Slot::Waiting(job) = slot else { continue };
+            if *turn == LAST_TURN && position > awaited {
+                continue;
+            }
             let memory = job.memory();
             if position > awaited && !self.budget.has_room_for(memory) {
                 return;
@@ -217,12 +243,11 @@ impl<J: Job> Shared<J> {
         };
         let mut line = self.lock();
         line.running -= 1;
-        let is_its_slot = |slot: &Slot<J>| matches!(slot, Slot::Running { ticket: t } if *t == ticket);
+        let is_its_slot =
+            |(_, slot): &(u64, Slot<J>)| matches!(slot, Slot::Running { ticket: t } if *t == ticket);
         let position = line.slots.iter().position(is_its_slot).expect("a slot stays until its job has ended");
-        line.slots[position] = Slot::Done(output);
-        for job in successors.into_iter().rev() {
-            line.slots.insert(position + 1, Slot::Waiting(job));
-        }
+        line.slots[position].1 = Slot::Done(output);
+        line.insert(position + 1, successors);
         self.start_jobs(&mut line);
         if position == 0 || line.is_closed {
             self.progress.notify_one();
@@ -334,6 +359,43 @@ mod tests {
         (0..2).for_each(|_| queue.push(Link(9, sender.clone())));
         let sum: u32 = (0..20).map(|_| links.recv_timeout(PATIENCE).unwrap()).sum();
         assert_eq!(sum, 2 * 45);
+    }
+
+    /// One of three streams, each of which takes three turns, or what starts and ends them.
+    struct Stream(u64, Arc<AtomicUsize>);
+
+    impl Job for Stream {
+        type Output = (u64, usize);
+
+        fn memory(&self) -> usize {
+            0
+        }
+
+        fn turn(&self) -> u64 {
+            self.0
+        }
+
+        fn run(self) -> (Self::Output, Vec<Self>) {
+            let next = match self.0 {
+                0 => vec![11, 12, 13, LAST_TURN],
+                turn @ ..30 => vec![turn + 10],
+                _ => Vec::new(),
+            };
+            (
+                (self.0, self.1.fetch_add(1, SeqCst)),
+                next.into_iter().map(|turn| Self(turn, self.1.clone())).collect(),
+            )
+        }
+    }
+
+    #[test]
+    fn streams_take_turns_and_the_last_turn_waits_for_all() {
+        for threads in [1, 8].repeat(50) {
+            let mut queue = queue(threads, 1000);
+            queue.push(Stream(0, Arc::default()));
+            let (turns, starts): (Vec<_>, Vec<_>) = std::iter::from_fn(|| queue.pop()).unzip();
+            assert_eq!((turns, starts[10]), (vec![0, 11, 12, 13, 21, 22, 23, 31, 32, 33, LAST_TURN], 10));
+        }
     }
 
     #[test]

@@ -107,6 +107,15 @@ impl Job for Task {
         declared.max(UNIT_ALLOWANCE).saturating_add(batches)
     }
 
+    fn turn(&self) -> u64 {
+        match &self.work {
+            Work::Parse { units: Some(units), .. } if !units.is_small => {
+                units.units.front().map_or(0, |unit| unit.turn())
+            }
+            _ => 0,
+        }
+    }
+
     fn run(self) -> (Self::Output, Vec<Self>) {
         let Self { shared, work } = self;
         let (chunk, rest) = match work {
@@ -234,9 +243,10 @@ impl Units {
         // What was known on opening belongs to the first span alone.
         self.source.diagnostics.clear();
         while let Some(unit) = self.units.pop_front() {
+            let turn = unit.turn();
             rows.mark(mark);
             match guarded(|| unit.run(rows)) {
-                Ok(Ok(next)) => next.into_iter().rev().for_each(|unit| self.units.push_front(unit)),
+                Ok(Ok(next)) => next.into_iter().rev().for_each(|unit| self.insert(unit)),
                 Ok(Err(damage)) => rows.report(damage),
                 Err(panic) => {
                     rows.roll_back(mark);
@@ -250,12 +260,18 @@ impl Units {
                 rows.abandon();
                 return Vec::new();
             }
-            if rows.is_full() || !self.may_run_here() {
+            let must_queue = !self.is_small && self.units.front().is_some_and(|next| next.turn() != turn);
+            if rows.is_full() || !self.may_run_here() || must_queue {
                 break;
             }
         }
         rows.leave(self.ends_source && self.units.is_empty());
         self.hand_back()
+    }
+
+    fn insert(&mut self, unit: Box<dyn Unit>) {
+        let passed = self.units.iter().take_while(|other| (1..unit.turn()).contains(&other.turn())).count();
+        self.units.insert(passed, unit);
     }
 
     fn may_run_here(&self) -> bool {

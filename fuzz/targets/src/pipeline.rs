@@ -6,7 +6,7 @@ use tracemill::arrow_array::RecordBatch;
 use tracemill::profile::{self, Profiles};
 use tracemill::testing::{Snapshot, check_any_input, with_low_limits};
 use tracemill::tools::darshan::{DxtText, ParserText, Sections};
-use tracemill::{Dataset, Identity, Input, Printer, Result, Scan, Style, cube, darshan, ga, tau};
+use tracemill::{Dataset, Identity, Input, Printer, Result, Scan, Style, cube, darshan, ga, otf2, tau};
 use tracemill_benches::tar::archive;
 use tracemill_benches::{gzip, zip};
 
@@ -103,7 +103,7 @@ const BUILDERS: [Builder; 4] =
 
 fn pipeline_seeds() -> Vec<Vec<u8>> {
     let plain = ["tau_xml", "ga_process", "h3lpr", "darshan_legacy"].map(|name| (0, name));
-    let built = [(2, "darshan_regions"), (3, "cubex_members")];
+    let built = [(2, "darshan_regions"), (3, "cubex_members"), (3, "otf2_trace")];
     let of_target =
         |(builder, name)| (crate::named(name).seeds)().into_iter().map(move |seed| (builder, seed));
     let packed = folders().into_iter().map(|seed| (1, seed));
@@ -122,6 +122,9 @@ const AGGREGATORS: &[Job] = &[
     |scan| Ok(scan.aggregate(cube::Flat::new(Vec::new(), None))?.0),
     |scan| profile::table(&Profiles::read(scan, None)?.0, true),
     |scan| profile::top(&Profiles::read(scan, Some("time"))?.0, profile::Side::Inclusive, 5),
+    |scan| Ok(scan.aggregate(otf2::Matrix::default())?.0),
+    |scan| Ok(scan.aggregate(otf2::Timeline::default())?.0),
+    |scan| Ok(scan.aggregate(otf2::Waits::default())?.0),
     |scan| Ok(scan.aggregate(ga::Stats::default())?.0),
     |scan| Ok(scan.aggregate(tau::EffectiveMetadata::default())?.0),
 ];

@@ -1,7 +1,5 @@
 //! What GA's `adjust` makes of a trace: its statistics, and one array's events merged by time.
 
-mod sorter;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -14,7 +12,7 @@ use tracemill_parsers::ga::{ARRAYS, EVENTS, PROCESSES};
 
 use crate::per_source::{PerSource, SourceWriter};
 use crate::printf::general;
-use sorter::{Event, Sorter};
+use tracemill_aggregators::sorter::{Sortable, Sorter, Spill};
 use tracemill_parsers::ga::tables::{arrays, events, processes};
 
 /// The file has each handle plus this.
@@ -32,7 +30,7 @@ impl<F: Write, W: Write> Adjust<F, W> {
         Self::wrap(Adjuster {
             handle,
             file,
-            temp_dir: temp_dir.into(),
+            spill: Spill { folder: temp_dir.into(), pile_bytes: PILE_EVENTS * size_of::<Event>() },
             out,
             sorter: Default::default(),
             cells: Default::default(),
@@ -40,14 +38,32 @@ impl<F: Write, W: Write> Adjust<F, W> {
             extents: [0; 2],
             latest_end: 0,
             processes: BTreeSet::new(),
-            pile_events: PILE_EVENTS,
         })
     }
 
     /// Sets how many events are sorted in memory at a time.
     pub fn sort_in_piles_of(mut self, events: usize) -> Self {
-        self.writer.pile_events = events;
+        self.writer.spill.pile_bytes = events.saturating_mul(size_of::<Event>());
         self
+    }
+}
+
+/// The start or end of an access.
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Event {
+    time: i64,
+    /// 1 for a start, and -1 for an end.
+    flag: i64,
+    /// The process, the patch and the op.
+    fields: [i32; 6],
+}
+
+impl Sortable for Event {
+    type Key = i64;
+
+    fn key(&self) -> i64 {
+        self.time
     }
 }
 
@@ -56,10 +72,9 @@ impl<F: Write, W: Write> Adjust<F, W> {
 pub struct Adjuster<F, W> {
     handle: i32,
     file: F,
-    temp_dir: PathBuf,
+    spill: Spill,
     out: W,
-    sorter: Sorter,
-    pile_events: usize,
+    sorter: Sorter<Event>,
     /// Count and microseconds, by process, handle and op.
     cells: BTreeMap<[i32; 3], [i64; 2]>,
     /// From the array's `distrib` file: the extents in C order, and the layout.
@@ -89,13 +104,9 @@ impl<F: Write, W: Write> Adjuster<F, W> {
                 (*count + 1, microseconds.saturating_add(durations.value(row)), self.latest_end.max(end));
             if handle == self.handle {
                 self.extents = [self.extents[0].max(jhi.into()), self.extents[1].max(ihi.into())];
-                self.sorter.unsorted.extend(
-                    [(start, 1), (end, -1)]
-                        .map(|(time, flag)| Event { time, fields: [process, ilo, ihi, jlo, jhi, op, flag] }),
-                );
-                self.sorter.count += 2;
-                if self.sorter.unsorted.len() >= self.pile_events {
-                    self.sorter.spill(&self.temp_dir).map_err(Error::at(&self.temp_dir))?;
+                for (time, flag) in [(start, 1), (end, -1)] {
+                    self.sorter
+                        .push(Event { time, flag, fields: [process, ilo, ihi, jlo, jhi, op] }, &self.spill)?;
                 }
             }
         }
@@ -188,7 +199,7 @@ impl<F: Write, W: Write> SourceWriter for Adjuster<F, W> {
 
     fn finish(&mut self) -> Result<()> {
         let sorter = std::mem::take(&mut self.sorter);
-        if sorter.count == 0 && self.shape.is_none() {
+        if sorter.count() == 0 && self.shape.is_none() {
             let handles: Vec<_> = self.cells.keys().map(|key| key[1].to_string()).collect();
             return Err(Error::unknown(
                 "array",
@@ -198,17 +209,18 @@ impl<F: Write, W: Write> SourceWriter for Adjuster<F, W> {
         }
         let ([d0, d1], layout) =
             self.shape.take().unwrap_or((self.extents, vec![1, 1, self.extents[0], self.extents[1]]));
-        let (count, handle) = (sorter.count, i64::from(self.handle) + HANDLE_OFFSET);
+        let (count, handle) = (sorter.count(), i64::from(self.handle) + HANDLE_OFFSET);
         let out = &mut self.file;
-        let write = || {
+        let mut write_head = || {
             writeln!(out, "{d0} {d1} {count}  ")?;
             layout.iter().take(2).try_for_each(|cuts| write!(out, "{cuts} ")).and_then(|()| writeln!(out))?;
-            layout.iter().skip(2).try_for_each(|boundary| writeln!(out, "{boundary}"))?;
-            sorter.drain(|Event { time, fields: [process, ilo, ihi, jlo, jhi, op, flag] }| {
-                writeln!(out, "{process} {handle} {ilo} {ihi} {jlo} {jhi} {op} {flag} {time}")
-            })?;
-            out.flush()
+            layout.iter().skip(2).try_for_each(|boundary| writeln!(out, "{boundary}"))
         };
-        write().and_then(|()| self.print_statistics(count / 2)).map_err(Error::Output)
+        write_head().map_err(Error::Output)?;
+        sorter.drain(&self.spill, |Event { time, flag, fields: [process, ilo, ihi, jlo, jhi, op] }| {
+            writeln!(out, "{process} {handle} {ilo} {ihi} {jlo} {jhi} {op} {flag} {time}")
+                .map_err(Error::Output)
+        })?;
+        out.flush().and_then(|()| self.print_statistics(count / 2)).map_err(Error::Output)
     }
 }

@@ -45,7 +45,7 @@ fn the_layers_of_core_use_only_earlier_ones() {
 
 #[test]
 fn no_parser_has_an_import_circle() {
-    for format in ["cube", "darshan", "ga", "h3lpr", "tau"] {
+    for format in ["cube", "darshan", "ga", "h3lpr", "otf2", "tau"] {
         let mut left =
             imports(&format!("parsers/src/{format}"), &["use super::", &format!("use crate::{format}::")]);
         assert!(left.len() > 3);

@@ -18,6 +18,8 @@ mod incremental;
 mod kept_datasets;
 mod layout;
 mod maintenance;
+mod otf2;
+mod otf2_analyses;
 mod partitions;
 mod printer;
 mod profile;

@@ -59,7 +59,7 @@ fn refusal(draft: &Draft, paths: &Tallies) -> Option<String> {
         if zones[node] != above && stored - placed[node] > MOST_UNPLACED * stored {
             let name = draft.profile.region(node);
             return Some(format!(
-                "its call paths do not tell all that `{name}` calls; measure with TAU_CALLPATH=1 and a larger TAU_CALLPATH_DEPTH"
+                "its call paths do not tell all that `{name}` calls; name other regions, or measure with TAU_CALLPATH=1 and a larger TAU_CALLPATH_DEPTH"
             ));
         }
         held.parent.into_iter().for_each(|parent| placed[parent] += placed[node]);

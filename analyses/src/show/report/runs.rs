@@ -34,14 +34,14 @@ fn hot_spots(profile: &Profile, metric: &Metric) -> Vec<Value> {
             bar => percent(mean.unwrap_or(metric.figure(own))),
             excess => mean.map(|mean| percent(metric.figure(own) - mean)),
             slowest => profile.owner(metric, own).map(|who| label(&profile.describe(who))),
-            imbalance => own.worker_imbalance().filter(|_| profile.has_several_workers()).map(|ratio| (100.0 * ratio).round() / 100.0),
+            imbalance => profile.imbalance_for_people(own).map(|ratio| (100.0 * ratio).round() / 100.0),
         }
     };
     spots.into_iter().map(row).collect()
 }
 
 fn calls(profile: &Profile, region: u32) -> Option<String> {
-    Some(quantity(profile.visits()?.regions.get(&region)?.exclusive.amount(), ""))
+    Some(quantity(profile.calls_for_people(profile.visits()?.regions.get(&region)?), ""))
 }
 
 fn gpu_spots(profile: &Profile, metric: &Metric) -> Vec<Value> {
