@@ -33,11 +33,11 @@ PROJECTED = [
     *(("darshan-small", job, 32) for job in ("convert", "convert by month", "convert by day")),
     *((name, "convert", 32) for name in ("darshan-dxt", "ga", "tau-xml", "cube-dense", "otf2")),
     *((name, "top", 32) for name in ("cube-many", "tau-xml", "otf2")),
-    ("darshan-small", "darshan parse", 32),
+    *(("darshan-small", job, 32) for job in ("darshan parse", "diagnose")),
     *((name, "convert", 128) for name in ("darshan-small", "darshan-dxt")),
 ]
 BOUNDED = [
-    *(("darshan-archive", job) for job in ("top", "darshan jobs")),
+    *(("darshan-archive", job) for job in ("top", "darshan jobs", "diagnose")),
     *(("darshan-small", job) for job in ("darshan parse", "darshan reduce")),
     *(("cube-many", job) for job in ("profile", "tree", "export")),
     *(("otf2", job) for job in ("otf2 waits", "otf2 timeline", "chrome")),

@@ -58,6 +58,7 @@ class Workload:
             "convert by day": ["convert", "-o", self.output, *DATES, "--partition-by", "day"],
             "ga stats": ["ga", "stats", "--as", "csv"],
             "profile": ["profile", "--as", "arrow"],
+            "diagnose": ["diagnose", "--by", "user"],
             "chrome": ["export", "--to", "chrome"],
             "export": ["export", "--to", "folded"],
         }
@@ -97,6 +98,10 @@ def python_peer(script: str, *arguments: str) -> Callable[[Workload], Command]:
     return lambda workload: [sys.executable, PEERS / script, workload.folder, workload.output, *arguments]
 
 
+def own_scan(workload: Workload) -> Command:
+    return workload.job("scan")
+
+
 def floor(kind: str) -> Callable[[Workload], Command]:
     return lambda workload: [PROGRAMS / "floor", kind, next(workload.folder.iterdir())]
 
@@ -118,7 +123,7 @@ PYDARSHAN = [
 LARGE_LOG = [Contest("scan", "C loop", c_loop), Contest("scan", "inflating", floor("inflate"), is_floor=True)]
 PYCUBEXR = [Contest("scan", "pycubexr", python_peer("pycubexr_totals.py"))]
 CONTESTS = {
-    "darshan-small": [*PYDARSHAN, Contest("convert", "C loop", c_loop)],
+    "darshan-small": [*PYDARSHAN, Contest("convert", "C loop", c_loop), Contest("diagnose", "our scan", own_scan, is_floor=True)],
     "darshan-mixed": PYDARSHAN[1:],
     "darshan-wide": LARGE_LOG,
     "darshan-dxt": LARGE_LOG,

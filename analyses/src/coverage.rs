@@ -84,7 +84,7 @@ impl Coverage {
         self.check_regions(view).and_then(|()| self.check_metric(view))
     }
 
-    fn check_regions(&self, view: &View) -> Result<()> {
+    pub(crate) fn check_regions(&self, view: &View) -> Result<()> {
         let mut patterns = view.focus.given.iter().chain(&view.without.given);
         if let Some(unmatched) =
             patterns.find(|pattern| !self.matched.contains(*pattern) && !self.regions.is_empty())

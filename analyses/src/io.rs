@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, RecordBatch};
-use tracemill_core::{Columns, Result, Selection, SourceInfo, Table, select};
+use chrono::Datelike;
+use tracemill_core::{Columns, Result, Selection, Table, select};
 use tracemill_parsers::darshan::counters::SIZE_BINS;
-use tracemill_parsers::darshan::{DAOS, DXT, HEATMAP, JOBS, MODULES};
+use tracemill_parsers::darshan::{DAOS, DXT, HEATMAP, JOBS, MODULES, STDIO};
 
-use super::Timeline;
+use crate::job::Job;
+use crate::{Diagnosis, Timeline};
 use tracemill_aggregators::darshan::bottom::{self, Bottom};
 use tracemill_aggregators::darshan::transfers::{self, Sums};
 use tracemill_parsers::darshan::tables::{base, dxt, file, heatmap, jobs};
@@ -39,9 +41,18 @@ fn moments(table: &Table) -> Vec<&str> {
     names.filter_map(|name| transfers::column(table, &name)).collect()
 }
 
+/// The counters of a shared record's slowest rank, and of its bytes.
+fn slowest(table: &Table) -> Vec<&str> {
+    ["SLOWEST_RANK", "SLOWEST_RANK_BYTES"]
+        .into_iter()
+        .filter_map(|name| transfers::column(table, name))
+        .collect()
+}
+
 pub(crate) fn needs() -> Result<Vec<Selection>> {
     let of_layers = bottom::needs(|table| {
-        [summed(table).concat(), moments(table), vec!["rank", "file_name", "mount_point"]].concat()
+        [summed(table).concat(), moments(table), slowest(table), vec!["rank", "file_name", "mount_point"]]
+            .concat()
     })?;
     let others = [JOBS.all(), HEATMAP.all(), select!(DXT, dxt::{module, rank, op, length, start_s, end_s})?];
     Ok(of_layers.into_iter().chain(others).collect())
@@ -84,6 +95,13 @@ pub struct Log {
     pub suspect_records: u64,
     /// The best timeline that the log has, and what it was made from.
     pub timeline: Option<(&'static str, Timeline)>,
+    /// Whether the bytes are those of its DXT trace, for want of counters.
+    pub is_traced_only: bool,
+    pub diagnosis: Option<Diagnosis>,
+    /// The files and their bytes, by their stripes.
+    pub stripes: BTreeMap<i64, (u64, f64)>,
+    /// Each storage target with its files of one stripe and their rate, from the slowest up.
+    pub targets: Vec<(i64, usize, f64)>,
 }
 
 fn user(uid: i64, name: Option<&String>) -> String {
@@ -103,6 +121,9 @@ pub(crate) struct OpenLog {
     files: HashMap<String, [i64; 2]>,
     mounts: BTreeMap<String, [i64; 2]>,
     sizes: [i64; 2 * SIZE_BINS.len()],
+    has_counters: bool,
+    /// What DXT saw read and written.
+    traced: [i64; 2],
     /// From the heatmaps, the traces and the counters.
     timelines: [Option<Timeline>; 3],
 }
@@ -117,6 +138,17 @@ enum Origin {
 impl OpenLog {
     fn timeline(&mut self, origin: Origin) -> &mut Timeline {
         self.timelines[origin as usize].get_or_insert_with(|| Timeline::new(self.log.ranks, self.log.seconds))
+    }
+
+    pub(crate) fn add_storage(&mut self, job: &Job) {
+        /// A smaller file's time says little about its target.
+        const LEAST_BYTES: f64 = (16 << 20) as f64;
+        self.log.stripes = job.by_stripes();
+        self.log.targets = job
+            .targets(LEAST_BYTES)
+            .iter()
+            .map(|target| (target.id, target.files.len(), target.rate))
+            .collect();
     }
 
     /// That of its timelines, which is nearly all.
@@ -167,6 +199,7 @@ impl OpenLog {
             for row in each.filter(|&row| layers.value(row) == "POSIX" && lengths.is_valid(row)) {
                 let (direction, times) =
                     (usize::from(ops.value(row) == "write"), times.map(|times| times.value(row)));
+                self.traced[direction] = self.traced[direction].saturating_add(lengths.value(row).max(0));
                 self.timeline(Origin::Dxt).add(ranks.value(row), direction, times, lengths.value(row) as f64);
             }
         } else {
@@ -180,6 +213,8 @@ impl OpenLog {
         let (names, mounts, ranks) =
             (columns.get(file::file_name)?, columns.get(file::mount_point)?, columns.get(base::rank)?);
         let moments = moments(table).into_iter().map(|name| columns.f64(name)).collect::<Result<Vec<_>>>()?;
+        let slowest = slowest(table).into_iter().map(|name| columns.i64(name)).collect::<Result<Vec<_>>>()?;
+        self.has_counters |= *table != *STDIO;
         let own = self.bottom.own_rows(table, rows)?;
         self.log.suspect_records += own.suspect.len() as u64;
         if *table == *DAOS && !own.sound.is_empty() {
@@ -200,13 +235,23 @@ impl OpenLog {
                 self.mounts.entry(mounts.get(row).unwrap_or("(no mount)").to_owned()).or_default(),
                 bytes,
             );
+            // Of a shared record, the log tells only what the slowest rank moved.
+            let (rank, part) = match slowest[..] {
+                [rank, own] if ranks.value(row) < 0 && rank.is_valid(row) && own.is_valid(row) => (
+                    rank.value(row) as i32,
+                    (own.value(row) as f64 / (bytes[0] as f64 + bytes[1] as f64)).clamp(0.0, 1.0),
+                ),
+                _ => (ranks.value(row), 1.0),
+            };
             for (direction, times) in moments.chunks_exact(2).enumerate() {
-                self.timeline(Origin::Counters).add(
-                    ranks.value(row),
-                    direction,
-                    [times[0].value(row), times[1].value(row)],
-                    bytes[direction] as f64,
-                );
+                for (rank, part) in [(rank, part), (Timeline::UNKNOWN_RANK, 1.0 - part)] {
+                    self.timeline(Origin::Counters).add(
+                        rank,
+                        direction,
+                        [times[0].value(row), times[1].value(row)],
+                        part * bytes[direction] as f64,
+                    );
+                }
             }
         }
         Ok(())
@@ -226,8 +271,10 @@ pub struct IoSummary {
     /// Each is one file in one log.
     pub files: Vec<Heavy>,
     pub jobs: Vec<Heavy>,
-    /// The heaviest few.
+    /// The few with the most at stake, and then with the most bytes.
     pub pictured: Vec<Log>,
+    /// The bytes read and written, by the months from the year 0 to a job's start.
+    pub months: BTreeMap<i32, [i64; 2]>,
     /// By uid, each with the first name that it had.
     users: BTreeMap<i64, (Option<String>, [i64; 2])>,
     mounts: BTreeMap<String, [i64; 2]>,
@@ -243,9 +290,20 @@ fn ranked(groups: impl IntoIterator<Item = (String, [i64; 2])>, detail: &str) ->
 impl IoSummary {
     pub(crate) fn add(
         &mut self,
-        source: &SourceInfo,
-        OpenLog { mut log, bottom, files, mounts, sizes, timelines }: OpenLog,
+        diagnosis: &Diagnosis,
+        OpenLog { mut log, bottom, files, mounts, sizes, has_counters, traced, timelines }: OpenLog,
     ) {
+        let source = &diagnosis.summary.source;
+        if !has_counters && traced != [0; 2] {
+            log.is_traced_only = true;
+            transfers::add(&mut log.bytes, &traced);
+        }
+        if let Some(started) = source.date().and_then(chrono::DateTime::from_timestamp_micros) {
+            transfers::add(
+                self.months.entry(12 * started.year() + started.month0().cast_signed()).or_default(),
+                &log.bytes,
+            );
+        }
         self.logs += 1;
         self.incomplete_logs += u64::from(bottom.is_incomplete());
         self.suspect_records += log.suspect_records;
@@ -270,8 +328,10 @@ impl IoSummary {
             ["Darshan's heatmap", "the POSIX trace", "each file's first and last access, spread evenly"];
         log.timeline =
             origins.into_iter().zip(timelines).find_map(|(origin, timeline)| Some((origin, timeline?)));
-        self.pictured.push(Log { location: source.location(), ..log });
-        self.pictured.sort_by_key(|log| weight(log.bytes));
+        self.pictured.push(Log { location: source.location(), diagnosis: Some(diagnosis.clone()), ..log });
+        let at_stake = |log: &Log| log.diagnosis.as_ref().map_or(0.0, Diagnosis::core_hours_at_stake);
+        self.pictured
+            .sort_by(|a, b| at_stake(b).total_cmp(&at_stake(a)).then(weight(a.bytes).cmp(&weight(b.bytes))));
         self.pictured.truncate(PICTURED_LOGS);
     }
 

@@ -1,12 +1,12 @@
 //! What a report shows, gathered in one pass.
 
-use arrow_array::RecordBatch;
-use tracemill_core::{Aggregator, Catalog, Fold, Report, Result, Scan, Selection, SourceInfo, Table};
+use tracemill_core::{Catalog, Report, Result, Scan};
 
 use crate::draft::Request;
-use crate::io::{self, IoSummary, OpenLog};
-use crate::read::{Gathered, Open, Profiles};
-use crate::{Coverage, Detail, Profile, View};
+use crate::examine::{Examined, Examiner, Purpose};
+use crate::io::IoSummary;
+use crate::read::Gathered;
+use crate::{Coverage, Detail, Diagnosis, Grouping, Profile, Ranking};
 
 /// More runs than this are only listed, so their call paths are not kept.
 pub(crate) const PICTURED_RUNS: usize = 12;
@@ -16,88 +16,59 @@ pub(crate) fn place_of(profile: &Profile) -> impl Ord + use<> {
     (profile.source.format.clone(), profile.ranks, profile.workers)
 }
 
-/// Makes a summary of each Darshan log, and a profile of every other source.
-struct Survey {
-    profiles: Profiles,
-    io: Vec<Selection>,
-}
-
-enum Surveyed {
-    Log(Box<OpenLog>),
-    Other(Box<Profile>),
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Findings {
+#[derive(Debug)]
+pub(crate) struct Survey {
     pub(crate) runs: Gathered,
+    /// Of each of those.
+    pub(crate) diagnoses: Vec<Diagnosis>,
     pub(crate) io: IoSummary,
-    /// The positions of the profiles that are to be pictured, as far as the scan has come.
-    pictured: Vec<usize>,
+    /// The findings of the logs and runs together.
+    pub(crate) rankings: [Ranking; 3],
 }
 
-impl Findings {
+impl Survey {
     /// Runs the scan.
-    pub(crate) fn read<C: Catalog>(scan: Scan<C>, view: &View) -> Result<(Self, Report)> {
-        let (mut profiles, mut io) = (Profiles::with_view(&scan, view, Detail::Chosen)?, io::needs()?);
-        io.retain(|needed| scan.reads(needed.table()));
-        let is_io = |needed: &Selection| io.iter().any(|other| other.table() == needed.table());
-        profiles.recipes.retain(|recipe| !recipe.needs.iter().any(is_io));
-        let (request, mut findings) = (profiles.request.clone(), Self::default());
-        let report = scan.for_each(Survey { profiles, io }, |source, surveyed| {
-            match surveyed {
-                Some(Surveyed::Log(log)) => findings.io.add(&source, *log),
-                Some(Surveyed::Other(profile)) => findings.add(*profile, &request)?,
-                None => {}
+    pub(crate) fn read<C: Catalog>(scan: Scan<C>, examiner: &Examiner) -> Result<(Self, Report)> {
+        let examination = examiner.examination(&scan, Purpose::Report)?;
+        let rankings = [Grouping::Code, Grouping::User, Grouping::Program].map(Ranking::by);
+        let mut survey =
+            Self { runs: Gathered::default(), diagnoses: Vec::new(), io: IoSummary::default(), rankings };
+        let (request, mut pictured) = (examination.profiles.request.clone(), Vec::new());
+        let report = scan.for_each(examination, |_, examined| match examined {
+            Some(Examined::Job(job)) => {
+                survey.rankings.iter_mut().for_each(|ranking| ranking.add(&job.diagnosis));
+                job.pictures.into_iter().for_each(|pictures| survey.io.add(&job.diagnosis, *pictures));
+                Ok(())
             }
-            Ok(())
+            Some(Examined::Run(profile)) => survey.add(*profile, &request, &mut pictured),
+            None => Ok(()),
         })?;
-        Coverage::of(&findings.runs.profiles).check(view)?;
-        Ok((findings, report))
+        Coverage::of(&survey.runs.profiles).check(&examiner.view)?;
+        survey.diagnoses =
+            survey.runs.profiles.iter().map(|profile| examiner.rules.of_profile(profile)).collect();
+        for ranking in &mut survey.rankings {
+            survey.diagnoses.iter().for_each(|diagnosis| ranking.add(diagnosis));
+        }
+        Ok((survey, report))
     }
 
-    fn add(&mut self, profile: Profile, request: &Request) -> Result<()> {
-        let count = self.runs.profiles.len();
+    /// `pictured` has the positions of the profiles that are to be pictured, as far as the scan has come.
+    fn add(&mut self, profile: Profile, request: &Request, pictured: &mut Vec<usize>) -> Result<()> {
         self.runs.add(Some(profile), request)?;
         let Gathered { profiles, bytes, .. } = &mut self.runs;
-        self.pictured.extend(profiles.get(count).and_then(Profile::chosen).map(|_| count));
-        self.pictured.sort_by_key(|&position| place_of(&profiles[position]));
-        for position in self.pictured.drain(self.pictured.len().min(PICTURED_RUNS)..) {
-            *bytes -= profiles[position].memory();
-            profiles[position].keep(Detail::Regions);
-            *bytes += profiles[position].memory();
+        // The latest may yet get a twin, and with that another place.
+        let Some(settled) = profiles.len().checked_sub(2) else { return Ok(()) };
+        if profiles[settled].chosen().is_some() && !pictured.contains(&settled) {
+            pictured.push(settled);
+        }
+        pictured.sort_by_key(|&position| place_of(&profiles[position]));
+        for position in pictured.drain(pictured.len().min(PICTURED_RUNS)..) {
+            let profile = &mut profiles[position];
+            *bytes = bytes.saturating_sub(profile.memory());
+            profile.keep(Detail::Threads);
+            profile.trace.iter_mut().for_each(|trace| trace.pictures = None);
+            *bytes += profile.memory();
         }
         Ok(())
-    }
-}
-
-impl Fold for Survey {
-    type Part = (Open, Option<Box<OpenLog>>);
-    type Output = Option<Surveyed>;
-
-    fn needs(&self) -> Result<Vec<Selection>> {
-        Ok([self.profiles.needs()?, self.io.clone()].concat())
-    }
-
-    fn fold(&self, (open, log): &mut Self::Part, table: &Table, rows: &RecordBatch) -> Result<()> {
-        match self.profiles.recipe(table) {
-            Some(_) => self.profiles.fold(open, table, rows),
-            None => log.get_or_insert_default().fold(table, rows),
-        }
-    }
-
-    fn end(&self, part: Self::Part, source: &SourceInfo) -> Result<Option<Surveyed>> {
-        Ok(match part {
-            (_, Some(log)) => Some(Surveyed::Log(log)),
-            (Open(None), None) => None,
-            (open, None) => self.profiles.end(open, source)?.map(Box::new).map(Surveyed::Other),
-        })
-    }
-
-    fn memory(&self, surveyed: &Option<Surveyed>) -> usize {
-        match surveyed {
-            Some(Surveyed::Log(log)) => log.memory(),
-            Some(Surveyed::Other(profile)) => profile.memory(),
-            None => 0,
-        }
     }
 }

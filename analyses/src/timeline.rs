@@ -14,13 +14,16 @@ pub struct Timeline {
     pub ranks_per_row: u64,
     /// By row and column: the bytes read and written.
     pub rows: Vec<[[f64; 2]; Self::COLUMNS]>,
-    /// What records of all ranks moved, which is in no row.
+    /// What is known of no rank, and so is in no row.
     pub shared: Option<Box<[[f64; 2]; Self::COLUMNS]>>,
 }
 
 impl Timeline {
     /// The steps of time.
     pub const COLUMNS: usize = 100;
+
+    /// For bytes of which the log does not tell who moved them.
+    pub(crate) const UNKNOWN_RANK: i32 = -1;
 
     pub(crate) fn new(ranks: u64, seconds: Option<f64>) -> Self {
         let span = seconds.filter(|seconds| (LEAST_SPAN..MOST_SPAN).contains(seconds)).unwrap_or(LEAST_SPAN);
@@ -33,7 +36,7 @@ impl Timeline {
         }
     }
 
-    /// Spreads the bytes evenly from `start` to `end`. A negative rank stands for all.
+    /// Spreads the bytes evenly from `start` to `end`. A negative rank stands for an unknown one.
     pub(crate) fn add(&mut self, rank: i32, direction: usize, [start, end]: [f64; 2], bytes: f64) {
         if !(bytes > 0.0 && (0.0..MOST_SPAN).contains(&start) && (start..MOST_SPAN).contains(&end)) {
             return;
@@ -49,6 +52,7 @@ impl Timeline {
         }
         let row = match u64::try_from(rank)
             .ok()
+            .or((self.rows.len() as u64 * self.ranks_per_row == 1).then_some(0))
             .and_then(|rank| self.rows.get_mut((rank / self.ranks_per_row) as usize))
         {
             Some(row) => row,

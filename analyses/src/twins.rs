@@ -76,6 +76,7 @@ impl Profile {
         if merit(&other) > merit(self) {
             std::mem::swap(self, &mut other);
         }
+        self.trace = self.trace.take().or(other.trace);
         self.twin = Some(other.source.base_name().to_owned());
     }
 }

@@ -26,6 +26,16 @@ impl ByRank {
         *self.0.entry(rank.unwrap_or(-1)).or_default() += seconds;
     }
 
+    pub(crate) fn total<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
+        let mut total = Self::default();
+        parts.flat_map(|part| &part.0).for_each(|(&rank, &seconds)| total.add(Some(rank), seconds));
+        total
+    }
+
+    pub(crate) fn ranks(&self) -> usize {
+        self.0.len()
+    }
+
     pub(crate) fn sum(&self) -> f64 {
         self.0.values().sum::<f64>() + 0.0
     }
@@ -53,7 +63,8 @@ pub(crate) struct Waited {
 }
 
 impl Waited {
-    pub(crate) fn of(rows: &RecordBatch) -> Result<Self> {
+    /// Of the rows whose call path and rank are wanted.
+    pub(crate) fn of(rows: &RecordBatch, is_wanted: impl Fn(&str, Option<i32>) -> bool) -> Result<Self> {
         let columns = Columns::new(rows);
         let (kinds, paths, counts) =
             (columns.get(wait_rows::kind)?, columns.get(wait_rows::path)?, columns.get(wait_rows::count)?);
@@ -61,6 +72,9 @@ impl Waited {
         let (mut waited, mut places) = (Self::default(), BTreeMap::<_, Place>::new());
         for (row, &seconds) in columns.get(wait_rows::wait_s)?.values().iter().enumerate() {
             let (kind, path) = (kinds.value(row), paths.value(row));
+            if !is_wanted(path, value_at(ranks, row)) {
+                continue;
+            }
             if kind != Kind::LateSender.name() && kind != Kind::Collective.name() {
                 *waited.doubts.entry(kind.to_owned()).or_default() += counts.value(row);
                 continue;

@@ -69,7 +69,7 @@ pub fn with_names(ranks: u64, names: &[u8], modules: &[((usize, u32), Vec<u8>)])
     log.resize(NEW_HEADER.bytes, 0);
     let mut job = words([1000, 1_700_000_000, 0, 1_700_003_600, 0, ranks, 4242]);
     job.resize(job.len() + 1024, 0);
-    job.extend(b"./simulate --steps 100\nlustre\t/scratch\next4\t/\0");
+    job.extend(b"./simulate --steps 100\nlustre\t/scratch\nnfs4\t/home\next4\t/\0");
     log.extend(deflate(&job));
     append_region(&mut log, NEW_HEADER.names, names);
     for ((slot, version), stored) in modules {

@@ -230,6 +230,32 @@ pub mod profile {
     };
 }
 
+/// Says why a run was slow, for one run or a whole archive.
+///
+/// ```
+/// use tracemill::diagnose::{Examiner, Grouping, Ranking};
+///
+/// # std::env::set_current_dir("..")?;
+/// let mut ranking = Ranking::by(Grouping::Code);
+/// Examiner::default().diagnose(tracemill::Scan::new(["samples/darshan/runtime"]), |diagnoses| {
+///     for diagnosis in diagnoses {
+///         diagnosis.findings.iter().for_each(|finding| println!("{}: up to {} s", finding.code, finding.bound_s));
+///         ranking.add(diagnosis);
+///     }
+///     Ok(())
+/// })?;
+/// assert!(matches!(ranking.runs(), [1.., 0]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[cfg(feature = "profile")]
+pub mod diagnose {
+    pub use tracemill_analyses::show::{write_diagnoses, write_ranking, write_summaries};
+    pub use tracemill_analyses::{
+        Breakdown, Diagnosis, Efficiency, Examiner, Finding, Grouping, Growth, IoTime, Note, Ranking, Rules,
+        Severity, Summary, findings, scorep_filter, summary,
+    };
+}
+
 /// What replaces each format's own programs. Most are sinks that print as the original does.
 ///
 /// ```

@@ -37,6 +37,13 @@ impl Tree {
         ])
     }
 
+    /// The names of a path's regions, from its own outwards.
+    pub fn regions_of<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a str> {
+        std::iter::successors(Some(path), |path| self.paths.get(&path.parent?))
+            .take(self.paths.len())
+            .map(|path| path.region.as_str())
+    }
+
     /// Ignores other tables.
     pub(super) fn fold(&mut self, table: &Table, rows: &RecordBatch) -> Result<()> {
         let columns = Columns::new(rows);

@@ -142,7 +142,8 @@ impl Waits {
 pub struct Communication {
     ends: Ends,
     participants: Participants,
-    tree: Tree,
+    /// Its call paths.
+    pub tree: Tree,
 }
 
 fn add_late_senders(ends: Ends, spill: &Spill, losses: &mut Losses) -> Result<()> {

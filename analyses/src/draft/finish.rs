@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Draft;
-use crate::model::{Duty, Metric, Node, Profile, TIME, Thread, VISITS};
+use crate::model::{Breakdown, Duty, Metric, Node, Profile, TIME, Thread, VISITS};
 
 /// The position of the metric that analyses show.
 fn choose(metrics: &[Metric], asked: Option<&str>) -> Option<usize> {
@@ -66,6 +66,7 @@ impl Draft {
             profile.each_thread =
                 described.map(|(thread, (&who, &duty))| Thread { who, duty, ..thread }).collect();
             profile.each_thread.sort_by_key(|thread| (thread.who.rank, thread.who.thread));
+            profile.breakdown = Some(Breakdown::of(&profile.each_thread));
         }
         let has_gpus = threads.count_of(|duty| duty == Duty::Gpu) > 0;
         if has_gpus && request.view.narrows() {
@@ -86,6 +87,7 @@ impl Draft {
         profile.threads = Some(on_cpus).filter(|&count| count > 0 && threads.are_told_apart);
         profile.workers = Some(threads.workers()).filter(|&count| count > 0);
         profile.helpers = threads.count_of(|duty| matches!(duty, Duty::Helper | Duty::Launcher));
+        profile.focus = (!request.view.focus.is_empty()).then(|| request.view.focus.given.join(", "));
         profile.narrowed = request.view.describe();
         profile
     }

@@ -75,10 +75,16 @@ impl Draft {
     pub(crate) fn set_traits(&mut self, region: u32, traits: Traits) {
         let all = &mut self.profile.traits;
         all.resize(all.len().max(region as usize + 1), Traits::default());
+        self.profile.has_mpi |= matches!(traits.class, Class::Mpi | Class::MpiIo);
         // Regions of one name are one, as a kernel and its launcher are, or an MPI call and the samples around it.
         let held = all[region as usize];
         let class = if traits.class == Class::Computation { held.class } else { traits.class };
-        all[region as usize] = Traits { class, is_kernel: traits.is_kernel || held.is_kernel, ..traits };
+        all[region as usize] = Traits {
+            class,
+            is_kernel: traits.is_kernel || held.is_kernel,
+            is_start_up: traits.is_start_up || held.is_start_up,
+            ..traits
+        };
     }
 
     /// That of a thread other than a rank's first, until it is found in an OpenMP region.
@@ -166,7 +172,7 @@ impl Draft {
     }
 
     pub(crate) fn wants_threads(&self) -> bool {
-        matches!(self.request.detail, Detail::Threads | Detail::Chosen)
+        matches!(self.request.detail, Detail::Threads | Detail::Chosen | Detail::Regions)
     }
 
     /// Whether the regions' values can only come from the call paths.
@@ -230,10 +236,15 @@ impl Draft {
         threads.resize(self.threads.who.len(), Thread::default());
         for (&key, tally) in &regions.by_key {
             let traits = self.traits_of_key(key as u32);
+            let is_serial = matches!(traits.class, Class::Computation | Class::Io)
+                && self.threads.is_serial(tally, EXCLUSIVE, traits.is_idle);
             for ((thread, &duty), values) in threads.iter_mut().zip(&self.threads.duties).zip(&tally.0) {
                 if !traits.is_idle || !matches!(duty, Duty::Worker | Duty::Gpu) {
-                    thread.by_class[traits.class as usize] += sign * values[EXCLUSIVE];
-                    thread.kernels += if traits.is_kernel { sign * values[EXCLUSIVE] } else { 0.0 };
+                    let own = sign * values[EXCLUSIVE];
+                    thread.by_class[traits.class as usize] += own;
+                    thread.kernels += if traits.is_kernel { own } else { 0.0 };
+                    thread.serial += if is_serial { own } else { 0.0 };
+                    thread.start_up += if traits.is_start_up { own } else { 0.0 };
                 }
             }
         }

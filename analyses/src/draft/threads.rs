@@ -115,17 +115,30 @@ impl Threads {
         Some(sums)
     }
 
+    /// Whether the workers other than the main threads have no more of a value than rounding leaves.
+    pub(crate) fn is_serial(&self, tally: &Tally, side: usize, is_idle: bool) -> bool {
+        const ROUNDING: f64 = 1e-6;
+        let sum = |wanted| {
+            self.duties
+                .iter()
+                .zip(&tally.0)
+                .filter(|(duty, _)| **duty == wanted)
+                .map(|(_, values)| values[side].abs())
+                .sum::<f64>()
+        };
+        let of_others = if is_idle { 0.0 } else { sum(Duty::Worker) };
+        of_others == 0.0 || of_others < ROUNDING * sum(Duty::Main)
+    }
+
     /// Their `mean` is still the sum, since more workers may yet be found. Also returns the sum of the GPUs.
     fn over_workers(&self, tally: &Tally, side: usize, is_idle: bool) -> (Option<Workers>, f64) {
         let (mut max, mut slowest, mut sum, mut gpu) = (0.0, None, 0.0, 0.0);
-        let mut is_serial = true;
         for (number, (duty, values)) in self.duties.iter().zip(&tally.0).enumerate() {
             let value = values[side];
             match duty {
                 Duty::Worker | Duty::Gpu if is_idle => {}
                 Duty::Main | Duty::Worker => {
                     sum += value;
-                    is_serial &= *duty == Duty::Main || value == 0.0;
                     if value > max || slowest.is_none() || value.is_nan() {
                         (max, slowest) = (value, Some(number));
                     }
@@ -140,7 +153,7 @@ impl Threads {
                 max,
                 slowest: slowest.map(|number| self.who[number]).unwrap_or_default(),
                 mean: sum,
-                is_serial,
+                is_serial: self.is_serial(tally, side, is_idle),
             }),
             gpu,
         )

@@ -38,10 +38,17 @@ pub(crate) struct Traits {
     /// Its own time is idleness, except on a main thread.
     pub(crate) is_idle: bool,
     pub(crate) is_kernel: bool,
+    /// `MPI_Init` and `MPI_Finalize`.
+    pub(crate) is_start_up: bool,
 }
 
 fn of_mpi(name: &str) -> Class {
     if name.starts_with("MPI_File_") { Class::MpiIo } else { Class::Mpi }
+}
+
+fn is_start_up(name: &str) -> bool {
+    let call = name.split('(').next().unwrap_or(name);
+    matches!(call, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize")
 }
 
 fn is_lock(name: &str) -> bool {
@@ -85,7 +92,13 @@ impl Traits {
             "io" => Class::Io,
             _ => Class::Computation,
         };
-        Self { class, is_openmp: paradigm == "openmp", is_idle: name == "COMPUTE IDLE", is_kernel }
+        Self {
+            class,
+            is_openmp: paradigm == "openmp",
+            is_idle: name == "COMPUTE IDLE",
+            is_kernel,
+            is_start_up: is_start_up(name),
+        }
     }
 
     /// For a timer of TAU, whose groups are joined by `|`.
@@ -120,6 +133,12 @@ impl Traits {
         };
         // A worker's root timer runs on between the parallel regions.
         let is_idle = name == ".TAU application" || name.starts_with("OpenMP_Thread_Type_");
-        Self { class, is_openmp, is_idle, is_kernel: is_in(&["TAU_GPU_KERNEL"]) }
+        Self {
+            class,
+            is_openmp,
+            is_idle,
+            is_kernel: is_in(&["TAU_GPU_KERNEL"]),
+            is_start_up: is_start_up(name),
+        }
     }
 }

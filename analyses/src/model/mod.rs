@@ -1,5 +1,6 @@
 //! One source's profile.
 
+mod breakdown;
 pub(crate) mod class;
 pub(crate) mod stats;
 mod thread;
@@ -8,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tracemill_core::{Dictionary, SourceInfo};
 
+pub use self::breakdown::{Breakdown, Efficiency};
 pub use self::class::Class;
 use self::class::Traits;
 pub use self::stats::{Basis, Stats, Workers};
@@ -228,6 +230,14 @@ pub struct Profile {
     pub(crate) calls: Vec<Call>,
     /// What the view has left out, in words.
     pub(crate) narrowed: Option<String>,
+    /// The regions of the view's focus.
+    pub(crate) focus: Option<String>,
+    /// Or why it has none. It is worked out before the threads are dropped.
+    pub(crate) breakdown: Option<Result<Breakdown, &'static str>>,
+    pub(crate) has_mpi: bool,
+    pub(crate) has_throttled_mpi: bool,
+    /// What only its trace tells, where that was asked for.
+    pub(crate) trace: Option<Box<crate::trace::TraceFacts>>,
     /// What else a reader should know.
     pub(crate) notes: Vec<String>,
     /// The name of a second source of the same run, which is left out.
@@ -258,6 +268,19 @@ impl Profile {
     /// Whether its time is all that the threads did. Darshan and Global Arrays measure only some calls.
     pub fn is_whole_run(&self) -> bool {
         !matches!(self.source.format.as_deref(), Some("darshan" | "ga"))
+    }
+
+    /// Where its workers' time went, or why that cannot be told.
+    pub(crate) fn breakdown(&self) -> Result<Breakdown, &str> {
+        match (self.chosen(), &self.refusal) {
+            _ if self.source.status.is_damaged() => Err("it is damaged"),
+            (_, Some(refusal)) => Err(refusal),
+            _ if !self.is_whole_run() => Err("it has only some calls, and not the whole run"),
+            (Some(metric), _) if metric.is_time() && metric.name != "CPU_TIME" => {
+                self.breakdown.unwrap_or(Err("it was read without its threads"))
+            }
+            _ => Err("it has no wall-clock time"),
+        }
     }
 
     /// The name of a region.
@@ -340,6 +363,7 @@ impl Profile {
         size_of::<Self>()
             + OTHER_BYTES
             + threads
+            + self.trace.as_ref().map_or(0, |trace| trace.memory())
             + self.names.memory()
             + self.nodes.len() * NODE_BYTES
             + values

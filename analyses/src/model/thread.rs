@@ -55,6 +55,10 @@ pub struct Thread {
     pub(crate) by_class: [f64; CLASSES],
     /// The part of a stream's total that is in kernels.
     pub kernels: f64,
+    /// The part of its useful value that is in regions which only main threads run.
+    pub(crate) serial: f64,
+    /// The part of its MPI that starts and ends that.
+    pub(crate) start_up: f64,
 }
 
 impl Thread {

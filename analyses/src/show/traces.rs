@@ -122,7 +122,7 @@ pub fn write_timeline(rows: &RecordBatch, limit: usize, out: impl Write) -> Resu
 pub fn write_waits(rows: &RecordBatch, limit: usize, out: impl Write) -> Result<()> {
     const NAMED_CAUSES: usize = 5;
     write_each(rows, out, |rows| {
-        let (waited, time) = (Waited::of(rows)?, |seconds| quantity(seconds, "s"));
+        let (waited, time) = (Waited::of(rows, |_, _| true)?, |seconds| quantity(seconds, "s"));
         let [late, collective] = [Kind::LateSender, Kind::Collective]
             .map(|kind| time(waited.of_kind(kind).map(|place| place.by_rank.sum()).sum()));
         let mut lines = vec![format!(

@@ -11,6 +11,24 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", quantity(count as f64, ""), if count == 1 { "" } else { "s" })
 }
 
+pub(crate) fn seconds(value: f64) -> String {
+    quantity(value, "s")
+}
+
+pub(crate) fn bytes(value: f64) -> String {
+    quantity(value, "bytes")
+}
+
+pub(crate) fn number(value: f64) -> String {
+    quantity(value, "")
+}
+
+/// Such as `2026-11-03 14:05 UTC`, from microseconds since 1970.
+pub(crate) fn date(microseconds: i64) -> Option<String> {
+    chrono::DateTime::from_timestamp_micros(microseconds)
+        .map(|time| time.format("%Y-%m-%d %H:%M UTC").to_string())
+}
+
 pub(crate) fn percent(fraction: f64) -> String {
     format!("{:.1}%", 100.0 * fraction + 0.0)
 }
@@ -94,8 +112,8 @@ impl Profile {
             .filter(|_| self.has_several_workers())
     }
 
-    /// What a reader must know about the figures.
-    pub(crate) fn remarks(&self) -> Vec<String> {
+    /// What its figures leave out.
+    pub(crate) fn limits(&self) -> Vec<String> {
         let helpers = (self.helpers > 0).then(|| {
             format!(
                 "{} left out; `--all-threads` counts every thread",
@@ -103,15 +121,22 @@ impl Profile {
             )
         });
         let too_low = self.too_low.as_ref().map(|reason| format!("too low: {reason}"));
+        too_low.into_iter().chain(helpers).chain(self.notes.clone()).collect()
+    }
+
+    /// What a reader must know about the figures.
+    pub(crate) fn remarks(&self) -> Vec<String> {
         let damage = self
             .source
             .status
             .is_damaged()
             .then(|| "damaged: the figures lack what could not be read".to_owned());
-        let twin =
-            self.twin.as_ref().map(|name| format!("{name} beside it is the same run, and is left out"));
-        [damage, too_low, twin, helpers].into_iter().flatten().chain(self.notes.clone()).collect()
+        damage.into_iter().chain(self.twin.as_deref().map(about_twin)).chain(self.limits()).collect()
     }
+}
+
+pub(crate) fn about_twin(name: &str) -> String {
+    format!("{name} beside it is the same run, which counts once")
 }
 
 /// The source, how long it took, and what is left out.

@@ -76,7 +76,7 @@ impl Export {
         session.output(self.output.as_deref(), &self.inputs, product, |Opened { out, temp_dir, .. }| {
             match self.to {
                 Target::Chrome => {
-                    let ranks = self.choice.ranks.as_ref();
+                    let ranks = self.choice.extent.ranks.as_ref();
                     let trace = ChromeTrace::new(out)
                         .ranks(ranks.cloned().unwrap_or_default())
                         .between_ns(start, end)

@@ -6,6 +6,7 @@ mod compare;
 mod convert;
 mod cube;
 mod darshan;
+mod diagnose;
 mod export;
 mod ga;
 mod h3lpr;
@@ -38,6 +39,9 @@ pub(crate) enum Command {
     Verify(verify::Verify),
     Repair(repair::Repair),
     Remove(remove::Remove),
+    Summary(diagnose::Summary),
+    Diagnose(diagnose::Diagnose),
+    Rules(diagnose::ListRules),
     Profile(profile::Profile),
     Top(profile::Top),
     Tree(profile::Tree),
@@ -69,6 +73,9 @@ impl Command {
             Self::Verify(command) => return command.run(session),
             Self::Compare(command) => return command.run(session),
             Self::Profile(command) => command.run(session),
+            Self::Summary(command) => command.run(session),
+            Self::Diagnose(command) => command.run(session),
+            Self::Rules(command) => command.run().map(|()| Report::default()),
             Self::Top(command) => command.run(session),
             Self::Tree(command) => command.run(session),
             Self::Ranks(command) => command.run(session),

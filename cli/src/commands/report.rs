@@ -4,6 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use tracemill::profile::{Page, Side};
 
+use super::diagnose::Thresholds;
 use super::scaling::Axis;
 use super::view::ViewChoice;
 use crate::Session;
@@ -11,7 +12,7 @@ use crate::guard::Product;
 use crate::inputs::Inputs;
 use crate::session::{Opened, Prints};
 
-/// Write one HTML page with hot spots, flame graphs, scaling and I/O, which works offline
+/// Write one HTML page with each run's summary, its findings and their pictures, which works offline
 #[derive(Args)]
 #[command(after_help = "Example: tracemill report runs job.darshan -o report.html")]
 pub(crate) struct Report {
@@ -27,6 +28,9 @@ pub(crate) struct Report {
     title: String,
 
     #[command(flatten)]
+    thresholds: Thresholds,
+
+    #[command(flatten)]
     choice: ViewChoice,
 
     #[command(flatten)]
@@ -36,8 +40,9 @@ pub(crate) struct Report {
 impl Report {
     pub(super) fn run(self, session: &Session<'_>) -> Result<tracemill::Report> {
         session.output(Some(&self.output), &self.inputs, Product::Document, |Opened { out, .. }| {
-            let view = self.choice.view()?;
-            let page = session.scan(&self.inputs, Prints::AtTheEnd, |scan| Page::read_in(scan, &view))?;
+            let examiner = self.thresholds.examiner(session)?.view(self.choice.view()?);
+            let page =
+                session.scan(&self.inputs, Prints::AtTheEnd, |scan| Page::read_with(scan, &examiner))?;
             page.write(&self.title, &self.axis.settings(Side::Exclusive), out)?;
             Ok(page.report().clone())
         })

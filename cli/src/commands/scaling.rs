@@ -68,6 +68,14 @@ impl Scaling {
         if study.has_repetitions() && settings.repeat.is_none() {
             session.remark("warning: runs at one point are taken as repetitions; if they differ otherwise, name that in --param");
         }
-        self.output.print_rounded(&study.table()?).map(|()| report)
+        let mut rows = study.table()?;
+        if self.output.is_table() {
+            // A terminal shortens the last column.
+            let region = rows.schema().index_of("region")?;
+            rows = rows.project(&Vec::from_iter(
+                (0..rows.num_columns()).filter(|&column| column != region).chain([region]),
+            ))?;
+        }
+        self.output.print_rounded(&rows).map(|()| report)
     }
 }

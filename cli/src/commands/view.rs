@@ -36,6 +36,14 @@ pub(crate) struct ViewChoice {
     #[arg(long, short, value_name = "NAME")]
     pub(super) metric: Option<String>,
 
+    #[command(flatten)]
+    pub(super) extent: Extent,
+}
+
+/// The part of a profile or a trace that counts.
+#[derive(Args)]
+#[command(next_help_heading = "View")]
+pub(crate) struct Extent {
     /// Only what happens inside this region; `*` stands for any text; can be repeated
     #[arg(long, value_name = "REGION")]
     focus: Vec<String>,
@@ -69,16 +77,23 @@ fn warn_of_gaps(session: &Session<'_>, coverage: &Coverage) {
     }
 }
 
-impl ViewChoice {
-    pub(super) fn view(&self) -> Result<View> {
-        let mut view = View::of_metric(self.metric.as_deref()).ranks(self.ranks.clone().unwrap_or_default());
+impl Extent {
+    pub(super) fn view(&self, metric: Option<&str>) -> Result<View> {
+        let mut view = View::of_metric(metric).ranks(self.ranks.clone().unwrap_or_default());
         view = self.focus.iter().try_fold(view, |view, region| view.focus(region))?;
         view = self.without.iter().try_fold(view, |view, region| view.without(region))?;
         Ok(if self.all_threads { view.all_threads() } else { view })
     }
+}
+
+impl ViewChoice {
+    pub(super) fn view(&self) -> Result<View> {
+        self.extent.view(self.metric.as_deref())
+    }
 
     pub(super) fn is_about_profiles(&self) -> bool {
-        self.metric.is_some() || !self.focus.is_empty() || !self.without.is_empty() || self.all_threads
+        let Extent { focus, without, all_threads, .. } = &self.extent;
+        self.metric.is_some() || !focus.is_empty() || !without.is_empty() || *all_threads
     }
 
     pub(super) fn read(
@@ -99,7 +114,7 @@ impl ViewChoice {
         detail: Detail,
     ) -> Result<(Vec<Profile>, Report)> {
         let view = self.view()?;
-        let read = |scan| Profiles::read_side(sparing(scan, self.ranks.as_ref(), None), &view, detail);
+        let read = |scan| Profiles::read_side(sparing(scan, self.extent.ranks.as_ref(), None), &view, detail);
         let (profiles, report) = session.scan(inputs, Prints::AtTheEnd, read)?;
         warn_of_gaps(session, &Coverage::of(&profiles));
         Ok((profiles, report))
@@ -114,7 +129,7 @@ impl ViewChoice {
     ) -> Result<Report> {
         let view = self.view()?;
         let (coverage, report) = session.scan(inputs, Prints::AsItGoes, |scan| {
-            Profiles::stream(sparing(scan, self.ranks.as_ref(), None), &view, detail, take)
+            Profiles::stream(sparing(scan, self.extent.ranks.as_ref(), None), &view, detail, take)
         })?;
         warn_of_gaps(session, &coverage);
         Ok(report)

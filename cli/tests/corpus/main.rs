@@ -5,6 +5,7 @@ mod clock;
 mod cube;
 mod darshan;
 mod darshan_tools;
+mod diagnosis;
 mod leaks;
 mod otf2;
 mod profile;
@@ -133,6 +134,7 @@ fn main() {
         cube::TESTS,
         darshan::TESTS,
         darshan_tools::TESTS,
+        diagnosis::TESTS,
         otf2::TESTS,
         profile::TESTS,
         text::TESTS,

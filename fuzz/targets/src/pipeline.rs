@@ -6,7 +6,9 @@ use tracemill::arrow_array::RecordBatch;
 use tracemill::profile::{self, Profiles};
 use tracemill::testing::{Snapshot, check_any_input, with_low_limits};
 use tracemill::tools::darshan::{DxtText, ParserText, Sections};
-use tracemill::{Dataset, Identity, Input, Printer, Result, Scan, Style, cube, darshan, ga, otf2, tau};
+use tracemill::{
+    Dataset, Identity, Input, Printer, Result, Scan, Style, cube, darshan, diagnose, ga, otf2, tau,
+};
 use tracemill_benches::tar::archive;
 use tracemill_benches::{gzip, zip};
 
@@ -122,6 +124,15 @@ const AGGREGATORS: &[Job] = &[
     |scan| Ok(scan.aggregate(cube::Flat::new(Vec::new(), None))?.0),
     |scan| profile::table(&Profiles::read(scan, None)?.0, true),
     |scan| profile::top(&Profiles::read(scan, Some("time"))?.0, profile::Side::Inclusive, 5),
+    |scan| {
+        let mut all = Vec::new();
+        let keep = |some: &[diagnose::Diagnosis]| {
+            all.extend_from_slice(some);
+            Ok(())
+        };
+        diagnose::Examiner::default().diagnose(scan, keep)?;
+        diagnose::write_diagnoses(&all, io::sink()).and_then(|()| diagnose::findings(&all))
+    },
     |scan| Ok(scan.aggregate(otf2::Matrix::default())?.0),
     |scan| Ok(scan.aggregate(otf2::Timeline::default())?.0),
     |scan| Ok(scan.aggregate(otf2::Waits::default())?.0),

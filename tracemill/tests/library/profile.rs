@@ -196,7 +196,7 @@ fn a_dataset_gives_the_profile_of_its_inputs_at_any_batch_size() {
         raw == profile(Scan::new([&lake]))
             && raw == profile(Scan::new([sample("")]).threads(3).batch_bytes(300))
     );
-    assert_eq!(raw.iter().map(|row| &row["format"]).collect::<std::collections::BTreeSet<_>>().len(), 5);
+    assert_eq!(raw.iter().map(|row| &row["format"]).collect::<std::collections::BTreeSet<_>>().len(), 6);
 }
 
 #[test]

@@ -19,7 +19,7 @@ use super::Mapper;
 use crate::draft::Draft;
 use crate::draft::tally::Tallies;
 use crate::model::class::Traits;
-use crate::model::{COUNT, Duty, Figures, SECONDS, Stats, VISITS};
+use crate::model::{COUNT, Class, Duty, Figures, SECONDS, Stats, VISITS};
 
 const ARROW: &str = " => ";
 const HOST_KEYS: [&str; 2] = ["Hostname", "Node Name"];
@@ -170,7 +170,10 @@ impl Tau {
         let chain = parts.map(|(frames, sampled)| {
             let timers: Vec<_> = frames.into_iter().map(|frame| draft.name(function_of(frame))).collect();
             if kind == "flat" {
-                draft.set_traits(timers[0], Traits::of_timer(name, groups));
+                let traits = Traits::of_timer(name, groups);
+                draft.profile.has_throttled_mpi |=
+                    traits.class == Class::Mpi && groups.contains("TAU_DISABLE");
+                draft.set_traits(timers[0], traits);
             }
             self.chain(Chain { timers, sampled })
         });

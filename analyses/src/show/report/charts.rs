@@ -1,8 +1,11 @@
 //! The charts with axes, as SVG. They hold numbers, and no text from an input.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::{Curve, Point, Timeline};
+use crate::show::glance::PARTS;
+use crate::trace::Pictures;
+use crate::{Class, Curve, Point, Timeline};
 use minijinja::Value;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
@@ -23,6 +26,16 @@ pub(super) const COLOURS: [RGBColor; 8] = [
 ];
 /// Reads and writes, as in the style sheet.
 const DIRECTIONS: [RGBColor; 2] = [COLOURS[1], COLOURS[2]];
+/// Those of the [`PARTS`] of a worker's time, and of its idleness.
+pub(super) const PART_COLOURS: [RGBColor; 7] = [
+    RGBColor(243, 179, 119),
+    COLOURS[1],
+    COLOURS[3],
+    COLOURS[7],
+    COLOURS[4],
+    COLOURS[6],
+    RGBColor(209, 213, 219),
+];
 const INK: RGBColor = RGBColor(91, 100, 114);
 const GRID: RGBColor = RGBColor(232, 234, 238);
 const WIDE: u32 = 1100;
@@ -109,17 +122,16 @@ pub(super) fn curves(
     })
 }
 
-fn over_time<'a>(timeline: &Timeline, height: u32, top: f64, y_label: Label<'a>) -> Axes<'a> {
-    let magnitude = 10_f64.powf((timeline.span / 8.0).log10().floor());
+fn over_time<'a>(span: f64, height: u32, top: f64, y_label: Label<'a>) -> Axes<'a> {
+    let magnitude = 10_f64.powf((span / 8.0).log10().floor());
     let step = [1.0, 2.0, 5.0]
         .map(|factor| factor * magnitude)
         .into_iter()
-        .find(|step| timeline.span / step <= 10.0)
+        .find(|step| span / step <= 10.0)
         .unwrap_or(10.0 * magnitude);
-    let ticks = (0..=(timeline.span / step) as u32)
-        .map(|tick| f64::from(tick) * step)
-        .map(|at| (at, quantity(at, "s")));
-    Axes { size: (WIDE, height), x: 0.0..timeline.span, ticks: ticks.collect(), top, y_label }
+    let ticks =
+        (0..=(span / step) as u32).map(|tick| f64::from(tick) * step).map(|at| (at, quantity(at, "s")));
+    Axes { size: (WIDE, height), x: 0.0..span, ticks: ticks.collect(), top, y_label }
 }
 
 /// Bytes per second over all ranks, with the writes stacked on the reads.
@@ -129,48 +141,117 @@ pub(super) fn rate(timeline: &Timeline) -> Result<Value> {
     let rates: Vec<_> = (0..Timeline::COLUMNS)
         .map(|column| [0, 1].map(|side| rows().map(|row| row[column][side]).sum::<f64>() / step))
         .collect();
-    let top = rates.iter().map(|[read, written]| read + written).fold(0.0, f64::max);
+    stacked(&rates, step, "/s", |top, y_label| over_time(timeline.span, 170, top, y_label))
+}
+
+/// Bars of bytes that are `step` wide, with the writes stacked on the reads.
+fn stacked(
+    bars: &[[f64; 2]],
+    step: f64,
+    suffix: &str,
+    axes: impl FnOnce(f64, Label<'_>) -> Axes<'_>,
+) -> Result<Value> {
+    let top = bars.iter().map(|[read, written]| read + written).fold(0.0, f64::max);
     // In the unit of the labels, the ticks fall on round numbers.
     let unit = 1024_f64.powf(top.max(1.0).log(1024.0).floor());
-    let rates: Vec<_> = rates.iter().map(|sides| sides.map(|rate| rate / unit)).collect();
-    let y_label = |rate| if rate == 0.0 { "0".to_owned() } else { quantity(rate * unit, "bytes") + "/s" };
-    chart(over_time(timeline, 170, top / unit, &y_label), |chart| {
-        let bars = rates.iter().zip(0..).flat_map(|(&[read, written], column)| {
-            let (from, to) = (f64::from(column) * step, f64::from(column + 1) * step);
+    let y_label =
+        |height| if height == 0.0 { "0".to_owned() } else { quantity(height * unit, "bytes") + suffix };
+    chart(axes(top / unit, &y_label), |chart| {
+        let bars = bars.iter().zip(0..).flat_map(|(sides, column)| {
+            let ([read, written], from) = (sides.map(|side| side / unit), f64::from(column) * step);
             let parts = [(0.0, read), (read, read + written)]
                 .into_iter()
                 .zip(DIRECTIONS)
                 .filter(|((low, high), _)| high > low);
-            parts.map(move |((low, high), colour)| Rectangle::new([(from, low), (to, high)], colour.filled()))
+            parts.map(move |((low, high), colour)| {
+                Rectangle::new([(from, low), (from + step, high)], colour.filled())
+            })
         });
         chart.draw_series(bars).map(drop)
     })
+}
+
+/// The bytes of each month, which is counted from the year 0. Only the latest 20 years are drawn.
+pub(super) fn months(months: &BTreeMap<i32, [i64; 2]>) -> Result<Value> {
+    const MOST_MONTHS: i32 = 240;
+    const MOST_TICKS: usize = 10;
+    let last = months.last_key_value().map_or(0, |(&month, _)| month);
+    let first = months.range(last - MOST_MONTHS + 1..).next().map_or(last, |(&month, _)| month);
+    let bars: Vec<_> = (first..=last)
+        .map(|month| months.get(&month).map_or([0.0; 2], |bytes| bytes.map(|count| count as f64)))
+        .collect();
+    let tick = |month: i32| {
+        (f64::from(month - first) + 0.5, format!("{}-{:02}", month.div_euclid(12), month.rem_euclid(12) + 1))
+    };
+    let ticks = (first..=last).step_by(bars.len().div_ceil(MOST_TICKS)).map(tick).collect();
+    stacked(&bars, 1.0, "", |top, y_label| Axes {
+        size: (WIDE, 190),
+        x: 0.0..bars.len() as f64,
+        ticks,
+        top,
+        y_label,
+    })
+}
+
+/// A cell per step and group of ranks, whose height is divided among the parts of the time.
+pub(super) fn activity(pictures: &Pictures) -> Result<Value> {
+    let (bins, per_row, top) = (&pictures.activity, pictures.ranks_per_row(), pictures.ranks as f64);
+    let (step, rows) = (bins.width as f64 / 1e9, pictures.ranks.div_ceil(per_row));
+    let last_step =
+        bins.sums.values().filter_map(|sums| sums.iter().rposition(|&time| time != 0)).max().unwrap_or(0);
+    let y_label =
+        |rank: f64| if rank.fract() == 0.0 && rank < top { format!("rank {rank}") } else { String::new() };
+    chart(
+        over_time(step * (last_step + 1) as f64, (60 + 24 * rows as u32).min(420), top, &y_label),
+        |chart| {
+            for row in 0..rows {
+                let ranks = per_row.min(pictures.ranks - row * per_row) as f64;
+                let heights = |column: usize| {
+                    let time =
+                        |class: &Class| bins.sums.get(&(row, *class)).map_or(0.0, |sums| sums[column] as f64);
+                    let mut parts = PARTS.map(|(_, classes)| classes.iter().map(time).sum::<f64>());
+                    parts[0] -= parts[1..].iter().sum::<f64>();
+                    // In steps of 5%, neighbours are often equal, and then make one mark.
+                    parts.map(|time| {
+                        (20.0 * time / ranks / bins.width as f64).round().clamp(0.0, 20.0) / 20.0
+                            * 0.9
+                            * ranks
+                    })
+                };
+                let (cells, mut left) = (Vec::from_iter((0..=last_step).map(heights)), 0.0);
+                for alike in cells.chunk_by(|a, b| a == b) {
+                    let (right, mut low) = (left + step * alike.len() as f64, (row * per_row) as f64);
+                    for (height, colour) in
+                        alike[0].into_iter().zip(PART_COLOURS).filter(|(height, _)| *height > 0.0)
+                    {
+                        chart.draw_series([Rectangle::new(
+                            [(left, low), (right, low + height)],
+                            colour.filled(),
+                        )])?;
+                        low += height;
+                    }
+                    left = right;
+                }
+            }
+            Ok(())
+        },
+    )
 }
 
 /// A cell per step and group of ranks, in the colour of its main direction, and darker for more bytes.
 pub(super) fn by_rank(timeline: &Timeline, ranks: u64) -> Result<Value> {
     /// The faintest cell has this many powers of ten fewer bytes than the darkest.
     const DECADES: f64 = 4.0;
-    let (step, count) = (timeline.span / Timeline::COLUMNS as f64, timeline.rows.len() as f64);
-    let shared = |column: usize, side: usize| {
-        timeline.shared.as_ref().map_or(0.0, |shared| shared[column][side] / count)
-    };
+    let step = timeline.span / Timeline::COLUMNS as f64;
     let places =
         (0..timeline.rows.len()).flat_map(|row| (0..Timeline::COLUMNS).map(move |column| (row, column)));
-    let cells: Vec<_> = places
-        .map(|(row, column)| {
-            (
-                row as f64,
-                column as f64,
-                [0, 1].map(|side| timeline.rows[row][column][side] + shared(column, side)),
-            )
-        })
-        .collect();
+    let cells: Vec<_> =
+        places.map(|(row, column)| (row as f64, column as f64, timeline.rows[row][column])).collect();
     let most = cells.iter().map(|(.., [read, written])| read + written).fold(0.0, f64::max);
     let (per_row, top) = (timeline.ranks_per_row as f64, ranks.max(1) as f64);
     let y_label =
         |rank: f64| if rank.fract() == 0.0 && rank < top { format!("rank {rank}") } else { String::new() };
-    chart(over_time(timeline, (60 + 24 * timeline.rows.len() as u32).min(300), top, &y_label), |chart| {
+    chart(over_time(timeline.span, (60 + 24 * timeline.rows.len() as u32).min(300), top, &y_label), |chart| {
         let marks =
             cells.iter().filter(|(.., bytes)| *bytes != [0.0; 2]).map(|&(row, column, [read, written])| {
                 let strength = (1.0 + ((read + written) / most).log10() / DECADES).clamp(0.12, 1.0);

@@ -1,10 +1,14 @@
 //! What the page shows of Darshan logs.
 
-use crate::{Heavy, IoSummary, Log};
+use crate::job::cost::median;
+use crate::job::layer::{READ, WRITE};
+use crate::show::words::{date, number, percent, seconds};
+use crate::summary::LayerUse;
+use crate::{Heavy, IoSummary, IoTime, Log, Timeline};
 use minijinja::{Value, context};
 use tracemill_core::Result;
 
-use super::{charts, label};
+use super::{answer, charts, label};
 use tracemill_sinks::quantity;
 
 fn bytes(count: i64) -> String {
@@ -20,19 +24,70 @@ fn ranking(list: &[Heavy]) -> Vec<Value> {
     list.iter().map(row).collect()
 }
 
+fn layer(used: &LayerUse) -> Value {
+    let counters = &used.counters;
+    let counts = [
+        counters.calls[READ],
+        counters.calls[WRITE],
+        counters.opens,
+        counters.stats,
+        counters.seeks,
+        counters.syncs,
+    ];
+    let time: f64 = counters.times.iter().sum();
+    context! {
+        name => used.layer.name(),
+        time => seconds(used.seconds),
+        bars => counters.times.map(|part| format!("{:.1}", 100.0 * part / time.max(f64::MIN_POSITIVE))),
+        bytes => counters.bytes.map(|count| quantity(count, "bytes")),
+        names => number(used.names as f64),
+        counts => counts.map(|count| if count > 0.0 { number(count) } else { String::new() }),
+    }
+}
+
+/// The slowest few, beside the median.
+fn targets(log: &Log) -> Option<Value> {
+    const LISTED: usize = 5;
+    let usual = median(log.targets.iter().map(|&(.., rate)| rate)).filter(|_| log.targets.len() > 1)?;
+    let row = |&(id, files, rate): &(i64, usize, f64)| context!(id, files, rate => quantity(rate, "bytes/s"), bar => format!("{:.1}", (100.0 * rate / usual).min(100.0)));
+    Some(
+        context!(count => log.targets.len(), median => quantity(usual, "bytes/s"), slowest => Vec::from_iter(log.targets.iter().take(LISTED).map(row))),
+    )
+}
+
 fn job(log: &Log) -> Result<Value> {
-    let timeline = log.timeline.as_ref().filter(|_| log.bytes != [0; 2]);
+    const LISTED_STRIPINGS: usize = 8;
+    let (timeline, summary) = (
+        log.timeline.as_ref().filter(|_| log.bytes != [0; 2]),
+        log.diagnosis.as_ref().map(|diagnosis| &diagnosis.summary),
+    );
+    let io = summary.and_then(|summary| summary.io.as_ref()).filter(|_| !log.is_traced_only);
+    let sum = |rows: &[[[f64; 2]; Timeline::COLUMNS]]| rows.as_flattened().as_flattened().iter().sum::<f64>();
+    let [known, unknown] = timeline.map_or([0.0; 2], |(_, timeline)| {
+        [sum(&timeline.rows), sum(timeline.shared.as_deref().map_or(&[], std::slice::from_ref))]
+    });
+    let stripes = log.stripes.iter().take(LISTED_STRIPINGS).map(|(count, &(files, moved))| context!(count, files => number(files as f64), bytes => quantity(moved, "bytes")));
     Ok(context! {
         name => label(log.location.rsplit('/').next().unwrap_or_default()),
         exe => label(&log.exe),
         user => label(&log.user()),
         job_id => log.job_id,
-        ranks => log.ranks,
-        seconds => log.seconds.map(|seconds| quantity(seconds, "s")),
+        date => summary.and_then(|summary| date(summary.source.provenance.started?)),
+        ranks => number(log.ranks as f64),
+        seconds => log.seconds.map(seconds),
         bytes => log.bytes.map(bytes),
+        is_traced_only => log.is_traced_only,
+        io_time => io.map(|io| seconds(io.seconds)),
+        io_share => io.zip(log.seconds.filter(|&whole| whole > 0.0)).map(|(io, whole)| percent(io.seconds / whole)),
+        io_rate => io.and_then(IoTime::rate).map(|rate| quantity(rate, "bytes/s")),
+        layers => io.map(|io| Vec::from_iter(io.layers.iter().map(layer))),
+        stripes => Vec::from_iter(stripes),
+        targets => targets(log),
+        answer => log.diagnosis.as_ref().map(answer::findings),
         origin => timeline.map(|(origin, _)| origin),
         rate => timeline.map(|(_, timeline)| charts::rate(timeline)).transpose()?,
-        by_rank => timeline.map(|(_, timeline)| charts::by_rank(timeline, log.ranks)).transpose()?,
+        by_rank => timeline.filter(|_| known > 0.0 && log.ranks > 1).map(|(_, timeline)| charts::by_rank(timeline, log.ranks)).transpose()?,
+        of_unknown_ranks => (unknown > 0.001 * known).then(|| percent(unknown / (known + unknown))),
     })
 }
 
@@ -43,6 +98,7 @@ pub(super) fn section(io: &IoSummary) -> Result<Value> {
         suspect => io.suspect_records,
         bytes => io.bytes.map(bytes),
         sizes => io.sizes.iter().any(|&count| count > 0).then(|| charts::sizes(&io.sizes)).transpose()?,
+        months => (io.months.len() > 1).then(|| charts::months(&io.months)).transpose()?,
         files => ranking(&io.files),
         jobs => ranking(&io.jobs),
         users => ranking(&io.users()),

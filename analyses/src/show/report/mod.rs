@@ -1,14 +1,16 @@
 //! One page that shows what the inputs hold, and needs nothing else to be shown.
 
+mod answer;
 mod charts;
 mod flame;
 mod io;
 mod runs;
+mod trace;
 
 use std::io::Write;
 
-use crate::survey::{Findings, PICTURED_RUNS, place_of};
-use crate::{Scaling, View};
+use crate::survey::{PICTURED_RUNS, Survey, place_of};
+use crate::{Examiner, Scaling, View};
 use minijinja::{AutoEscape, Environment, Value, context};
 use tracemill_core::{Catalog, Error, Report, Result, Scan};
 
@@ -37,19 +39,19 @@ fn short_names(locations: &[String]) -> Vec<String> {
 /// A report on some inputs.
 #[derive(Debug)]
 pub struct Page {
-    findings: Findings,
+    survey: Survey,
     report: Report,
 }
 
 impl Page {
     /// Runs the scan. Profiles are shown in `metric`, or else in time.
     pub fn read<C: Catalog>(scan: Scan<C>, metric: Option<&str>) -> Result<Self> {
-        Self::read_in(scan, &View::of_metric(metric))
+        Self::read_with(scan, &Examiner::default().view(View::of_metric(metric)))
     }
 
-    /// Like [`read`](Self::read), with this view of the profiles.
-    pub fn read_in<C: Catalog>(scan: Scan<C>, view: &View) -> Result<Self> {
-        Findings::read(scan, view).map(|(findings, report)| Self { findings, report })
+    /// Like [`read`](Self::read), with the view and the rules of `examiner`.
+    pub fn read_with<C: Catalog>(scan: Scan<C>, examiner: &Examiner) -> Result<Self> {
+        Survey::read(scan, examiner).map(|(survey, report)| Self { survey, report })
     }
 
     /// The account of the scan.
@@ -59,18 +61,21 @@ impl Page {
 
     /// Writes the HTML. Several runs get curves by `scaling`, or a note that says why they cannot.
     pub fn write(&self, title: &str, scaling: &Scaling, mut out: impl Write) -> Result<()> {
-        let (profiles, io) = (&self.findings.runs.profiles, &self.findings.io);
-        let mut shown: Vec<_> =
-            profiles.iter().filter_map(|profile| Some((profile, profile.chosen()?))).collect();
-        shown.sort_by_key(|(profile, _)| place_of(profile));
-        let names =
-            short_names(&shown.iter().map(|(profile, _)| profile.source.location()).collect::<Vec<_>>());
-        let runs = shown.iter().zip(&names).take(LISTED_RUNS).enumerate();
-        let runs: Vec<_> = runs
-            .map(|(place, (&(profile, metric), name))| {
-                runs::run(name, profile, metric, place < PICTURED_RUNS)
-            })
+        let (profiles, Survey { diagnoses, io, rankings, .. }) = (&self.survey.runs.profiles, &self.survey);
+        let mut shown: Vec<_> = profiles
+            .iter()
+            .zip(diagnoses)
+            .filter_map(|(profile, diagnosis)| Some((profile, profile.chosen()?, diagnosis)))
             .collect();
+        shown.sort_by_key(|(profile, ..)| place_of(profile));
+        let names =
+            short_names(&shown.iter().map(|(profile, ..)| profile.source.location()).collect::<Vec<_>>());
+        let runs = shown.iter().zip(&names).take(LISTED_RUNS).enumerate();
+        let runs = runs.map(|(place, (&(profile, metric, diagnosis), name))| {
+            runs::run(name, profile, metric, diagnosis, place < PICTURED_RUNS)
+        });
+        let runs = runs.collect::<Result<Vec<_>>>()?;
+        let has_several = rankings[0].runs().iter().sum::<u64>() > 1;
         let study = (shown.len() > 1).then(|| scaling.study(profiles));
         let damaged = self.report.damaged.iter().map(|source| {
             context!(name => label(&source.location()), problem => source.diagnostics.first().map(|problem| label(&problem.to_string())))
@@ -83,6 +88,7 @@ impl Page {
             damaged => damaged.collect::<Vec<_>>(),
             unlisted => shown.len() - runs.len(),
             runs,
+            rankings => has_several.then(|| rankings.each_ref().map(answer::ranking)),
             scaling => study.as_ref().and_then(|study| study.as_ref().ok()).map(runs::study).transpose()?,
             no_scaling => study.and_then(Result::err).map(|reason| label(&reason.to_string())),
             io => (io.logs > 0).then(|| io::section(io)).transpose()?,
@@ -93,7 +99,7 @@ impl Page {
         templates.set_auto_escape_callback(|_| AutoEscape::Html);
         templates.set_trim_blocks(true);
         let page = templates
-            .render_str(include_str!("page.html"), content)
+            .render_str(concat!(include_str!("parts.html"), include_str!("page.html")), content)
             .map_err(|error| Error::Invalid(error.to_string()))?;
         out.write_all(page.as_bytes()).and_then(|()| out.flush()).map_err(Error::Output)
     }

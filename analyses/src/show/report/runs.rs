@@ -1,11 +1,11 @@
 //! What the page shows of profiles.
 
 use crate::show::words::legend;
-use crate::{Basis, Curve, Metric, Profile, Side, Study, Who};
+use crate::{Basis, Curve, Diagnosis, Metric, Profile, Side, Study, Who};
 use minijinja::{Value, context};
-use tracemill_core::Result;
+use tracemill_core::{Error, Result};
 
-use super::{charts, flame, label};
+use super::{answer, charts, flame, label, trace};
 use tracemill_sinks::quantity;
 
 const HOT_SPOTS: usize = 15;
@@ -24,7 +24,10 @@ fn hot_spots(profile: &Profile, metric: &Metric) -> Vec<Value> {
     );
     let row = |(region, figures): (u32, &crate::Figures)| {
         let own = figures.own();
-        let mean = own.workers.filter(|_| metric.basis() == Basis::Slowest).map(|workers| workers.mean);
+        let mean = profile
+            .imbalance_for_people(own)
+            .filter(|_| metric.basis() == Basis::Slowest)
+            .map(|ratio| metric.figure(own) / ratio);
         context! {
             name => label(profile.name(region)),
             share => format!("{:.1}", 100.0 * metric.part(own)),
@@ -55,15 +58,16 @@ fn gpu_spots(profile: &Profile, metric: &Metric) -> Vec<Value> {
 /// A strip of cells per region, by how far the slowest of each group of workers is from the mean.
 fn strips(profile: &Profile, metric: &Metric) -> Vec<Value> {
     let strip = |(region, groups): &(u32, Vec<(Who, f64)>)| {
-        let mean = metric
-            .regions
-            .get(region)?
-            .exclusive
-            .workers
-            .map(|workers| workers.mean)
-            .filter(|&mean| mean > 0.0)?;
+        let own = metric.regions.get(region)?.exclusive;
+        let is_serial = own.workers?.is_serial;
+        let mean = Some(own.slowest()? / profile.imbalance_for_people(&own)?).filter(|&mean| mean > 0.0)?;
         let cell = |&(who, value): &(Who, f64)| {
-            let excess = ((value / mean - 1.0) / FULL_COLOUR).clamp(-1.0, 1.0);
+            // In serial code, only the ranks are compared.
+            let excess = if is_serial && value == 0.0 {
+                0.0
+            } else {
+                ((value / mean - 1.0) / FULL_COLOUR).clamp(-1.0, 1.0)
+            };
             let text = label(&format!("{}: {}", profile.describe(who), quantity(value, &metric.unit)));
             context!(is_above => excess > 0.0, strength => format!("{:.2}", excess.abs()), text)
         };
@@ -74,25 +78,43 @@ fn strips(profile: &Profile, metric: &Metric) -> Vec<Value> {
     metric.by_worker.iter().filter_map(strip).collect()
 }
 
-pub(super) fn run(name: &str, profile: &Profile, metric: &Metric, is_pictured: bool) -> Value {
+pub(super) fn run(
+    name: &str,
+    profile: &Profile,
+    metric: &Metric,
+    diagnosis: &Diagnosis,
+    is_pictured: bool,
+) -> Result<Value> {
     let details = is_pictured.then(|| {
         let frames = flame::frames(profile, metric);
-        let levels = frames.iter().map(|frame| frame.depth + 1).max();
-        context!(hot_spots => hot_spots(profile, metric), gpu_spots => gpu_spots(profile, metric), strips => strips(profile, metric), levels, frames)
+        Ok::<_, Error>(context! {
+            answer => metric.is_time().then(|| answer::findings(diagnosis)),
+            breakdown => diagnosis.summary.breakdown.filter(|all| all.runtime_s > 0.0).map(|all| answer::breakdown(profile, &all)),
+            trace => profile.trace.as_deref().map(trace::section).transpose()?,
+            hot_spots => hot_spots(profile, metric),
+            gpu_spots => gpu_spots(profile, metric),
+            strips => strips(profile, metric),
+            levels => frames.iter().map(|frame| frame.depth + 1).max(),
+            frames,
+        })
     });
-    context! {
+    let remarks = profile.remarks().into_iter().filter(|remark| !diagnosis.summary.remarks.contains(remark));
+    Ok(context! {
         name,
         format => profile.source.format,
         caption => label(&[Some(profile.caption(metric)), profile.narrowed.clone()].into_iter().flatten().collect::<Vec<_>>().join(" ")),
         legend => legend(profile, metric),
-        remarks => profile.remarks().iter().map(|remark| label(remark)).collect::<Vec<_>>(),
+        remarks => Vec::from_iter(remarks.map(|remark| label(&remark))),
+        efficiency => diagnosis.summary.breakdown.and_then(|all| all.efficiency).map(|factors| format!("{:.2}", factors.parallel)),
+        first => diagnosis.findings.first().map(|finding| context!(code => finding.code, severity => finding.severity.name())),
+        is_refused => diagnosis.refusal.is_some(),
         total => quantity(metric.whole(), &metric.unit),
         gpu => (metric.total.gpu > 0.0).then(|| quantity(metric.total.gpu, &metric.unit)),
         ranks => profile.ranks,
         workers => profile.workers,
         paths => profile.path_count,
-        details,
-    }
+        details => details.transpose()?,
+    })
 }
 
 pub(super) fn study(study: &Study) -> Result<Value> {

@@ -1,15 +1,15 @@
 //! Regions against one parameter of the runs.
 
+mod table;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use arrow_array::RecordBatch;
-use tracemill_core::Kind::{Float64, Int64, Label};
-use tracemill_core::{Column, Error, Quantity, Result, Table, TableBuilder};
+use tracemill_core::{Error, Result};
 
-use super::model::WHOLE_RUN;
-use super::model::stats::interval_factor;
-use super::programs::programs;
-use super::{Metric, Profile, Side, Stats};
+use crate::model::WHOLE_RUN;
+use crate::model::stats::interval_factor;
+use crate::programs::programs;
+use crate::{Breakdown, Growth, Metric, Profile, Side, Stats, Summary};
 use tracemill_aggregators::spread::Spread;
 
 pub(crate) const RANKS: &str = "ranks";
@@ -47,6 +47,8 @@ pub struct Point {
     pub ci90: Option<f64>,
     pub speedup: Option<f64>,
     pub efficiency: Option<f64>,
+    /// Of the whole run, where the workers vary: the parallel efficiency and the computation scalability.
+    pub factors: Option<[f64; 2]>,
 }
 
 /// One region in one series.
@@ -80,6 +82,8 @@ struct Run<'a> {
     metric: &'a Metric,
     at: f64,
     others: BTreeMap<String, String>,
+    /// The values of those that tell the series apart.
+    series: Vec<String>,
 }
 
 impl Run<'_> {
@@ -135,7 +139,7 @@ impl Scaling {
         let at = text.parse::<f64>().ok().filter(|at| at.is_finite() && *at > 0.0);
         let at =
             at.ok_or_else(|| refuse(format!("its `{}` is `{text}`, and not a number above 0", self.by)))?;
-        Ok(Run { profile, metric, at, others })
+        Ok(Run { profile, metric, at, others, series: Vec::new() })
     }
 
     /// Runs at one point are repetitions only if they agree in format, metric, program, and the ranks and workers.
@@ -173,11 +177,12 @@ impl Scaling {
         });
     }
 
-    /// Sets the profiles against the axis, in the metric that they were read for.
-    pub fn study(&self, profiles: &[Profile]) -> Result<Study> {
-        // A damaged run would pass for a fast one.
-        let sound = profiles.iter().filter(|profile| !profile.source.status.is_damaged());
-        let mut runs = sound
+    /// The runs in order, each with the values of the returned parameters, which tell the series apart.
+    fn arrange<'a>(
+        &self,
+        profiles: impl Iterator<Item = &'a Profile>,
+    ) -> Result<(Vec<String>, Vec<Run<'a>>)> {
+        let mut runs = profiles
             .filter_map(|profile| Some(self.run_of(profile, profile.chosen()?)))
             .collect::<Result<Vec<_>>>()?;
         Self::separate(&mut runs);
@@ -187,16 +192,66 @@ impl Scaling {
         let names: BTreeSet<_> = runs.iter().flat_map(|run| run.others.keys().cloned()).collect();
         let parameters: Vec<_> = names.into_iter().filter(|name| !repeats_axis(name)).collect();
 
-        let key = |run: &Run<'_>| {
-            parameters
-                .iter()
-                .map(|name| run.others.get(name).cloned().unwrap_or_default())
-                .collect::<Vec<_>>()
-        };
+        for run in &mut runs {
+            run.series =
+                parameters.iter().map(|name| run.others.get(name).cloned().unwrap_or_default()).collect();
+        }
         // Shorter first puts whole numbers in order.
-        let order = |run: &Run<'_>| key(run).into_iter().map(|text| (text.len(), text)).collect::<Vec<_>>();
+        let order =
+            |run: &Run<'_>| run.series.iter().map(|text| (text.len(), text.clone())).collect::<Vec<_>>();
         runs.sort_by(|a, b| order(a).cmp(&order(b)).then(a.at.total_cmp(&b.at)));
-        let series = || runs.chunk_by(|a, b| key(a) == key(b));
+        Ok((parameters, runs))
+    }
+
+    /// The summary of each profile, beside the run of its series that has the fewest workers. The axis is not used.
+    pub fn summaries(&self, profiles: &[Profile]) -> Result<Vec<Summary>> {
+        let by_workers = Self { by: THREADS.to_owned(), ..self.clone() };
+        let (_, runs) = by_workers.arrange(
+            profiles.iter().filter(|profile| profile.breakdown().is_ok() && profile.threads.is_some()),
+        )?;
+        let mut growths = HashMap::new();
+        for series in runs.chunk_by(|a, b| a.series == b.series) {
+            for run in series {
+                let growth =
+                    self.factors(&series[..1], std::slice::from_ref(run)).map(|[parallel, scalability]| {
+                        Growth {
+                            reference: series[0].profile.source.location(),
+                            is_weak: self.is_weak,
+                            computation_scalability: scalability,
+                            global_efficiency: parallel * scalability,
+                        }
+                    });
+                growths.insert(run.profile.source.id, growth);
+            }
+        }
+        Ok(profiles
+            .iter()
+            .map(|profile| Summary {
+                growth: growths.remove(&profile.source.id).flatten(),
+                ..Summary::of(profile)
+            })
+            .collect())
+    }
+
+    /// The parallel efficiency of some repetitions, and their computation scalability beside those of the reference.
+    fn factors(&self, reference: &[Run<'_>], runs: &[Run<'_>]) -> Option<[f64; 2]> {
+        let mean = |runs: &[Run<'_>], figure: &dyn Fn(Breakdown) -> f64| {
+            let sum: Option<f64> = runs.iter().map(|run| run.profile.breakdown().ok().map(figure)).sum();
+            Some(sum? / runs.len() as f64).filter(|mean| mean.is_normal())
+        };
+        let work = |breakdown: Breakdown| breakdown.work(self.is_weak);
+        Some([
+            mean(runs, &|breakdown| breakdown.parallel_efficiency())?,
+            mean(reference, &work)? / mean(runs, &work)?,
+        ])
+    }
+
+    /// Sets the profiles against the axis, in the metric that they were read for.
+    pub fn study(&self, profiles: &[Profile]) -> Result<Study> {
+        // A damaged run would pass for a fast one.
+        let (parameters, runs) =
+            self.arrange(profiles.iter().filter(|profile| !profile.source.status.is_damaged()))?;
+        let series = || runs.chunk_by(|a, b| a.series == b.series);
         if series().all(|runs| runs.iter().all(|run| run.at == runs[0].at)) {
             let among = if parameters.is_empty() {
                 String::new()
@@ -208,11 +263,11 @@ impl Scaling {
                 self.by
             )));
         }
-        let curves = series().flat_map(|runs| self.curves(key(&runs[0]), runs)).collect();
+        let curves = series().flat_map(|runs| self.curves(runs)).collect();
         Ok(Study { axis: self.by.clone(), parameters, curves })
     }
 
-    fn curves(&self, series: Vec<String>, runs: &[Run<'_>]) -> Vec<Curve> {
+    fn curves(&self, runs: &[Run<'_>]) -> Vec<Curve> {
         let by_name: Vec<HashMap<_, _>> = runs.iter().map(|run| run.regions(self.side).collect()).collect();
         let mut seen = BTreeSet::new();
         let heavy = runs.iter().flat_map(|run| {
@@ -226,7 +281,7 @@ impl Scaling {
                     .map(|(run, stats)| Some((run.at, stats.map_or(Some(0.0), |stats| value(run, stats))?)))
                     .collect()
             };
-            let (basis, points) =
+            let (basis, mut points) =
                 match (all(|run, stats| run.metric.slowest(stats)), all(|_, stats| stats.mean)) {
                     (Some(values), _) => ("slowest", self.points(&values)),
                     (_, Some(values)) => ("mean", self.points(&values)),
@@ -241,8 +296,19 @@ impl Scaling {
                         )
                     }
                 };
+            let repetitions = || runs.chunk_by(|a, b| a.at == b.at);
+            let has_more_workers = runs.iter().any(|run| run.profile.workers != runs[0].profile.workers);
+            if let Some(reference) = repetitions()
+                .min_by_key(|runs| runs[0].profile.workers)
+                .filter(|_| region == WHOLE_RUN && has_more_workers)
+            {
+                points
+                    .iter_mut()
+                    .zip(repetitions())
+                    .for_each(|(point, runs)| point.factors = self.factors(reference, runs));
+            }
             let unit = runs[0].metric.unit.clone();
-            Curve { series: series.clone(), region: region.to_owned(), unit, basis, points }
+            Curve { series: runs[0].series.clone(), region: region.to_owned(), unit, basis, points }
         };
         heavy.filter(|(name, _)| seen.insert(*name)).map(|(name, _)| curve(name)).collect()
     }
@@ -260,63 +326,16 @@ impl Scaling {
             let ci90 = Spread::from_iter(values())
                 .variance(1)
                 .and_then(|variance| Some(variance.sqrt() * interval_factor(runs as u64)?));
-            Point { at, runs, value, ci90, speedup, efficiency: speedup.map(|speedup| speedup / growth) }
-        };
-        values.chunk_by(|a, b| a.0 == b.0).map(point).collect()
-    }
-}
-
-impl Study {
-    /// Whether several runs share a point.
-    pub fn has_repetitions(&self) -> bool {
-        self.curves.iter().flat_map(|curve| &curve.points).any(|point| point.runs > 1)
-    }
-
-    /// One row per series, region and value of the axis.
-    pub fn table(&self) -> Result<RecordBatch> {
-        let number = |name, description| Column::new(name, Float64, description).nullable();
-        let figures = [
-            Column::new("runs", Int64, "The repetitions."),
-            number("value", "Their mean.").shown_as(Quantity::InUnitOfRow),
-            number("ci90", "Half the width of its 90% confidence interval.").shown_as(Quantity::InUnitOfRow),
-            number("speedup", "Over the first point; scaled by the axis if the study is weak.")
-                .shown_as(Quantity::Ratio),
-            number("efficiency", "The speed-up over the ideal one.").shown_as(Quantity::Fraction),
-            Column::new("unit", Label, "Of the value."),
-            Column::new("basis", Label, "`slowest` worker, or `mean` or `sum` where the format lacks that."),
-            Column::new("region", Label, "Its name, or `(whole run)`."),
-        ];
-        let free = |name: &String| {
-            if figures.iter().any(|column| column.name() == name) {
-                format!("param_{name}")
-            } else {
-                name.clone()
+            Point {
+                at,
+                runs,
+                value,
+                ci90,
+                speedup,
+                efficiency: speedup.map(|speedup| speedup / growth),
+                factors: None,
             }
         };
-        let mut columns: Vec<_> = self
-            .parameters
-            .iter()
-            .map(|name| Column::new(free(name), Label, "A parameter of the series."))
-            .collect();
-        columns.push(Column::new(free(&self.axis), Float64, "The axis.").shown_as(Quantity::Count));
-        let mut rows = TableBuilder::new(&Table::summary(
-            "scaling",
-            "Nothing here is to be summed.",
-            columns.into_iter().chain(figures),
-        ));
-        for (curve, point) in
-            self.curves.iter().flat_map(|curve| curve.points.iter().map(move |point| (curve, point)))
-        {
-            let mut row = rows.row();
-            curve.series.iter().for_each(|value| _ = row.put(value.as_str()));
-            row.put(point.at)
-                .put(point.runs as i64)
-                .put(point.value)
-                .put(point.ci90)
-                .put(point.speedup)
-                .put(point.efficiency);
-            row.put(curve.unit.as_str()).put(curve.basis).put(curve.region.as_str());
-        }
-        rows.finish()
+        values.chunk_by(|a, b| a.0 == b.0).map(point).collect()
     }
 }

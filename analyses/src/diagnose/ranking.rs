@@ -1,0 +1,153 @@
+//! A whole archive's findings, by the core-hours at stake.
+
+use std::collections::BTreeMap;
+
+use arrow_array::RecordBatch;
+use tracemill_core::Kind::{Float64, Int64, Label, Text};
+use tracemill_core::{Column, Error, Quantity, Result, Table, TableBuilder};
+
+use super::{Diagnosis, Finding, Severity};
+
+/// What a [`Ranking`] ranks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Grouping {
+    /// The rules. A run counts for each of its findings.
+    Code,
+    /// The users. A run counts with its largest bound.
+    User,
+    /// The programs, likewise.
+    Program,
+}
+
+impl Grouping {
+    /// As a word.
+    pub fn name(self) -> &'static str {
+        ["code", "user", "program"][self as usize]
+    }
+}
+
+impl std::str::FromStr for Grouping {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let all = [Self::Code, Self::User, Self::Program];
+        let found = all.into_iter().find(|grouping| grouping.name() == name);
+        found.ok_or_else(|| Error::Invalid(format!("expected code, user or program, and not `{name}`")))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stake {
+    pub(crate) core_hours: f64,
+    /// Those that its diagnosed runs took.
+    pub(crate) used: f64,
+    pub(crate) with_findings: u64,
+    pub(crate) high: u64,
+    diagnosed: u64,
+    undiagnosed: u64,
+    /// The core-hours by each run's first finding.
+    by_code: BTreeMap<&'static str, f64>,
+    /// The run with the most, and those.
+    pub(crate) worst: Option<(String, f64)>,
+    pub(crate) title: &'static str,
+}
+
+impl Stake {
+    fn add(&mut self, diagnosis: &Diagnosis, finding: Option<&Finding>, core_hours: f64) {
+        if diagnosis.refusal.is_some() {
+            return self.undiagnosed += 1;
+        }
+        self.diagnosed += 1;
+        self.used += diagnosis.core_hours(diagnosis.summary.runtime_s.unwrap_or(0.0));
+        let Some(finding) = finding else { return };
+        self.core_hours += core_hours;
+        self.with_findings += 1;
+        self.high += u64::from(finding.severity == Severity::High);
+        self.title = finding.title;
+        *self.by_code.entry(finding.code).or_default() += core_hours;
+        if self.worst.as_ref().is_none_or(|(_, most)| core_hours > *most) {
+            self.worst = Some((diagnosis.summary.source.location(), core_hours));
+        }
+    }
+
+    pub(crate) fn main_code(&self) -> Option<&'static str> {
+        self.by_code.iter().max_by(|a, b| a.1.total_cmp(b.1)).map(|(&code, _)| code)
+    }
+}
+
+/// Adds up diagnoses. Its memory grows with the groups, and not with the runs.
+#[derive(Clone, Debug)]
+pub struct Ranking {
+    pub(crate) grouping: Grouping,
+    groups: BTreeMap<Option<String>, Stake>,
+    pub(crate) whole: Stake,
+}
+
+impl Ranking {
+    /// One without runs.
+    pub fn by(grouping: Grouping) -> Self {
+        Self { grouping, groups: BTreeMap::new(), whole: Stake::default() }
+    }
+
+    /// Counts a run.
+    pub fn add(&mut self, diagnosis: &Diagnosis) {
+        let (provenance, at_stake) = (&diagnosis.summary.source.provenance, diagnosis.core_hours_at_stake());
+        self.whole.add(diagnosis, diagnosis.findings.first(), at_stake);
+        let name = match self.grouping {
+            Grouping::User => &provenance.user,
+            Grouping::Program => &provenance.program,
+            Grouping::Code => {
+                for finding in &diagnosis.findings {
+                    let stake = self.groups.entry(Some(finding.code.to_owned())).or_default();
+                    stake.add(diagnosis, Some(finding), diagnosis.core_hours(finding.bound_s));
+                }
+                return;
+            }
+        };
+        self.groups.entry(name.clone()).or_default().add(diagnosis, diagnosis.findings.first(), at_stake);
+    }
+
+    /// How many runs were diagnosed, and how many could not be.
+    pub fn runs(&self) -> [u64; 2] {
+        [self.whole.diagnosed, self.whole.undiagnosed]
+    }
+
+    /// From the most at stake down.
+    pub(crate) fn ranked(&self) -> Vec<(Option<&str>, &Stake)> {
+        let mut groups: Vec<_> = self.groups.iter().map(|(name, stake)| (name.as_deref(), stake)).collect();
+        groups.sort_by(|a, b| b.1.core_hours.total_cmp(&a.1.core_hours));
+        groups
+    }
+
+    /// One row per group, from the most at stake down.
+    pub fn table(&self) -> Result<RecordBatch> {
+        let count = |name, description| Column::new(name, Int64, description).shown_as(Quantity::Count);
+        let columns = [
+            Column::new(self.grouping.name(), Label, "The group; null for runs that do not tell.").nullable(),
+            Column::new("core_hours", Float64, "At stake: each run's bound on all its ranks or workers."),
+            Column::new("core_hours_used", Float64, "What the group's diagnosed runs took."),
+            count("runs_with_findings", "Of any severity."),
+            count("high", "Those whose finding is high."),
+            count("diagnosed", "The group's runs that were."),
+            count("not_diagnosed", "Those that could not be."),
+            Column::new("main_code", Label, "The first finding of the runs with the most at stake.")
+                .nullable(),
+            Column::new("worst_source", Text, "The run with the most at stake.").nullable(),
+        ];
+        let mut rows = TableBuilder::new(&Table::summary(
+            "ranking",
+            "Codes overlap, so sum only over users or programs.",
+            columns,
+        ));
+        for (name, stake) in self.ranked() {
+            let mut row = rows.row();
+            row.put(name).put(stake.core_hours).put(stake.used);
+            for count in [stake.with_findings, stake.high, stake.diagnosed, stake.undiagnosed] {
+                row.put(count.cast_signed());
+            }
+            row.put(stake.main_code()).put(stake.worst.as_ref().map(|(location, _)| location.as_str()));
+        }
+        rows.finish()
+    }
+}
