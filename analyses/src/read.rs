@@ -5,7 +5,7 @@ use tracemill_core::{Aggregator, Catalog, Fold, Report, Result, Scan, Selection,
 
 use super::draft::{Draft, Request};
 use super::mappers::{self, Mapper, Recipe};
-use super::twins::Twins;
+use super::twins::{Relation, Twins};
 use super::{Coverage, Detail, Profile, View, table};
 
 /// Profiles are handed over in groups of about this size.
@@ -134,11 +134,22 @@ pub struct Gathered {
 }
 
 impl Gathered {
-    pub(crate) fn add(&mut self, profile: Option<Profile>, request: &Request) -> Result<()> {
-        self.bytes += profile.as_ref().map_or(0, Profile::memory);
-        let new = profile.and_then(|profile| self.twins.admit(profile, &mut self.profiles));
-        self.profiles.extend(new);
-        request.check(self.bytes)
+    /// Returns its position, or that of its twin.
+    pub(crate) fn add_run(&mut self, profile: Profile, request: &Request) -> Result<usize> {
+        self.bytes += profile.memory();
+        request.check(self.bytes)?;
+        if let Relation::Twin(position) =
+            self.twins.relate(&profile.source, self.profiles.iter().map(|held| &held.source))
+        {
+            self.profiles[position].join_twin(profile);
+            return Ok(position);
+        }
+        self.profiles.push(profile);
+        Ok(self.profiles.len() - 1)
+    }
+
+    fn add(&mut self, profile: Option<Profile>, request: &Request) -> Result<()> {
+        profile.map_or(Ok(()), |profile| self.add_run(profile, request).map(drop))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use arrow_array::RecordBatch;
 use tracemill_core::Kind::{Float64, Int64, Label, Text};
-use tracemill_core::{Column, Error, Quantity, Result, Table, TableBuilder};
+use tracemill_core::{Column, Error, Provenance, Quantity, Result, Table, TableBuilder};
 
 use super::{Diagnosis, Finding, Severity};
 
@@ -71,6 +71,20 @@ impl Stake {
         }
     }
 
+    fn merge(&mut self, other: Self) {
+        self.core_hours += other.core_hours;
+        self.used += other.used;
+        self.with_findings += other.with_findings;
+        self.high += other.high;
+        self.diagnosed += other.diagnosed;
+        self.undiagnosed += other.undiagnosed;
+        other
+            .by_code
+            .into_iter()
+            .for_each(|(code, core_hours)| *self.by_code.entry(code).or_default() += core_hours);
+        self.worst = self.worst.take().into_iter().chain(other.worst).max_by(|a, b| a.1.total_cmp(&b.1));
+    }
+
     pub(crate) fn main_code(&self) -> Option<&'static str> {
         self.by_code.iter().max_by(|a, b| a.1.total_cmp(b.1)).map(|(&code, _)| code)
     }
@@ -81,13 +95,29 @@ impl Stake {
 pub struct Ranking {
     pub(crate) grouping: Grouping,
     groups: BTreeMap<Option<String>, Stake>,
+    /// A log has its user's name only if its file's name does. These are those that have been met, by number.
+    user_names: BTreeMap<String, String>,
     pub(crate) whole: Stake,
 }
 
 impl Ranking {
     /// One without runs.
     pub fn by(grouping: Grouping) -> Self {
-        Self { grouping, groups: BTreeMap::new(), whole: Stake::default() }
+        Self { grouping, groups: BTreeMap::new(), user_names: BTreeMap::new(), whole: Stake::default() }
+    }
+
+    /// The user's name, or else the number. What has been counted under the number moves once the name is known.
+    fn user(&mut self, provenance: &Provenance) -> Option<String> {
+        let Some(number) = provenance.uid.map(|uid| uid.to_string()) else { return provenance.user.clone() };
+        if let Some(name) =
+            provenance.user.as_ref().filter(|&name| *name != number && !self.user_names.contains_key(&number))
+        {
+            self.user_names.insert(number.clone(), name.clone());
+            if let Some(earlier) = self.groups.remove(&Some(number.clone())) {
+                self.groups.entry(Some(name.clone())).or_default().merge(earlier);
+            }
+        }
+        Some(self.user_names.get(&number).cloned().unwrap_or(number))
     }
 
     /// Counts a run.
@@ -95,8 +125,8 @@ impl Ranking {
         let (provenance, at_stake) = (&diagnosis.summary.source.provenance, diagnosis.core_hours_at_stake());
         self.whole.add(diagnosis, diagnosis.findings.first(), at_stake);
         let name = match self.grouping {
-            Grouping::User => &provenance.user,
-            Grouping::Program => &provenance.program,
+            Grouping::User => self.user(provenance),
+            Grouping::Program => provenance.program.clone(),
             Grouping::Code => {
                 for finding in &diagnosis.findings {
                     let stake = self.groups.entry(Some(finding.code.to_owned())).or_default();
@@ -105,7 +135,7 @@ impl Ranking {
                 return;
             }
         };
-        self.groups.entry(name.clone()).or_default().add(diagnosis, diagnosis.findings.first(), at_stake);
+        self.groups.entry(name).or_default().add(diagnosis, diagnosis.findings.first(), at_stake);
     }
 
     /// How many runs were diagnosed, and how many could not be.

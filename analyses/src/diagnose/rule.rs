@@ -32,6 +32,8 @@ pub(super) struct Raised {
 
 /// So many files, regions or call paths are named.
 pub(super) const NAMED_PLACES: usize = 3;
+/// One below this part of the costliest is not worth naming.
+pub(super) const LEAST_NAMED_SHARE: f64 = 0.02;
 
 /// Declares a rule's thresholds with their defaults. The first line of its description is its title.
 macro_rules! thresholds {

@@ -24,13 +24,18 @@ impl Record {
 
 /// That of the rank with the most in records of its own, and then all shared records.
 pub(crate) fn bound<'a>(files: impl IntoIterator<Item = (&'a File, Parts)>) -> f64 {
-    let (mut by_rank, mut shared) = (HashMap::<i32, f64>::default(), 0.0);
+    // Most jobs have own records only on rank 0, and then need no map.
+    let (mut shared, mut first, mut others) = (0.0, 0.0, HashMap::<i32, f64>::default());
     for (file, parts) in files {
         for record in &file.records {
-            *record.rank.map_or(&mut shared, |rank| by_rank.entry(rank).or_default()) += record.cost(parts);
+            match record.rank {
+                None => shared += record.cost(parts),
+                Some(0) => first += record.cost(parts),
+                Some(rank) => *others.entry(rank).or_default() += record.cost(parts),
+            }
         }
     }
-    by_rank.into_values().fold(0.0, f64::max) + shared
+    others.into_values().fold(first, f64::max) + shared
 }
 
 impl Job {

@@ -41,14 +41,13 @@ enum Numbers<'a> {
 
 impl<'a> Numbers<'a> {
     fn of(rows: &'a RecordBatch, name: &str) -> Result<Self> {
-        let columns = Columns::new(rows);
-        if name.contains("_F_") {
-            columns.f64(name).map(Self::Fractions)
-        } else {
-            columns.i64(name).map(Self::Whole)
+        match rows.column(rows.schema_ref().index_of(name)?).as_primitive_opt() {
+            Some(values) => Ok(Self::Whole(values)),
+            None => Columns::new(rows).f64(name).map(Self::Fractions),
         }
     }
 
+    #[inline(always)]
     fn at(self, row: usize) -> f64 {
         match self {
             Self::Whole(values) => value_at(values, row).map_or(f64::NAN, |value| value as f64),
@@ -82,7 +81,7 @@ impl Job {
             (columns.get(base::record_id)?, columns.get(base::rank)?, columns.get(verdict::suspect)?);
         let (names, mounts, types) =
             (columns.get(file::file_name)?, columns.get(file::mount_point)?, columns.get(file::fs_type)?);
-        let mut arrays = Vec::new();
+        let mut arrays = Vec::with_capacity(rows.num_columns());
         let places = origin.columns.map(|names| {
             arrays.extend(names.iter().map(|name| Numbers::of(rows, name)));
             arrays.len() - names.len()..arrays.len()

@@ -159,11 +159,11 @@ pub(super) fn legend(profile: &Profile, metric: &Metric) -> Option<&'static str>
     match metric.basis() {
         _ if !profile.has_several_workers() => None,
         Basis::Slowest if profile.workers <= profile.ranks => {
-            Some("Each time is the longest of any rank. The one named has that of the share.")
+            Some("Each time is the longest of any rank. The rank that has the share is named.")
         }
         Basis::Slowest => Some(
-            "Each time is the longest of any worker. The one named has that of the share.\nmax/mean compares it with all \
-            workers or, where only the `main` threads ran, with those.",
+            "Each time is the longest of any worker. The worker that has the share is named.\n\
+            Where only the main threads ran, max/mean compares those alone.",
         ),
         Basis::Mean => Some("Each figure is the mean over the ranks."),
         Basis::Sum => Some("Each figure is the sum over all threads."),

@@ -112,5 +112,7 @@ fn tickets_get_their_answers(corpus: &Corpus) {
             && both.iter().any(|row| row["code"] == "late-sender")
     );
     let page = tracemill("report -o -", &[&corpus.input("darshan/examples/imbalanced-io.darshan")]);
-    assert!(page.contains("the log does not tell which rank moved them"));
+    // One row of the rank chart is painted, of 62.
+    let by_rank = page.split("<svg").nth(2).and_then(|chart| chart.split("</svg>").next()).unwrap();
+    assert!(by_rank.contains("rank 400") && (30..=100).contains(&by_rank.matches("<rect").count()));
 }

@@ -172,7 +172,11 @@ fn an_archive_counts_a_runs_largest_bound_and_a_dataset_gives_the_same() {
     let (folder, lake) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     for (id, (uid, log)) in (0..).zip(logs) {
         std::fs::write(
-            folder.path().join(format!("{id}.darshan")),
+            folder.path().join(if id == 1 {
+                "ann_app_id1_1-1-0-1_1.darshan".to_owned()
+            } else {
+                format!("{id}.darshan")
+            }),
             with_job(&log.bytes(), |job| (job.id, job.uid) = (id, uid)),
         )
         .unwrap();
@@ -191,7 +195,7 @@ fn an_archive_counts_a_runs_largest_bound_and_a_dataset_gives_the_same() {
                     &format!("{} core_hours runs_with_findings", grouping.name()),
                 )
             };
-            assert_eq!(ranked(Grouping::User), ["7,0.5,2", "8,0.25,1", "9,0.0,0"]);
+            assert_eq!(ranked(Grouping::User), ["ann,0.5,2", "8,0.25,1", "9,0.0,0"]);
             assert_eq!(ranked(Grouping::Code), ["small-writes,0.75,3", "frequent-sync,0.25,1"]);
         }
     }

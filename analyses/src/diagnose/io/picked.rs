@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::diagnose::rule::{NAMED_PLACES, Raised, Tunable};
+use crate::diagnose::rule::{LEAST_NAMED_SHARE, NAMED_PLACES, Raised, Tunable};
 use crate::job::cost::{Parts, bound};
 use crate::job::layer::{Counters, READ, WRITE};
 use crate::job::{File, Job};
@@ -112,7 +112,8 @@ impl<'a> Picked<'a> {
                 seconds(cost.min(job.run_time.unwrap_or(cost)))
             )
         };
-        let costliest = costs.iter().take(NAMED_PLACES).map(describe).collect();
+        let is_notable = |(cost, _): &&(f64, _)| *cost >= LEAST_NAMED_SHARE * costs[0].0;
+        let costliest = costs.iter().take(NAMED_PLACES).filter(is_notable).map(describe).collect();
         Raised { bound: self.bound(), evidence, places: costs.len(), costliest, remedy }
     }
 }

@@ -1,6 +1,6 @@
 //! What the rules for a profile or a trace work with.
 
-use crate::diagnose::rule::{NAMED_PLACES, Raised, Tunable};
+use crate::diagnose::rule::{LEAST_NAMED_SHARE, NAMED_PLACES, Raised, Tunable};
 use crate::model::{Breakdown, Class, Duty, Metric, Profile, Thread, Workers};
 use crate::show::words::seconds;
 
@@ -47,11 +47,9 @@ impl Case<'_> {
         regions: impl Iterator<Item = Region>,
         weight: impl Fn(&Region) -> f64,
     ) -> Raised {
-        /// Regions below this part of the heaviest are not worth naming.
-        const LEAST_SHARE: f64 = 0.02;
         let mut regions = Vec::from_iter(regions);
         regions.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
-        let least = regions.first().map_or(0.0, |heaviest| LEAST_SHARE * weight(heaviest));
+        let least = regions.first().map_or(0.0, |heaviest| LEAST_NAMED_SHARE * weight(heaviest));
         regions.retain(|region| weight(region) >= least && weight(region) > 0.0);
         let describe = |region: &Region| {
             let (name, most, mean) =

@@ -3,7 +3,7 @@
 use super::case::{Case, RunRule};
 use crate::diagnose::rule::{Raised, thresholds};
 use crate::model::{Class, Thread};
-use crate::show::words::{percent, seconds};
+use crate::show::words::seconds;
 
 /// The least, the mean and the most.
 fn spread(values: impl Iterator<Item = f64>) -> Option<[f64; 3]> {
@@ -99,12 +99,12 @@ thresholds! {
 impl RunRule for StartUp {
     fn apply(&self, case: &Case<'_>) -> Option<Raised> {
         let [_, mean, _] = spread(case.main_threads().map(|thread| thread.start_up))?;
-        let share = mean / spread(case.main_threads().map(Thread::total))?[1];
+        let [_, total, _] = spread(case.main_threads().map(Thread::total))?;
         let calls =
             case.regions(&[Class::Mpi]).filter(|region| case.profile.traits_of(region.key).is_start_up);
-        (share > self.time_share).then(|| Raised {
+        (mean > self.time_share * total).then(|| Raised {
             bound: mean,
-            evidence: format!("It takes {} of the main threads' time. A rank that ends early also waits in `MPI_Finalize`.", percent(share)),
+            evidence: format!("The mean rank spends {} of its {} in `MPI_Init` and `MPI_Finalize`.", seconds(mean), seconds(total)),
             remedy: "Measure a longer run, or look at the main loop alone, with `--focus REGION` or `--without 'MPI_Init*'`.",
             ..case.naming(calls, |region| region.own.mean)
         })

@@ -240,7 +240,7 @@ pub(super) fn activity(pictures: &Pictures) -> Result<Value> {
 
 /// A cell per step and group of ranks, in the colour of its main direction, and darker for more bytes.
 pub(super) fn by_rank(timeline: &Timeline, ranks: u64) -> Result<Value> {
-    /// The faintest cell has this many powers of ten fewer bytes than the darkest.
+    /// The faintest cell has this many powers of ten fewer bytes than the darkest. One with a tenth of that stays blank.
     const DECADES: f64 = 4.0;
     let step = timeline.span / Timeline::COLUMNS as f64;
     let places =
@@ -252,8 +252,10 @@ pub(super) fn by_rank(timeline: &Timeline, ranks: u64) -> Result<Value> {
     let y_label =
         |rank: f64| if rank.fract() == 0.0 && rank < top { format!("rank {rank}") } else { String::new() };
     chart(over_time(timeline.span, (60 + 24 * timeline.rows.len() as u32).min(300), top, &y_label), |chart| {
-        let marks =
-            cells.iter().filter(|(.., bytes)| *bytes != [0.0; 2]).map(|&(row, column, [read, written])| {
+        let marks = cells
+            .iter()
+            .filter(|(.., [read, written])| read + written > most / 10_f64.powf(DECADES + 1.0))
+            .map(|&(row, column, [read, written])| {
                 let strength = (1.0 + ((read + written) / most).log10() / DECADES).clamp(0.12, 1.0);
                 let colour = DIRECTIONS[usize::from(written > read)].mix((100.0 * strength).round() / 100.0);
                 Rectangle::new(

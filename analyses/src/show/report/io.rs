@@ -62,6 +62,11 @@ fn job(log: &Log) -> Result<Value> {
         log.diagnosis.as_ref().map(|diagnosis| &diagnosis.summary),
     );
     let io = summary.and_then(|summary| summary.io.as_ref()).filter(|_| !log.is_traced_only);
+    // MPI-IO can have bytes of which Darshan has no POSIX record, and DAOS has none in either.
+    let below = log.bytes.map(|count| count as f64);
+    let moved = io
+        .filter(|io| io.bytes() >= below[READ] + below[WRITE])
+        .map_or(below, |io| [io.bytes_read, io.bytes_written]);
     let sum = |rows: &[[[f64; 2]; Timeline::COLUMNS]]| rows.as_flattened().as_flattened().iter().sum::<f64>();
     let [known, unknown] = timeline.map_or([0.0; 2], |(_, timeline)| {
         [sum(&timeline.rows), sum(timeline.shared.as_deref().map_or(&[], std::slice::from_ref))]
@@ -75,18 +80,18 @@ fn job(log: &Log) -> Result<Value> {
         date => summary.and_then(|summary| date(summary.source.provenance.started?)),
         ranks => number(log.ranks as f64),
         seconds => log.seconds.map(seconds),
-        bytes => log.bytes.map(bytes),
+        bytes => moved.map(|count| quantity(count, "bytes")),
         is_traced_only => log.is_traced_only,
         io_time => io.map(|io| seconds(io.seconds)),
         io_share => io.zip(log.seconds.filter(|&whole| whole > 0.0)).map(|(io, whole)| percent(io.seconds / whole)),
-        io_rate => io.and_then(IoTime::rate).map(|rate| quantity(rate, "bytes/s")),
+        io_rate => io.filter(|io| io.bytes() >= 0.99 * (moved[READ] + moved[WRITE])).and_then(IoTime::rate).map(|rate| quantity(rate, "bytes/s")),
         layers => io.map(|io| Vec::from_iter(io.layers.iter().map(layer))),
         stripes => Vec::from_iter(stripes),
         targets => targets(log),
         answer => log.diagnosis.as_ref().map(answer::findings),
         origin => timeline.map(|(origin, _)| origin),
         rate => timeline.map(|(_, timeline)| charts::rate(timeline)).transpose()?,
-        by_rank => timeline.filter(|_| known > 0.0 && log.ranks > 1).map(|(_, timeline)| charts::by_rank(timeline, log.ranks)).transpose()?,
+        by_rank => timeline.filter(|_| known > unknown && log.ranks > 1).map(|(_, timeline)| charts::by_rank(timeline, log.ranks)).transpose()?,
         of_unknown_ranks => (unknown > 0.001 * known).then(|| percent(unknown / (known + unknown))),
     })
 }

@@ -61,20 +61,23 @@ impl Page {
 
     /// Writes the HTML. Several runs get curves by `scaling`, or a note that says why they cannot.
     pub fn write(&self, title: &str, scaling: &Scaling, mut out: impl Write) -> Result<()> {
-        let (profiles, Survey { diagnoses, io, rankings, .. }) = (&self.survey.runs.profiles, &self.survey);
+        let (profiles, Survey { diagnoses, pictured, io, rankings, .. }) =
+            (&self.survey.runs.profiles, &self.survey);
         let mut shown: Vec<_> = profiles
             .iter()
-            .zip(diagnoses)
-            .filter_map(|(profile, diagnosis)| Some((profile, profile.chosen()?, diagnosis)))
+            .enumerate()
+            .filter_map(|(position, profile)| Some((position, profile, profile.chosen()?)))
             .collect();
-        shown.sort_by_key(|(profile, ..)| place_of(profile));
+        shown.sort_by_key(|(_, profile, _)| place_of(profile));
         let names =
-            short_names(&shown.iter().map(|(profile, ..)| profile.source.location()).collect::<Vec<_>>());
-        let runs = shown.iter().zip(&names).take(LISTED_RUNS).enumerate();
-        let runs = runs.map(|(place, (&(profile, metric, diagnosis), name))| {
-            runs::run(name, profile, metric, diagnosis, place < PICTURED_RUNS)
-        });
-        let runs = runs.collect::<Result<Vec<_>>>()?;
+            short_names(&shown.iter().map(|(_, profile, _)| profile.source.location()).collect::<Vec<_>>());
+        let mut runs = Vec::new();
+        for (&(position, profile, metric), name) in shown.iter().zip(&names) {
+            let is_pictured = pictured.iter().take(PICTURED_RUNS).any(|&other| other == position);
+            if is_pictured || runs.len() < LISTED_RUNS {
+                runs.push(runs::run(name, profile, metric, &diagnoses[position], is_pictured)?);
+            }
+        }
         let has_several = rankings[0].runs().iter().sum::<u64>() > 1;
         let study = (shown.len() > 1).then(|| scaling.study(profiles));
         let damaged = self.report.damaged.iter().map(|source| {
