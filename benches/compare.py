@@ -150,7 +150,15 @@ def rerun_archive(workload: Workload) -> Rows:
     again = wall_time(command)
     logs = database.execute("select count(*) from darshan_jobs").fetchall()[0][0]
     check_answer("the generator", [200_001], [logs])
-    reading: Command = [PROGRAMS / "tracemill", "cat", "darshan_posix", workload.output, "--as", "arrow", "--quiet"]
+    reading: Command = [
+        PROGRAMS / "tracemill",
+        "cat",
+        "darshan_posix",
+        workload.output,
+        "--as",
+        "arrow",
+        "--quiet",
+    ]
     whole, one_job = (wall_time([*reading, *selection]) for selection in ([], ["--job", "123456"]))
     part = f"{again / first.wall:.1%}"
     yield "archive", [f"{logs - 1:,}", first.wall, round(first.rss_mib), files, again, part, whole, one_job]

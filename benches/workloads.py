@@ -123,7 +123,11 @@ PYDARSHAN = [
 LARGE_LOG = [Contest("scan", "C loop", c_loop), Contest("scan", "inflating", floor("inflate"), is_floor=True)]
 PYCUBEXR = [Contest("scan", "pycubexr", python_peer("pycubexr_totals.py"))]
 CONTESTS = {
-    "darshan-small": [*PYDARSHAN, Contest("convert", "C loop", c_loop), Contest("diagnose", "our scan", own_scan, is_floor=True)],
+    "darshan-small": [
+        *PYDARSHAN,
+        Contest("convert", "C loop", c_loop),
+        Contest("diagnose", "our scan", own_scan, is_floor=True),
+    ],
     "darshan-mixed": PYDARSHAN[1:],
     "darshan-wide": LARGE_LOG,
     "darshan-dxt": LARGE_LOG,

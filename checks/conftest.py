@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from darshan_logs import with_job_id
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -36,5 +37,5 @@ def archive(samples, tmp_path):
         folder = tmp_path / "logs" / (f"2024/{1 + number // 8}/1" if number else "stray")
         folder.mkdir(parents=True, exist_ok=True)
         name = log.name.replace("demo", ["ada", "bo", "cy"][number % 3]).replace("_id", f"_id{number}")
-        (folder / name).write_bytes(log.read_bytes())
+        (folder / name).write_bytes(with_job_id(log.read_bytes(), 1000 + number))
     return tmp_path / "logs"

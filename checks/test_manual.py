@@ -56,7 +56,11 @@ def test_links_lead_somewhere(page):
 
 def test_the_cookbook_adds_up_as_the_commands_do(tracemill, samples, tmp_path, monkeypatch):
     corpus = os.environ.get("TRACEMILL_CORPUS")
-    inputs = [samples, ROOT / "cli/tests/cases/darshan", *([Path(corpus, "corpus/darshan")] if corpus else [])]
+    inputs = [
+        samples,
+        ROOT / "cli/tests/cases/darshan",
+        *([Path(corpus, "corpus/darshan")] if corpus else []),
+    ]
     monkeypatch.chdir(tmp_path)
     subprocess.run(["tracemill", "convert", *inputs, "-o", "lake"], capture_output=True)
     queries = [text for _, text in BLOCK.findall((ROOT / "docs/cookbook.md").read_text())]

@@ -1,6 +1,7 @@
 """Shards on a real Slurm write what one run writes, or are refused."""
 
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -66,3 +67,15 @@ def test_verify_names_the_shards_that_never_ran(launch, tmp_path):
     verified = subprocess.run(["tracemill", "verify", tmp_path / "lake"], capture_output=True, text=True)
     assert verified.returncode == 1
     assert "2 of 3 shards never finished (1/3, 2/3)" in verified.stdout + verified.stderr
+
+
+def test_dask_converts_on_workers_that_are_jobs(tracemill, archive, tmp_path):
+    lake, example = tmp_path / "lake", HERE.parent / "slurm/convert_with_dask.py"
+    line = [HERE / "with_slurm", sys.executable, example, archive, lake]
+    assert "ok=24" in subprocess.check_output(line, cwd=tmp_path, timeout=200, text=True)
+    assert list(tmp_path.glob("slurm-*.out"))
+    tracemill("verify", lake)
+    stored, raw = (
+        tracemill("cat", "darshan_posix", at, "--as", "csv").splitlines() for at in (lake, archive)
+    )
+    assert sorted(stored) == sorted(raw)

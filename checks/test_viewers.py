@@ -138,3 +138,13 @@ def test_extra_p_recovers_the_model(tracemill, study, tools, tmp_path):
     model = next(line for line in printed.splitlines() if line.startswith("main->solve: ")).split(": ")[1]
     constant, factor, term = model.replace("+", "*").split(" * ")
     assert (float(constant), float(factor), term) == (pytest.approx(1), pytest.approx(3), "ranks^(2)")
+
+
+def test_a_notebook_shows_the_report_in_a_frame(samples, page):
+    import tracemill
+
+    page.set_content(
+        f"<h1>Notebook</h1>{tracemill.report(samples / 'otf2/comms', title=HOSTILE)._repr_html_()}"
+    )
+    expect(page.frame_locator("iframe").locator("h1")).to_have_text(HOSTILE)
+    expect(page.locator("h1")).to_have_text("Notebook")

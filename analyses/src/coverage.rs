@@ -51,6 +51,17 @@ impl Coverage {
         coverage
     }
 
+    /// What the reader of a result must be told, in a sentence each.
+    pub fn warnings(&self) -> Vec<String> {
+        let Self { lacking, too_low, .. } = self;
+        let left_out = (self.first_lacking.iter())
+            .map(|first| format!("sources that are left out: {lacking}, such as {first}"));
+        let low = self.first_too_low.iter().map(|(first, reason)| {
+            format!("sources whose values are too low: {too_low}, such as {first} ({reason})")
+        });
+        left_out.chain(low).collect()
+    }
+
     pub(crate) fn add(&mut self, profile: &Profile) {
         self.has_metric |= profile.chosen().is_some();
         if !self.has_metric && self.offered.len() < MOST_OFFERED {

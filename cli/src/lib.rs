@@ -8,6 +8,7 @@ mod key;
 mod options;
 mod output;
 mod progress;
+mod scope;
 mod selection;
 mod session;
 mod terminal;
@@ -16,7 +17,7 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use tracemill::printable;
 use tracemill::{Error, Report, Scan};
 
@@ -27,7 +28,7 @@ const CHECK_FAILED: u8 = 1;
 const COULD_NOT_RUN: u8 = 2;
 const DAMAGED_SOURCES: u8 = 3;
 
-/// Streams HPC trace and profile files into Arrow and Parquet
+/// Says why HPC runs were slow, and converts their traces and profiles to Arrow and Parquet
 #[derive(Parser)]
 #[command(
     name = "tracemill",
@@ -35,8 +36,9 @@ const DAMAGED_SOURCES: u8 = 3;
     max_term_width = 110,
     after_help = "\
 Examples:
+  tracemill diagnose job.darshan
+  tracemill summary profile.cubex
   tracemill convert logs -o lake
-  tracemill top profile.cubex
 
 Exit codes: 0 done; 1 a check did not pass; 2 could not do the job; 3 done, but a source was damaged."
 )]
@@ -46,6 +48,10 @@ struct Arguments {
 
     #[command(flatten)]
     options: options::Options,
+}
+
+fn definition() -> clap::Command {
+    scope::narrowed(Arguments::command())
 }
 
 /// How a command that could do its job has ended.
@@ -77,7 +83,9 @@ pub fn run_with_arguments(
     arguments: impl IntoIterator<Item = OsString>,
     extend: impl Fn(Scan) -> Scan,
 ) -> u8 {
-    let Arguments { command, options } = Arguments::parse_from(arguments);
+    let matches = definition().get_matches_from(arguments);
+    let Arguments { command, options } =
+        Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     options.tune_allocator();
     match command.run(&Session::new(options, &extend)) {
         Ok(Outcome { report, .. }) if report.has_damage() => DAMAGED_SOURCES,

@@ -1,4 +1,4 @@
-//! The options that every command takes.
+//! The options that many commands share.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

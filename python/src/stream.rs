@@ -6,7 +6,7 @@ use pyo3::types::PyCapsule;
 use tracemill::Reader;
 use tracemill::arrow_array::ffi::FFI_ArrowSchema;
 use tracemill::arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use tracemill::arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use tracemill::arrow_array::{RecordBatch, RecordBatchReader};
 use tracemill::arrow_schema::{ArrowError, Schema, SchemaRef};
 
 use crate::errors::to_python;
@@ -23,21 +23,6 @@ pub(crate) fn stream_capsule(
     reader: impl RecordBatchReader + Send + 'static,
 ) -> PyResult<Bound<'_, PyCapsule>> {
     PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(reader)), c"arrow_array_stream")
-}
-
-/// A result that is complete.
-#[pyclass(frozen)]
-pub(crate) struct Rows(pub(crate) RecordBatch);
-
-#[pymethods]
-impl Rows {
-    fn schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        schema_capsule(py, self.0.schema_ref())
-    }
-
-    fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        stream_capsule(py, RecordBatchIterator::new([Ok(self.0.clone())], self.0.schema()))
-    }
 }
 
 /// A scan that another library pulls on, from any thread, with the GIL or without.

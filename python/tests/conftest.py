@@ -1,7 +1,7 @@
-import shutil
 from pathlib import Path
 
 import pytest
+from darshan_logs import with_job_id
 
 SAMPLES = Path(__file__).resolve().parents[2] / "samples"
 
@@ -21,5 +21,5 @@ def logs(log, tmp_path):
     folder = tmp_path / "logs"
     folder.mkdir()
     for number in range(40):
-        shutil.copy(log, folder / f"{number}.darshan")
+        (folder / f"{number}.darshan").write_bytes(with_job_id(log.read_bytes(), number))
     return folder

@@ -1,13 +1,16 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
 import tracemill.dask
+from darshan_logs import with_job_id
 from distributed import Client, LocalCluster
 
 import tracemill
@@ -35,12 +38,30 @@ def test_shards_give_one_report_and_changed_sources_are_replaced(client, logs, l
     lake = tmp_path / "lake"
     report = tracemill.dask.convert(client, logs, lake, shards=4)
     assert report == tracemill.convert(logs, tmp_path / "alone")
-    (logs / "7.darshan").write_bytes(log.read_bytes()[:3000])
-    with pytest.warns(tracemill.DamageWarning, match="7.darshan"):
-        report = tracemill.dask.convert(client, logs, lake, shards=3)
-        statuses = pl.DataFrame(tracemill.read(lake, "sources"))["status"].value_counts().rows()
-    assert (report.partial, report.unchanged, report.deferred) == (1, 39, 0)
-    assert sorted(statuses) == [("ok", 39), ("partial", 1)]
+    (logs / "7.darshan").write_bytes(with_job_id(log.read_bytes(), 77))
+    report = tracemill.dask.convert(client, logs, lake, shards=3)
+    assert (report.ok, report.unchanged, report.replaced, report.deferred) == (1, 39, 1, 0)
+    assert_holds(lake, logs)
+
+
+def test_shards_that_meet_the_same_content_leave_it_once(client, logs, tmp_path):
+    for copy in ("mirror", "backup"):
+        shutil.copytree(logs, tmp_path / copy)
+    tracemill.dask.convert(
+        client, [logs, tmp_path / "mirror", tmp_path / "backup"], tmp_path / "lake", shards=5
+    )
+    assert tracemill.verify(tmp_path / "lake")
+    assert sorted(pl.read_parquet(tmp_path / "lake/darshan_jobs")["job_id"]) == list(range(40))
+
+
+def test_a_trace_is_one_source_of_one_shard(client, samples, tmp_path):
+    traces, lake = samples / "otf2", tmp_path / "lake"
+    with warnings.catch_warnings(action="ignore", category=tracemill.DamageWarning):
+        tracemill.dask.convert(client, traces, lake, shards=3)
+        tracemill.convert(traces, tmp_path / "alone")
+    for table in ("otf2_traces", "otf2_calls", "otf2_messages"):
+        sharded, alone = (pl.read_parquet(at / table).rows() for at in (lake, tmp_path / "alone"))
+        assert sharded and sorted(sharded, key=repr) == sorted(alone, key=repr)
 
 
 def holders(path, pids):

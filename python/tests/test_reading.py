@@ -109,23 +109,6 @@ def test_conversion_takes_its_options_and_is_incremental(logs, tmp_path):
     assert "simulate" not in pl.read_parquet(tmp_path / "public/darshan_jobs")["exe"][0]
 
 
-@pytest.mark.parametrize(
-    ("function", "options", "command"),
-    [
-        (tracemill.darshan_jobs, {"modules": "STDIO", "limit": 3}, "darshan jobs -m STDIO -n 3"),
-        (tracemill.darshan_files, {"include_names": "^/scratch"}, "darshan files -i ^/scratch"),
-        (tracemill.ga_stats, {}, "ga stats"),
-        (tracemill.profile, {"metric": "visits"}, "profile -m visits"),
-    ],
-)
-def test_summaries_equal_the_commands(samples, function, options, command):
-    printed = subprocess.check_output(
-        [sys.executable, "-m", "tracemill", *command.split(), samples, "--as", "arrow"]
-    )
-    rows = pa.table(function(samples, **options)).to_pylist()
-    assert rows and rows == pa.ipc.open_stream(printed).read_all().to_pylist()
-
-
 def test_other_threads_run_during_a_scan(tmp_path):
     # The scan can end only once this thread has fed it, which takes the GIL.
     os.mkfifo(tmp_path / "000")

@@ -7,6 +7,7 @@ use arrow_array::RecordBatch;
 use tracemill_core::{Aggregator, Quantity, Result, Selection, SourceInfo, Table, result_table};
 use tracemill_parsers::darshan::{self, Module};
 
+use super::named::named;
 use super::performance::rate;
 use super::records::{Activity, Records, module_of};
 use super::shortfall::Incomplete;
@@ -65,6 +66,18 @@ pub enum FileOrder {
     TotalJobs,
     Ranks,
 }
+
+named!(FileOrder, "order", {
+    TotalBytes: "total_bytes",
+    PerfBySlowest: "perf_by_slowest",
+    TimeBySlowest: "time_by_slowest",
+    BytesRead: "bytes_read",
+    BytesWritten: "bytes_written",
+    Reads: "reads",
+    Writes: "writes",
+    TotalJobs: "total_jobs",
+    Ranks: "ranks",
+});
 
 /// Each file's bytes, operations, logs and ranks, for POSIX, MPI-IO, STDIO and DFS in one pass.
 #[derive(Clone, Debug)]

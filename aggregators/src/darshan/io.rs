@@ -12,6 +12,7 @@ use tracemill_parsers::darshan::counters::SIZE_BINS;
 use tracemill_parsers::darshan::{JOBS, MODULES};
 
 use super::bottom::{self, Bottom};
+use super::named::named;
 use super::records::module_of;
 use super::shortfall::{incomplete_logs_column, suspect_records_column};
 use super::{Filter, transfers};
@@ -41,6 +42,20 @@ pub enum IoKey {
     Program,
 }
 
+named!(IoKey, "key", {
+    Uid: "uid",
+    User: "user",
+    JobId: "job_id",
+    Exe: "exe",
+    Year: "year",
+    Month: "month",
+    Day: "day",
+    Mount: "mount",
+    FsType: "fs_type",
+    Module: "module",
+    Program: "program",
+});
+
 /// What [`Io`] can sort by, from the largest down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -54,28 +69,14 @@ pub enum IoOrder {
     Logs,
 }
 
-impl IoKey {
-    /// Every key.
-    pub const ALL: &[Self] = &[
-        Self::Uid,
-        Self::User,
-        Self::JobId,
-        Self::Exe,
-        Self::Year,
-        Self::Month,
-        Self::Day,
-        Self::Mount,
-        Self::FsType,
-        Self::Module,
-        Self::Program,
-    ];
-
-    /// The name of its column in the result.
-    pub fn name(self) -> &'static str {
-        ["uid", "user", "job_id", "exe", "year", "month", "day", "mount", "fs_type", "module", "program"]
-            [self as usize]
-    }
-}
+named!(IoOrder, "order", {
+    TotalBytes: "total_bytes",
+    BytesRead: "bytes_read",
+    BytesWritten: "bytes_written",
+    Reads: "reads",
+    Writes: "writes",
+    Logs: "logs",
+});
 
 /// A key's value. One key is always of one variant, or unknown.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

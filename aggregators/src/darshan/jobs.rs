@@ -9,6 +9,7 @@ use tracemill_core::{
 };
 use tracemill_parsers::darshan::{JOBS, MODULES, Module};
 
+use super::named::named;
 use super::performance::rate;
 use super::records::{TOTALLED, module_of};
 use super::shortfall::Incomplete;
@@ -65,6 +66,13 @@ pub enum JobOrder {
     PerfBySlowest,
     TimeBySlowest,
 }
+
+named!(JobOrder, "order", {
+    TotalBytes: "total_bytes",
+    TotalFiles: "total_files",
+    PerfBySlowest: "perf_by_slowest",
+    TimeBySlowest: "time_by_slowest",
+});
 
 /// Each log's bytes, files, I/O time and rate, for POSIX, MPI-IO, STDIO, DFS and DAOS in one pass.
 #[derive(Clone, Debug)]

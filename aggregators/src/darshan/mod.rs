@@ -5,6 +5,7 @@ mod files;
 mod filter;
 mod io;
 mod jobs;
+mod named;
 mod overflow;
 mod performance;
 mod records;

@@ -1,6 +1,7 @@
 //! All rules, with a site's thresholds.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use tracemill_core::{Error, Result};
 
@@ -59,6 +60,12 @@ impl Rules {
             .chain(self.io.sections())
             .chain(self.runs.sections())
             .collect()
+    }
+
+    /// Like [`from_toml`](Self::from_toml), of this file.
+    pub fn from_file(path: &Path) -> Result<Self> {
+        let text = std::fs::read_to_string(path).map_err(Error::at(path))?;
+        Self::from_toml(&text).map_err(|error| Error::Invalid(format!("{}: {error}", path.display())))
     }
 
     /// The rules with the thresholds that this text changes. It has a table for each code, as [`to_toml`](Self::to_toml)

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use tracemill::diagnose::{self, Examiner, Grouping, Ranking, Rules};
@@ -23,9 +23,7 @@ pub(crate) struct Thresholds {
 
 impl Thresholds {
     fn rules(&self) -> Result<Rules> {
-        let Some(path) = &self.thresholds else { return Ok(Rules::default()) };
-        let text = std::fs::read_to_string(path).map_err(Error::at(path))?;
-        Rules::from_toml(&text).with_context(|| path.display().to_string())
+        Ok(self.thresholds.as_deref().map(Rules::from_file).transpose()?.unwrap_or_default())
     }
 
     pub(super) fn examiner(&self, session: &Session<'_>) -> Result<Examiner> {

@@ -4,10 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::{Args, CommandFactory};
+use clap::Args;
 use clap_complete::Shell;
 
-use crate::Arguments;
+use crate::definition;
 use crate::destination::check_folder;
 
 /// Print the script that completes tracemill's arguments in a shell
@@ -24,7 +24,7 @@ impl Completions {
     pub(super) fn run(self) -> Result<()> {
         // The generator panics if it cannot write.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Arguments::command(), "tracemill", &mut script);
+        clap_complete::generate(self.shell, &mut definition(), "tracemill", &mut script);
         Ok(std::io::stdout().write_all(&script)?)
     }
 }
@@ -42,7 +42,7 @@ impl Man {
     pub(super) fn run(self) -> Result<()> {
         check_folder(&self.output)?;
         std::fs::create_dir_all(&self.output)
-            .and_then(|()| clap_mangen::generate_to(Arguments::command(), &self.output))
+            .and_then(|()| clap_mangen::generate_to(definition(), &self.output))
             .with_context(|| self.output.display().to_string())
     }
 }

@@ -65,22 +65,7 @@ impl Remove {
             false => (dataset.remove(&criteria, session.catalog()?)?, "removed"),
         };
         ensure!(removal.sources > 0, "no source of the dataset matches the selection, so none is removed");
-        if let Some(aside) = &removal.aside {
-            say(&format!(
-                "warning: the files that a repair has set aside can still have such rows; delete {}",
-                aside.display()
-            ));
-        }
-        for (uid, count) in &removal.uids_left {
-            say(&format!(
-                "warning: sources of the same uid that lack the name, and so stay: {count}; `--user {uid}` takes them"
-            ));
-        }
-        if let Some(first) = removal.paths_left.first() {
-            say(&format!(
-                "warning: sources stay that have the name in their path, such as {first}; `--include` takes them"
-            ));
-        }
+        removal.warnings().iter().for_each(|warning| say(&format!("warning: {warning}")));
         describe(&removal, verb)
     }
 }

@@ -62,18 +62,10 @@ pub(crate) struct Extent {
 }
 
 fn warn_of_gaps(session: &Session<'_>, coverage: &Coverage) {
-    if let Some(first) = &coverage.first_lacking {
-        session.remark(&format!("warning: sources that are left out: {}, such as {first}", coverage.lacking));
-    }
+    coverage.warnings().iter().for_each(|warning| session.remark(&format!("warning: {warning}")));
     if let Some(first) = &coverage.first_twin {
         let count = coverage.twins;
         session.remark(&format!("note: runs with both a profile and a trace count once: {count}, such as by {first}; `--format` chooses"));
-    }
-    if let Some((first, reason)) = &coverage.first_too_low {
-        let count = coverage.too_low;
-        session.remark(&format!(
-            "warning: sources whose values are too low: {count}, such as {first} ({reason})"
-        ));
     }
 }
 

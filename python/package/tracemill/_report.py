@@ -83,6 +83,10 @@ class DamageWarning(UserWarning):
         return f"{self.report.partial} partial and {self.report.failed} failed, first {example}"
 
 
+class GapWarning(UserWarning):
+    """A result leaves something out, such as sources that lack the metric."""
+
+
 def warn_of_damage(report: Report, frames_above: int = 1) -> Report:
     if report.has_damage:
         warnings.warn(DamageWarning(report), stacklevel=2 + frames_above)

@@ -33,6 +33,7 @@ def convert(
     identity: Identity | None = None,
     anonymize_key: bytes | None = None,
     public_mounts: Names = (),
+    readmit: bool = False,
     **options: Unpack[Options],
 ) -> Report:
     """Like `tracemill.convert`, as one task per shard, each on one thread unless `threads` is given.
@@ -44,7 +45,7 @@ def convert(
         raise ArgumentError("there must be at least one shard")
     options.setdefault("threads", 1)
     request = Request(inputs, options, needs_names=True)
-    whole = Target.of(output, tables, partition_by, identity, anonymize_key, public_mounts)
+    whole = Target.of(output, tables, partition_by, identity, anonymize_key, public_mounts, readmit)
 
     def run(targets: list[Target]) -> Report:
         tasks = client.map(_convert_shard, [request] * len(targets), targets, pure=False, retries=retries)

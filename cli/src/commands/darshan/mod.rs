@@ -160,8 +160,7 @@ impl Darshan {
                 session.output(destination.or(output).as_deref(), &inputs, Product::RewrittenLog, rewrite)
             }
             Self::Reduce { module, inputs, output } => {
-                let temp_dir = session.options.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
-                let reduce = Reduce::new(module)?.temp_dir(temp_dir);
+                let reduce = Reduce::new(module)?.temp_dir(session.options.temp_dir());
                 let mut rows = 0;
                 let report = output.stream(|print| {
                     let print = |batch: RecordBatch| {

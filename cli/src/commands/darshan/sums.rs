@@ -1,10 +1,11 @@
 //! The commands that add up Darshan's records by job, by file or in groups.
 
+use std::str::FromStr;
 use std::sync::Arc;
 
 use anyhow::Result;
+use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
 use tracemill::Report;
 use tracemill::arrow_array::cast::AsArray;
 use tracemill::arrow_array::types::Int64Type;
@@ -35,43 +36,12 @@ struct Grouped {
     output: Output,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-#[value(rename_all = "snake_case")]
-enum JobColumn {
-    TotalBytes,
-    TotalFiles,
-    PerfBySlowest,
-    TimeBySlowest,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-#[value(rename_all = "snake_case")]
-enum FileColumn {
-    TotalBytes,
-    PerfBySlowest,
-    TimeBySlowest,
-    BytesRead,
-    BytesWritten,
-    Reads,
-    Writes,
-    TotalJobs,
-    Ranks,
-}
-
-fn io_key() -> impl TypedValueParser<Value = IoKey> {
-    let named = |name: String| IoKey::ALL.iter().copied().find(|key| key.name() == name).ok_or("not a key");
-    PossibleValuesParser::new(IoKey::ALL.iter().map(|key| key.name())).try_map(named)
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-#[value(rename_all = "snake_case")]
-enum IoColumn {
-    TotalBytes,
-    BytesRead,
-    BytesWritten,
-    Reads,
-    Writes,
-    Logs,
+/// Takes the name of one of `all`.
+fn one_of<T>(all: &[T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + FromStr<Err = tracemill::Error> + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(all.iter().copied().map(name)).try_map(|name| name.parse::<T>())
 }
 
 fn shortfalls(rows: &RecordBatch) -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -90,7 +60,8 @@ pub(crate) struct JobSums {
     choice: Choice,
     /// Sort from the largest down
     #[arg(long, alias = "order_by", value_name = "COLUMN", default_value = "total_bytes")]
-    order_by: JobColumn,
+    #[arg(value_parser = one_of(JobOrder::ALL, JobOrder::name))]
+    order_by: JobOrder,
     /// Keep this many rows
     #[arg(long, short = 'n', short_alias = 'l', value_name = "N")]
     limit: Option<usize>,
@@ -110,14 +81,8 @@ impl JobSums {
             ("partial_flag", "too low"),
             ("log_file", "log"),
         ];
-        let order = match self.order_by {
-            JobColumn::TotalBytes => JobOrder::TotalBytes,
-            JobColumn::TotalFiles => JobOrder::TotalFiles,
-            JobColumn::PerfBySlowest => JobOrder::PerfBySlowest,
-            JobColumn::TimeBySlowest => JobOrder::TimeBySlowest,
-        };
         let (Grouped { inputs, max_groups, output }, mut rows) = (self.grouped, 0);
-        let jobs = Jobs::new(self.choice.filter()?, order, self.limit).most_groups(max_groups);
+        let jobs = Jobs::new(self.choice.filter()?, self.order_by, self.limit).most_groups(max_groups);
         let report = output.stream(|print| {
             let print = |batch: RecordBatch| {
                 rows += batch.num_rows();
@@ -140,7 +105,8 @@ pub(crate) struct FileSums {
     choice: Choice,
     /// Sort from the largest down
     #[arg(long, alias = "order_by", value_name = "COLUMN", default_value = "total_bytes")]
-    order_by: FileColumn,
+    #[arg(value_parser = one_of(FileOrder::ALL, FileOrder::name))]
+    order_by: FileOrder,
     /// Keep this many rows
     #[arg(long, short = 'n', short_alias = 'l', value_name = "N")]
     limit: Option<usize>,
@@ -158,23 +124,12 @@ impl FileSums {
             ("total_jobs", "logs"),
             ("ranks", "ranks"),
         ];
-        let order = match self.order_by {
-            FileColumn::TotalBytes => FileOrder::TotalBytes,
-            FileColumn::PerfBySlowest => FileOrder::PerfBySlowest,
-            FileColumn::TimeBySlowest => FileOrder::TimeBySlowest,
-            FileColumn::BytesRead => FileOrder::BytesRead,
-            FileColumn::BytesWritten => FileOrder::BytesWritten,
-            FileColumn::Reads => FileOrder::Reads,
-            FileColumn::Writes => FileOrder::Writes,
-            FileColumn::TotalJobs => FileOrder::TotalJobs,
-            FileColumn::Ranks => FileOrder::Ranks,
-        };
         let Grouped { inputs, max_groups, output } = self.grouped;
         output.style()?;
         let (rows, report) = session.aggregate(
             FORMAT,
             &inputs,
-            Files::new(self.choice.filter()?, order, self.limit).most_groups(max_groups),
+            Files::new(self.choice.filter()?, self.order_by, self.limit).most_groups(max_groups),
         )?;
         session.explain_if_empty(rows.num_rows(), NO_RECORDS);
         let headings: Vec<_> = FIGURES
@@ -193,11 +148,11 @@ pub(crate) struct IoSums {
     #[command(flatten)]
     grouped: Grouped,
     /// What to group by; dates are of the job's start, in UTC
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = io_key())]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = one_of(IoKey::ALL, IoKey::name))]
     by: Vec<IoKey>,
     /// Sort from the largest down [default: by the groups' keys, or with --limit by total_bytes]
-    #[arg(long, value_name = "COLUMN")]
-    order_by: Option<IoColumn>,
+    #[arg(long, value_name = "COLUMN", value_parser = one_of(IoOrder::ALL, IoOrder::name))]
+    order_by: Option<IoOrder>,
     /// Keep this many rows
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
@@ -233,15 +188,8 @@ impl IoSums {
         let mut io = Io::new(self.by.clone(), self.names.filter()?)
             .most_groups(max_groups)
             .limit(self.limit.unwrap_or(usize::MAX));
-        if let Some(column) = self.order_by.or(self.limit.map(|_| IoColumn::TotalBytes)) {
-            io = io.order_by(match column {
-                IoColumn::TotalBytes => IoOrder::TotalBytes,
-                IoColumn::BytesRead => IoOrder::BytesRead,
-                IoColumn::BytesWritten => IoOrder::BytesWritten,
-                IoColumn::Reads => IoOrder::Reads,
-                IoColumn::Writes => IoOrder::Writes,
-                IoColumn::Logs => IoOrder::Logs,
-            });
+        if let Some(order) = self.order_by.or(self.limit.map(|_| IoOrder::TotalBytes)) {
+            io = io.order_by(order);
         }
         let (rows, report) = session.aggregate(FORMAT, &inputs, io)?;
         session.explain_if_empty(rows.num_rows(), NO_RECORDS);

@@ -4,8 +4,8 @@ use std::fs::{File, TryLockError};
 
 use tracemill_core::{Error, Result, Shard};
 
-use super::disk;
 use super::layout::Layout;
+use super::{disk, mounts};
 
 const COUNT_PREFIX: &str = "of-";
 const READERS: &str = "readers";
@@ -101,6 +101,11 @@ impl Locks {
         let Some(shard) = shard else {
             return Ok(Self { _files: vec![take(layout, "dataset", Mode::Exclusive, "another run")?] });
         };
+        if let Some(option) = mounts::node_local_option(&layout.internal("locks")) {
+            return Err(layout.refuse(format!(
+                "it is mounted with `{option}`, so shards on different nodes could double its rows; convert without shards"
+            )));
+        }
         let dataset = take(layout, "dataset", Mode::Shared, "another run, without shards,")?;
         let own_count = format!("{COUNT_PREFIX}{}", shard.count());
         for path in disk::entries(&layout.internal("locks"))? {

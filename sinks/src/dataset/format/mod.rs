@@ -7,6 +7,7 @@ pub(super) mod journal;
 pub(super) mod layout;
 pub(super) mod lock;
 pub(super) mod manifest;
+mod mounts;
 pub(super) mod naming;
 pub(super) mod options;
 pub(super) mod partition;

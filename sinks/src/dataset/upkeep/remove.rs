@@ -43,6 +43,27 @@ pub struct Removal {
     pub aside: Option<PathBuf>,
 }
 
+impl Removal {
+    /// What may be left of those whom it was to erase, in a sentence each.
+    pub fn warnings(&self) -> Vec<String> {
+        let aside = self.aside.iter().map(|folder| {
+            format!(
+                "the files that a repair has set aside can still have such rows; delete {}",
+                folder.display()
+            )
+        });
+        let uids = self.uids_left.iter().map(|(uid, count)| {
+            format!(
+                "sources of the same uid that lack the name, and so stay: {count}; `--user {uid}` takes them"
+            )
+        });
+        let paths = self.paths_left.first().map(|first| {
+            format!("sources stay that have the name in their path, such as {first}; `--include` takes them")
+        });
+        aside.chain(uids).chain(paths).collect()
+    }
+}
+
 /// The criteria as they apply to what the dataset stores.
 fn stored_criteria(
     layout: &Layout,
