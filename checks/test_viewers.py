@@ -148,3 +148,10 @@ def test_a_notebook_shows_the_report_in_a_frame(samples, page):
     )
     expect(page.frame_locator("iframe").locator("h1")).to_have_text(HOSTILE)
     expect(page.locator("h1")).to_have_text("Notebook")
+
+
+def test_speedscope_loads_the_calls_of_an_otf2_trace(tracemill, samples, page, tools, tmp_path):
+    tracemill("export", "--to", "chrome", samples / "otf2/comms", "-o", tmp_path / "trace.json")
+    frames = load_in_speedscope(page, tools, tmp_path / "trace.json")["shared"]["frames"]
+    printed = tracemill("cat", "otf2_calls", samples / "otf2/comms", "--columns", "region", "--as", "csv")
+    assert {frame["name"].split(" {")[0] for frame in frames} == set(printed.splitlines()[1:])
