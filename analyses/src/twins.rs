@@ -76,6 +76,9 @@ impl Profile {
         if merit(&other) > merit(self) {
             std::mem::swap(self, &mut other);
         }
+        if other.source.status.is_damaged() && other.source.format.as_deref() == Some("otf2") {
+            self.notes.push("the trace beside it is damaged, so its waits are left out".to_owned());
+        }
         self.trace = self.trace.take().or(other.trace);
         self.twin = Some(other.source.base_name().to_owned());
     }

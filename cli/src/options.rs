@@ -40,9 +40,9 @@ pub(crate) struct Options {
     #[arg(long, global = true, value_name = "NAME")]
     format: Option<String>,
 
-    /// Of Cube profiles, read only the metrics with these unique names
+    /// Of Cube profiles, read only the metrics with these unique names. To choose what an analysis shows, use --metric
     #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
-    metrics: Vec<String>,
+    pub(crate) metrics: Vec<String>,
 
     /// Apply each Cube profile's remapping.spec, which divides time into MPI, OpenMP, computation and more
     #[arg(long, global = true)]

@@ -27,7 +27,7 @@ enum StyleName {
 
 #[derive(Args)]
 pub(crate) struct Output {
-    /// How to print; `arrow` is an IPC stream [default: table]
+    /// Print a table in this style, in place of the text for people; `arrow` is an IPC stream
     #[arg(long = "as", value_name = "STYLE")]
     style: Option<StyleName>,
 

@@ -123,7 +123,7 @@ pub(crate) fn summary(report: &Report, elapsed: Duration) -> String {
         (report.partial, "partial"),
         (report.failed, "failed"),
         (report.skipped, "skipped"),
-        (report.lesser, "of those left for fuller rows"),
+        (report.lesser, "of those not taken, as the dataset has a fuller version"),
         (report.unchanged - report.copies, "unchanged"),
         (report.copies, if report.copies == 1 { "copy" } else { "copies" }),
         (report.kept_out, "kept out since their removal"),

@@ -90,6 +90,9 @@ def test_what_could_be_misread_is_refused(samples):
         tracemill.summary(samples / LOGS, job=[])
     with pytest.raises(tracemill.ArgumentError, match="did you mean `program`"):
         tracemill.darshan_io(samples / LOGS, by="progam")
+    for name, value in {"memory": "1G", "job": "1,2", "start": "2us", "bins": -1}.items():
+        with pytest.raises(tracemill.ArgumentError, match=f"`{name}` must be"):
+            tracemill.otf2_timeline(samples / TRACE, **{name: value})
     with pytest.raises(TypeError, match="focus"):
         tracemill.otf2_waits(samples / TRACE, focus="main")
 
@@ -123,3 +126,7 @@ def test_the_report_is_the_commands_and_shows_in_a_frame(samples, tmp_path):
     with pytest.raises(tracemill.FileError):
         tracemill.report(samples / TRACE, tmp_path / "run.cubex")
     assert (tmp_path / "run.cubex").read_text() == "kept"
+
+
+def test_all_hot_spots_reach_pandas(samples):
+    assert len(tracemill.top(samples / "tau/text", limit=None).to_pandas()) > 3

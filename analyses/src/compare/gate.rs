@@ -97,6 +97,24 @@ fn describe_totals(sides: &[Runs<'_>; 2], whole: &Samples) -> String {
     format!("{what} went from {before} to {after} ({:+.1}%).", percent_change(whole.means()).unwrap_or(0.0))
 }
 
+/// A shell's `run/*` names each file of one TAU run, and its ranks would pass for repetitions.
+fn check_whole_runs(runs: &Runs<'_>) -> Result<(), String> {
+    let mut folders = std::collections::BTreeSet::new();
+    for (profile, _) in runs.iter().filter(|(profile, _)| profile.source.format.as_deref() == Some("tau")) {
+        let (name, location) = (profile.source.base_name(), profile.source.location());
+        let is_of_one_thread = name
+            .strip_prefix("profile.")
+            .is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
+        let folder = location.strip_suffix(name).unwrap_or_default();
+        if is_of_one_thread && !folders.insert(folder.to_owned()) {
+            return Err(format!(
+                "The files in {folder} are the ranks of one run, and no repetitions; name their folder."
+            ));
+        }
+    }
+    Ok(())
+}
+
 impl Gate {
     /// Compares runs in the metric that they were read for, in which more is worse.
     pub fn compare(&self, baseline: &[Profile], candidate: &[Profile]) -> Comparison {
@@ -114,7 +132,12 @@ impl Gate {
         };
         let whole = Samples::of_whole_runs(&sides);
         let has_one_unit = sides.iter().flatten().all(|(_, metric)| metric.unit == sides[0][0].1.unit);
-        match check_alike(&sides).and_then(|()| are_same_runs(&sides)) {
+        match sides
+            .iter()
+            .try_for_each(check_whole_runs)
+            .and_then(|()| check_alike(&sides))
+            .and_then(|()| are_same_runs(&sides))
+        {
             Err(reason) if has_one_unit => {
                 incomparable(format!("{reason} {}", describe_totals(&sides, &whole)), Some(whole.means()))
             }
@@ -130,14 +153,15 @@ impl Gate {
     fn tests(&self, sides: &[Runs<'_>; 2], whole: &Samples) -> Tests {
         let (trees, mut tests, mut matched) =
             (sides.each_ref().map(Tree::of_paths), Tests::default(), [0.0; 2]);
+        let is_loose = sides.iter().flatten().any(|(profile, _)| profile.has_loose_inclusives);
+        let outer = if is_loose { Side::Exclusive } else { Side::Inclusive };
         for pair in align(&trees) {
-            let [inclusive, exclusive] =
-                [Side::Inclusive, Side::Exclusive].map(|side| Samples::of(&pair, side, sides));
+            let [inclusive, exclusive] = [outer, Side::Exclusive].map(|side| Samples::of(&pair, side, sides));
             let is_heavy =
                 |samples: &Samples| samples.share_of(whole) >= self.min_share && samples.means() != [0.0; 2];
             if let [None, _] | [_, None] = pair.branches {
                 let (side, samples) =
-                    if pair.is_wrapper { (Side::Exclusive, exclusive) } else { (Side::Inclusive, inclusive) };
+                    if pair.is_wrapper { (Side::Exclusive, exclusive) } else { (outer, inclusive) };
                 if is_heavy(&samples) && !pair.is_below_unmatched && samples.growth().abs() >= self.min_change
                 {
                     let finding =
@@ -149,10 +173,8 @@ impl Gate {
             matched = [0, 1].map(|side| matched[side] + exclusive.per_rank[side] / whole.per_rank[side]);
             tests.own.extend((exclusive.share_of(whole) >= LEAST_TELLING_SHARE).then(|| exclusive.clone()));
             let is_leaf = exclusive == inclusive;
-            for (side, samples) in (!is_leaf)
-                .then_some((Side::Exclusive, exclusive))
-                .into_iter()
-                .chain([(Side::Inclusive, inclusive)])
+            for (side, samples) in
+                (!is_leaf).then_some((Side::Exclusive, exclusive)).into_iter().chain([(outer, inclusive)])
             {
                 if is_heavy(&samples) {
                     tests.matched.push((

@@ -66,9 +66,9 @@ thresholds! {
         medium_seconds = 2.0,
         /// For `medium`.
         medium_share = 0.05,
-        /// Anything smaller is not reported.
+        /// For `low`. A finding that reaches no severity is not reported.
         low_seconds = 0.1,
-        /// Anything smaller is not reported.
+        /// For `low`.
         low_share = 0.01,
     }
 }

@@ -138,6 +138,11 @@ impl Ranking {
         self.groups.entry(name).or_default().add(diagnosis, diagnosis.findings.first(), at_stake);
     }
 
+    /// The number that selects all of a named user's runs.
+    pub(crate) fn uids(&self) -> BTreeMap<&str, &str> {
+        self.user_names.iter().map(|(number, name)| (name.as_str(), number.as_str())).collect()
+    }
+
     /// How many runs were diagnosed, and how many could not be.
     pub fn runs(&self) -> [u64; 2] {
         [self.whole.diagnosed, self.whole.undiagnosed]
@@ -164,12 +169,19 @@ impl Ranking {
             Column::new("main_code", Label, "The first finding of the runs with the most at stake.")
                 .nullable(),
             Column::new("worst_source", Text, "The run with the most at stake.").nullable(),
+            Column::new(
+                "uid",
+                Label,
+                "Of a user whose name is known. It also selects the runs that lack the name.",
+            )
+            .nullable(),
         ];
         let mut rows = TableBuilder::new(&Table::summary(
             "ranking",
             "Codes overlap, so sum only over users or programs.",
             columns,
         ));
+        let uids = self.uids();
         for (name, stake) in self.ranked() {
             let mut row = rows.row();
             row.put(name).put(stake.core_hours).put(stake.used);
@@ -177,6 +189,7 @@ impl Ranking {
                 row.put(count.cast_signed());
             }
             row.put(stake.main_code()).put(stake.worst.as_ref().map(|(location, _)| location.as_str()));
+            row.put(name.and_then(|name| uids.get(name).copied()));
         }
         rows.finish()
     }

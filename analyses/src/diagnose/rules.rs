@@ -120,9 +120,11 @@ impl Rules {
         let is_old =
             summary.source.format_version.as_deref().is_some_and(|version| version.starts_with(['1', '2']));
         let (run_time, io) = match (summary.runtime_s, &summary.io) {
-            _ if summary.source.status.is_damaged() => return undiagnosed(summary, "the log is damaged"),
-            _ if is_old => {
-                return undiagnosed(summary, "a log of format 1 or 2 does not tell the layers apart");
+            _ if is_old && summary.refusal.is_none() => {
+                return undiagnosed(
+                    summary,
+                    "a log of format 1 or 2 does not tell the layers apart, as the rules need; `report` shows its files and access sizes",
+                );
             }
             (Some(run_time), Some(io)) => (run_time, io),
             _ => {

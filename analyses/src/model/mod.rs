@@ -242,6 +242,8 @@ pub struct Profile {
     pub(crate) notes: Vec<String>,
     /// The name of a second source of the same run, which is left out.
     pub(crate) twin: Option<String>,
+    /// Whether inclusive values can still hold what the view leaves out, since its callers are unknown.
+    pub(crate) has_loose_inclusives: bool,
     /// Those of the view's patterns that match some region.
     pub(crate) matched: BTreeSet<String>,
     /// The name of every region, if some pattern matches none.

@@ -104,9 +104,11 @@ pub fn write_ranking(ranking: &Ranking, limit: usize, mut out: impl Write) -> Re
         "mostly",
         "most at stake in",
     ]);
+    let uids = ranking.uids();
     for &(name, stake) in groups.iter().take(limit) {
+        let name = name.unwrap_or("(unknown)");
         grid.add([
-            name.unwrap_or("(unknown)").to_owned(),
+            uids.get(name).map_or_else(|| name.to_owned(), |uid| format!("{name} (uid {uid})")),
             hours(stake.core_hours),
             percent(stake.core_hours / stake.used),
             number(stake.with_findings as f64),

@@ -138,9 +138,10 @@ fn describe_job(io: &IoTime) -> Vec<String> {
             String::new(),
         ]);
     }
-    let parts =
-        format!("A rank spends up to {read} in reading, {write} in writing and {metadata} on metadata.");
-    let overlap = (io.layers.len() > 1).then(|| "A layer includes what those below it do for it.".to_owned());
+    let parts = format!(
+        "The most that a rank can have spent: reading {read}, writing {write}, metadata {metadata}. These bounds can overlap."
+    );
+    let overlap = (io.layers.len() > 1).then(|| "A layer includes what those below it do for it. The heading counts a file's bytes in MPI-IO if it went through that.".to_owned());
     [parts, String::new()].into_iter().chain(grid.lines()).chain(overlap).collect()
 }
 

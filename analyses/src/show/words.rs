@@ -121,7 +121,9 @@ impl Profile {
             )
         });
         let too_low = self.too_low.as_ref().map(|reason| format!("too low: {reason}"));
-        too_low.into_iter().chain(helpers).chain(self.notes.clone()).collect()
+        let loose = (self.has_loose_inclusives)
+            .then(|| "without call paths, inclusive values can still hold what is left out".to_owned());
+        too_low.into_iter().chain(helpers).chain(loose).chain(self.notes.clone()).collect()
     }
 
     /// What a reader must know about the figures.
@@ -159,10 +161,10 @@ pub(super) fn legend(profile: &Profile, metric: &Metric) -> Option<&'static str>
     match metric.basis() {
         _ if !profile.has_several_workers() => None,
         Basis::Slowest if profile.workers <= profile.ranks => {
-            Some("Each time is the longest of any rank. The rank that has the share is named.")
+            Some("Each time is the longest of any rank. `rank` is the one whose time gives the share.")
         }
         Basis::Slowest => Some(
-            "Each time is the longest of any worker. The worker that has the share is named.\n\
+            "Each time is the longest of any worker. `rank` and `thread` are those whose time gives the share.\n\
             Where only the main threads ran, max/mean compares those alone.",
         ),
         Basis::Mean => Some("Each figure is the mean over the ranks."),

@@ -2,14 +2,14 @@
 
 mod table;
 
-use tracemill_core::SourceInfo;
+use tracemill_core::{Diagnostic, Severity, SourceInfo};
 
 pub use self::table::summary;
 use crate::job::Job;
 use crate::job::cost::{EVERYTHING, METADATA, READS, WRITES, bound};
 use crate::job::layer::{Counters, Layer, READ, WRITE};
 use crate::model::{Breakdown, Class, Profile};
-use crate::show::words::counted;
+use crate::show::words::{counted, seconds};
 
 /// What a job did in one layer.
 #[derive(Clone, Debug)]
@@ -120,6 +120,30 @@ pub struct Summary {
     pub(crate) twin: Option<String>,
 }
 
+/// A scan of raw logs does not open the modules that it has no use for, and a dataset must give the same answer.
+fn lacks_counters(source: &SourceInfo) -> bool {
+    const UNUSED: [&str; 8] = ["APMPI", "APXC", "BG/Q", "DAOS", "DXT_MPIIO", "DXT_POSIX", "HEATMAP", "MDHIM"];
+    let is_harmless = |error: &Diagnostic| {
+        error.code == "malformed" && error.part.as_deref().is_some_and(|part| UNUSED.contains(&part))
+    };
+    let mut errors =
+        source.diagnostics.iter().filter(|problem| problem.severity == Severity::Error).peekable();
+    source.status.is_damaged() && (errors.peek().is_none() || !errors.all(is_harmless))
+}
+
+/// The costliest file of MPI-IO whose records Darshan has left out of POSIX, and its time. Most rules need both.
+fn unexplained_file(job: &Job) -> Option<(&str, f64)> {
+    const LEAST_RECORDED: f64 = 0.5;
+    const LEAST_SHARE_OF_RUN: f64 = 0.05;
+    let run_time = job.run_time.filter(|_| job.is_incomplete(Layer::Posix))?;
+    let recorded = |file| job.as_seen_by(Layer::Posix, file).map_or(0.0, |below| below.counters.all_bytes());
+    let lacking = job
+        .in_layers(&[Layer::MpiIo])
+        .filter(|file| recorded(file) < LEAST_RECORDED * file.counters.all_bytes());
+    let times = lacking.map(|file| (job.name(file), bound([(file, EVERYTHING)]).min(run_time)));
+    times.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, time)| *time >= LEAST_SHARE_OF_RUN * run_time)
+}
+
 impl Summary {
     /// That of a profile that was read with [`Detail::Regions`](crate::Detail::Regions) or its threads.
     pub fn of(profile: &Profile) -> Self {
@@ -165,6 +189,9 @@ impl Summary {
         let mut remarks: Vec<_> = incomplete
             .map(|layer| format!("Darshan left out records of {}, so the figures are too low", layer.name()))
             .collect();
+        remarks.extend(unexplained_file(job).map(|(name, time)| {
+            format!("POSIX has too few of the records of {name} to tell why a rank spends up to {} on it in MPI-IO", seconds(time))
+        }));
         remarks.extend((job.suspect_records > 0).then(|| {
             format!(
                 "{} with negative bytes or times had to be left out",
@@ -181,7 +208,7 @@ impl Summary {
         }));
         remarks
             .extend(job.has_daos.then(|| "the I/O time and the findings leave out DFS and DAOS".to_owned()));
-        let refusal = source.status.is_damaged().then(|| "the log is damaged".to_owned());
+        let refusal = lacks_counters(source).then(|| "the log is damaged".to_owned());
         let ranks = Some(job.ranks as u64).filter(|&ranks| ranks > 0);
         Self {
             source: source.clone(),

@@ -1,3 +1,5 @@
+use std::io::Write;
+
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use tracemill::arrow_array::RecordBatch;
@@ -66,8 +68,14 @@ impl Common {
         self.output.style()?;
         let (rows, report) =
             session.scan(&self.inputs, Prints::AtTheEnd, |scan| aggregate(scan.only_format(FORMAT)?))?;
-        session.explain_if_empty(rows.num_rows(), if_empty);
+        let reason =
+            if report.has_damage() { "what could be read of the traces gives none" } else { if_empty };
+        session.explain_if_empty(rows.num_rows(), reason);
         match self.output.is_table() {
+            true if report.has_damage() => {
+                write(&rows, self.limit)?;
+                writeln!(std::io::stdout(), "damaged: the figures lack what could not be read")?;
+            }
             true => write(&rows, self.limit)?,
             false => self.output.print(&self.output.rounded(&rows)?)?,
         }

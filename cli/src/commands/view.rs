@@ -61,11 +61,16 @@ pub(crate) struct Extent {
     all_threads: bool,
 }
 
-fn warn_of_gaps(session: &Session<'_>, coverage: &Coverage) {
+fn warn_of_gaps(session: &Session<'_>, coverage: &Coverage, report: &Report) {
+    if !session.options.metrics.is_empty() && !report.rows.keys().any(|table| table.starts_with("cube_")) {
+        session.remark(
+            "warning: --metrics is for Cube profiles, and there are none; --metric chooses what to show",
+        );
+    }
     coverage.warnings().iter().for_each(|warning| session.remark(&format!("warning: {warning}")));
     if let Some(first) = &coverage.first_twin {
         let count = coverage.twins;
-        session.remark(&format!("note: runs with both a profile and a trace count once: {count}, such as by {first}; `--format` chooses"));
+        session.remark(&format!("note: runs that have both a profile and a trace: {count}. Each counts once, the first as {first}; `--format` chooses the other"));
     }
 }
 
@@ -108,7 +113,7 @@ impl ViewChoice {
         let view = self.view()?;
         let read = |scan| Profiles::read_side(sparing(scan, self.extent.ranks.as_ref(), None), &view, detail);
         let (profiles, report) = session.scan(inputs, Prints::AtTheEnd, read)?;
-        warn_of_gaps(session, &Coverage::of(&profiles));
+        warn_of_gaps(session, &Coverage::of(&profiles), &report);
         Ok((profiles, report))
     }
 
@@ -123,7 +128,7 @@ impl ViewChoice {
         let (coverage, report) = session.scan(inputs, Prints::AsItGoes, |scan| {
             Profiles::stream(sparing(scan, self.extent.ranks.as_ref(), None), &view, detail, take)
         })?;
-        warn_of_gaps(session, &coverage);
+        warn_of_gaps(session, &coverage, &report);
         Ok(report)
     }
 }

@@ -111,6 +111,13 @@ fn tickets_get_their_answers(corpus: &Corpus) {
         both.iter().all(|row| row["source"].ends_with("profile.cubex"))
             && both.iter().any(|row| row["code"] == "late-sender")
     );
+    let notes = table("diagnose", &corpus.input("darshan/examples/imbalanced-io.darshan"));
+    assert!(notes.iter().any(|row| row["code"] == "partial-log" && row["evidence"].contains("312046190")));
+    // A dataset has seen the damage in a module that no rule reads.
+    let (odd, lake) = (corpus.input("darshan/odd"), tempfile::tempdir().unwrap());
+    tracemill("convert -o", &[lake.path(), &odd]);
+    let codes = |input| Vec::from_iter(table("diagnose", input).into_iter().map(|row| row["code"].clone()));
+    assert_eq!(codes(lake.path()), codes(&odd));
     let page = tracemill("report -o -", &[&corpus.input("darshan/examples/imbalanced-io.darshan")]);
     // One row of the rank chart is painted, of 62.
     let by_rank = page.split("<svg").nth(2).and_then(|chart| chart.split("</svg>").next()).unwrap();

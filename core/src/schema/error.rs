@@ -39,7 +39,9 @@ pub enum Error {
         near: Vec<String>,
     },
     /// The inputs hold nothing that any format recognises.
-    #[error("no source found: the inputs hold no file of a known format")]
+    #[error(
+        "no source found: the inputs hold no file of a known format, or none of the format that this job reads"
+    )]
     NoSource,
     /// The inputs have sources, and none meets the criteria.
     #[error("no source matches the selection")]

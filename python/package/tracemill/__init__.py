@@ -2,7 +2,10 @@
 
 The formats are Darshan, Cube, TAU, OTF2, Global Arrays and H3LPR. An input is a file, a folder, an archive, a
 converted dataset, or a file's content as `bytes`. Functions take one, several, or a mapping from names to
-contents, and the keywords of `Options`. Each is named after the command that gives the same table.
+contents, and as `**options` the keywords of `Options` or `ViewOptions`: the selection (`since`, `user`, `job`
+and others), the view (`focus`, `without`, `ranks`), `threads` and `memory`.
+
+Each is named after the command that gives the same table.
 """
 
 from . import _native

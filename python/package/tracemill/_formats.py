@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal
 
 from . import _native
-from ._request import Inputs, Names, Options, Ranks, Request, ViewOptions, as_list, check_keywords
+from ._request import Inputs, Names, Options, Ranks, Request, ViewOptions, as_list, check_keywords, checked
 from ._tables import Summary
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def darshan_jobs(
 ) -> Summary:
     """A row per log and module, from the largest down. Record names are chosen by regular expressions."""
     choice = as_list(modules), as_list(include_names), as_list(exclude_names)
-    return Summary(_native.darshan_jobs(Request(inputs, options), choice, order_by, limit))
+    return Summary(_native.darshan_jobs(Request(inputs, options), choice, order_by, checked("limit", limit)))
 
 
 def darshan_files(
@@ -41,7 +41,7 @@ def darshan_files(
 ) -> Summary:
     """A row per file and module over all logs, with the arguments of `darshan_jobs`."""
     choice = as_list(modules), as_list(include_names), as_list(exclude_names)
-    return Summary(_native.darshan_files(Request(inputs, options), choice, order_by, limit))
+    return Summary(_native.darshan_files(Request(inputs, options), choice, order_by, checked("limit", limit)))
 
 
 def darshan_io(
@@ -57,7 +57,9 @@ def darshan_io(
     """Bytes, operations and access sizes in groups such as `["user", "month"]`. Each byte counts once."""
     choice = as_list(()), as_list(include_names), as_list(exclude_names)
     order = order_by or (None if limit is None else "total_bytes")
-    return Summary(_native.darshan_io(Request(inputs, options), choice, as_list(by), order, limit))
+    return Summary(
+        _native.darshan_io(Request(inputs, options), choice, as_list(by), order, checked("limit", limit))
+    )
 
 
 def darshan_reduce(inputs: Inputs, module: str = "POSIX", **options: Unpack[Options]) -> Summary:
@@ -104,8 +106,11 @@ def otf2_timeline(
     """The time of each region or paradigm in steps. `start` and `end` are seconds of the trace."""
     check_keywords(options, Options)
     request = Request(inputs, {**options, "ranks": ranks}, ViewOptions)
+    start, end = checked("start", start, "seconds"), checked("end", end, "seconds")
     end_ns = None if end is None else round(end * _NANOSECONDS)
-    return Summary(_native.otf2_timeline(request, by, bins, round(start * _NANOSECONDS), end_ns))
+    return Summary(
+        _native.otf2_timeline(request, by, checked("bins", bins), round(start * _NANOSECONDS), end_ns)
+    )
 
 
 def otf2_waits(inputs: Inputs, **options: Unpack[Options]) -> Summary:

@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from . import _native
-from ._request import Inputs, Request, Selection, Share, ViewOptions, as_fraction, as_list, check_keywords
+from ._request import (
+    Inputs,
+    Request,
+    Selection,
+    Share,
+    ViewOptions,
+    as_fraction,
+    as_list,
+    check_keywords,
+    checked,
+)
 from ._tables import Summary
 
 if TYPE_CHECKING:
@@ -48,13 +59,14 @@ def top(
     inputs: Inputs,
     metric: str | None = None,
     *,
-    limit: int = 20,
+    limit: int | None = 20,
     inclusive: bool = False,
     callers: bool = False,
     **options: Unpack[ViewOptions],
 ) -> Summary:
-    """Each source's `limit` hot spots. With `callers`, a row is a region and the region that calls it."""
-    return Summary(_native.top(Request(inputs, options, ViewOptions), metric, limit, inclusive, callers))
+    """Each source's `limit` hot spots, or all. With `callers`, a row is a region and its caller."""
+    most = sys.maxsize if limit is None else checked("limit", limit)
+    return Summary(_native.top(Request(inputs, options, ViewOptions), metric, most, inclusive, callers))
 
 
 def ranks(inputs: Inputs, metric: str | None = None, **options: Unpack[ViewOptions]) -> Summary:
@@ -116,5 +128,5 @@ def compare(
 ) -> Comparison:
     """Tests whether the candidate runs are worse. Each source is a repetition."""
     sides = _side(baseline, baseline_selection, options), _side(candidate, candidate_selection, options)
-    limits = as_fraction(threshold), as_fraction(min_share), min_change
+    limits = as_fraction(threshold), as_fraction(min_share), checked("min_change", min_change, "a number")
     return Comparison(*_native.compare(sides, metric, limits, total_only))

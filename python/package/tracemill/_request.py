@@ -1,12 +1,13 @@
 """Arguments, in the plain form that the native module takes and that Dask can send."""
 
+import numbers
 import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Literal, TypeAlias, TypedDict, cast
+from typing import Literal, TypeAlias, TypedDict, TypeVar, cast
 
 from ._errors import ArgumentError
 
@@ -18,6 +19,7 @@ Date: TypeAlias = str | date
 Ranks: TypeAlias = str | int | Iterable[int]
 # A fraction, or text such as "5%".
 Share: TypeAlias = float | str
+_Number = TypeVar("_Number", bound=float | None)
 Identity: TypeAlias = Literal["content", "path", "name"]
 
 
@@ -93,6 +95,14 @@ def as_fraction(share: Share) -> float:
     return share
 
 
+def checked(name: str, value: _Number, meaning: str = "a whole number") -> _Number:
+    """Refuses what the native module could only call a failed conversion."""
+    kind = numbers.Integral if "whole" in meaning else numbers.Real
+    if value is not None and not (isinstance(value, kind) and float(value) >= 0):
+        raise ArgumentError(f"`{name}` must be {meaning} of at least 0, and not {value!r}")
+    return value
+
+
 def _texts(values: str | int | Iterable[str | int]) -> list[str]:
     is_single = isinstance(values, str) or not isinstance(values, Iterable)
     return [str(value) for value in ([values] if is_single else cast(Iterable[object], values))]
@@ -109,7 +119,10 @@ class _Selection:
         self.since = _date(options.get("since"))
         self.until = _date(options.get("until"))
         self.user = _texts(options.get("user", ()))
-        self.job = [int(job) for job in _texts(options.get("job", ()))]
+        jobs = _texts(options.get("job", ()))
+        if not all(job.removeprefix("-").isdecimal() for job in jobs):
+            raise ArgumentError(f"`job` must be a whole number or several, and not {options.get('job')!r}")
+        self.job = [int(job) for job in jobs]
         self.program = as_list(options.get("program", ()))
         self.include = as_list(options.get("include", ()))
         self.exclude = as_list(options.get("exclude", ()))
@@ -139,8 +152,8 @@ class Request:
         check_keywords(given, allowed)
         options = cast(ViewOptions, {name: value for name, value in given.items() if value is not None})
         self.inputs = _inputs(inputs, needs_names)
-        self.threads = options.get("threads")
-        self.memory = options.get("memory")
+        self.threads = checked("threads", options.get("threads"))
+        self.memory = checked("memory", options.get("memory"), "a whole number of bytes")
         self.temp_dir = options.get("temp_dir")
         self.format = options.get("format")
         self.selection = _Selection(options)

@@ -10,6 +10,7 @@ from ._report import GapWarning, Report, warn_of_damage
 from ._request import Inputs, Names, Options, Request, as_list
 
 if TYPE_CHECKING:
+    import pandas
     from typing_extensions import Unpack
 
 
@@ -59,6 +60,12 @@ class Summary:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._answer.stream()
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """The table as a data frame, which takes pandas and pyarrow."""
+        import pyarrow
+
+        return pyarrow.table(self).to_pandas()
 
     def __repr__(self) -> str:
         return f"{self._answer.text().rstrip()}\n[rows in the table: {self._answer.row_count():,}]"

@@ -1,6 +1,6 @@
 //! The regression gate.
 
-use tracemill::profile::{Comparison, Diff, Gate, Profile, Profiles, Verdict};
+use tracemill::profile::{Comparison, Detail, Diff, Gate, Profile, Profiles, Verdict, View};
 
 use crate::profile::{lines, tau};
 use crate::*;
@@ -160,4 +160,29 @@ fn empty_damaged_or_incomparable_input_never_passes() {
         );
     }
     assert_eq!(Gate::default().compare(&[], &[]).verdict, Verdict::Incomparable);
+}
+
+#[test]
+fn the_files_of_one_run_are_no_repetitions() {
+    let files = || vec![sample("tau/text/profile.0.0.0").into(), sample("tau/text/profile.1.0.0").into()];
+    let comparison = compare(files(), files());
+    assert!(comparison.verdict == Verdict::Incomparable && comparison.summary.contains("name their folder"));
+}
+
+#[test]
+fn what_is_left_out_of_a_flat_profile_does_not_fail_its_callers() {
+    let run = |folder, start_up: f64| {
+        let timers = [
+            ("main", 1., 4. + start_up),
+            ("set_up", 1., 1. + start_up),
+            ("MPI_Init", start_up, start_up),
+            ("solve", 2., 2.),
+        ];
+        let view = View::default().without("MPI_Init").unwrap();
+        Profiles::read_in(Scan::new([tau(folder, &timers)]), &view, Detail::Paths).unwrap().0
+    };
+    let comparison = Gate::default().compare(&run("before", 0.5), &run("after", 9.0));
+    assert_eq!((comparison.verdict, comparison.totals), (Verdict::Pass, Some([4.0; 2])));
+    let paths = tracemill::profile::table(&run("after", 9.0), false).unwrap();
+    assert!(lines(&paths, "region inclusive_max").contains(&"main|4".to_owned()));
 }

@@ -82,6 +82,9 @@ impl IoRule for ReadModifyWrite {
         let above =
             Picked::all(below.0.iter().filter_map(|(file, _)| case.job.as_seen_by(MpiIo, file)), READS)?;
         let [asked, made] = [&above, &below].map(|layer| {
+            if layer.calls() == 0.0 {
+                return "no reads".to_owned();
+            }
             format!(
                 "{} reads of {}",
                 number(layer.calls()),
@@ -91,7 +94,7 @@ impl IoRule for ReadModifyWrite {
         let remedy = "Write ranges that have no holes, or turn off data sieving for writes (the hint `romio_ds_write=disable`).";
         Some(below.raise(
             case.job,
-            format!("The program asks MPI-IO for {asked}, and that makes {made} in POSIX."),
+            format!("The program asks MPI-IO for {asked}, yet MPI-IO makes {made} in POSIX, to fill the gaps between what it writes. A read past the file's end returns no bytes."),
             remedy,
         ))
     }

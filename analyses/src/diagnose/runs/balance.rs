@@ -40,7 +40,7 @@ impl RunRule for SerialCode {
                     count => format!("its {} other threads have", count - 1),
                 }
             ),
-            remedy: "Run these regions in parallel too, or use more ranks with fewer threads each.",
+            remedy: "Run these regions in parallel too where they allow it, or use more ranks with fewer threads each.",
             ..case.naming(case.regions(USEFUL).filter(|region| region.own.is_serial), |region| region.own.max)
         })
     }

@@ -28,7 +28,7 @@ impl RunRule for MpiTime {
         Some(Raised {
             bound: least,
             evidence: format!(
-                "Without start-up, every rank spends at least {} in MPI, and the mean one {}. That is transfer, or waiting for a rank that is another in each step.",
+                "Without start-up, every rank spends at least {} in MPI, and the mean one {}. Either the transfers take that long, or a different rank is late in each step.",
                 seconds(least),
                 seconds(mean),
             ),

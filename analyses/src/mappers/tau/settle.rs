@@ -199,9 +199,12 @@ impl Tau {
             let mut regions = std::mem::take(&mut measured.flat);
             self.share_among_regions(&shares, &mut regions);
             if has_paths {
-                let (paths, real) = self.paths(draft, &measured, &nodes, &shares)?;
+                let (mut paths, real) = self.paths(draft, &measured, &nodes, &shares)?;
                 if draft.request.view.narrows() && draft.profile.refusal.is_none() {
                     draft.profile.refusal = refusal(draft, &paths);
+                }
+                if !draft.request.view.without.is_empty() {
+                    cap_roots(draft, &mut paths);
                 }
                 let of_paths = draft.put_paths(metric, paths, |node| are_from_paths && real.contains(&node));
                 if are_from_paths {
@@ -211,6 +214,25 @@ impl Tau {
             draft.put_regions(metric, &regions);
         }
         Ok(())
+    }
+}
+
+/// Does for a flat profile's call paths what [`capped`] does for its regions, and marks the profile.
+fn cap_roots(draft: &mut Draft, paths: &mut Tallies) {
+    let (zones, nodes) = (draft.zones(), &draft.profile.nodes);
+    let mut totals = Tally::default();
+    let inside = paths.by_key.iter().filter(|(node, _)| zones[**node] == Zone::Inside);
+    inside.for_each(|(_, tally)| totals.add_all(tally, |values| values));
+    let callers: BTreeSet<_> = nodes.iter().filter_map(|node| node.parent).collect();
+    for (&node, tally) in paths.by_key.iter_mut() {
+        if nodes[node].parent.is_some() || callers.contains(&node) || zones[node] != Zone::Inside {
+            continue;
+        }
+        draft.profile.has_loose_inclusives |=
+            tally.sum(EXCLUSIVE) < (1.0 - MOST_UNPLACED) * tally.sum(INCLUSIVE);
+        for (values, total) in tally.0.iter_mut().zip(&totals.0) {
+            values[INCLUSIVE] = values[INCLUSIVE].min(total[EXCLUSIVE]);
+        }
     }
 }
 

@@ -166,7 +166,7 @@ impl Layout {
             .iter()
             .any(|entry| !entry.ends_with(LOST_AND_FOUND) && !entry.ends_with(FINDER_FILE));
         if has_entries && !self.is_begun() {
-            return Err(self.refuse("the folder is neither empty nor a dataset; choose another"));
+            return Err(self.refuse("the folder is neither empty nor a dataset, which has a `_tracemill` in it; choose another, or restore that from a backup"));
         }
         // A later version may give the other fields other forms. Damage is left for a repair to find.
         let record: Option<serde_json::Value> = disk::read_json(&self.options_path()).unwrap_or_default();
