@@ -244,7 +244,8 @@ pub mod profile {
 ///     }
 ///     Ok(())
 /// })?;
-/// assert!(matches!(ranking.runs(), [1.., 0]));
+/// let [diagnosed, not_diagnosed] = ranking.runs();
+/// assert!(diagnosed > 0 && not_diagnosed == 0);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[cfg(feature = "profile")]

@@ -194,7 +194,7 @@ impl Summary {
         }));
         remarks.extend((job.suspect_records > 0).then(|| {
             format!(
-                "{} with negative bytes or times had to be left out",
+                "{} with negative bytes or times had to be left out, so the sums are too low",
                 counted(job.suspect_records, "record")
             )
         }));

@@ -11,10 +11,11 @@ use crate::Corpus;
 
 const NAMING_COLUMNS: [&str; 9] =
     ["user", "host", "node", "mount_point", "file_name", "exe", "program", "file", "path"];
-/// Our own words, and the kinds of regions and file systems, which some path of the corpus has too.
+/// Our own words, and the kinds of regions, metrics and file systems, which some path of the corpus has too.
 const VOCABULARY: &str = "MPIIO POSIX allocate atomic autofs barrier bytes collective comms create cube cuda darshan \
     deallocate error fields flat function gpfs h3lpr imbalance implicit jungledisk loop lustre master merged metadata \
-    mqueue opencl parallel phase pstore read sample sampling stream system task text timer unknown user write";
+    mqueue opencl parallel phase pstore read sample sampling stream system task text timer unknown user write \
+    code count critical execution file flush kernel node otf2 overhead sblock self send total";
 
 fn for_each_text(scan: impl Fn() -> Scan, table: &Table, mut take: impl FnMut(&str, &str)) {
     for batch in scan().read(table.all()).into_iter().flatten().map(Result::unwrap) {

@@ -80,7 +80,7 @@ fn runs(random: &mut Rng, count: usize, noise: f64, change: Change) -> Vec<Input
 fn the_rates_of_detection_and_false_alarm_are_as_documented() {
     use Change::*;
     use Verdict::{Inconclusive, Pass, Regression};
-    let manual = std::fs::read_to_string("../docs/analysis.md").unwrap_or_default();
+    let manual = std::fs::read_to_string("../docs/gate.md").unwrap_or_default();
     let mut faults = Vec::new();
     // Each with the verdict that at least 90% must get, if there is one.
     for ([before, after], noise, change, due) in [
@@ -125,5 +125,5 @@ fn the_rates_of_detection_and_false_alarm_are_as_documented() {
         faults.extend(due.filter(|&due| rate(due) < 90.0).map(|due| format!("too rarely {due:?}: {row}")));
         faults.extend((!manual.contains(&row)).then_some(row));
     }
-    assert!(faults.is_empty(), "these are wrong, or docs/analysis.md lacks them:\n{}", faults.join("\n"));
+    assert!(faults.is_empty(), "these are wrong, or docs/gate.md lacks them:\n{}", faults.join("\n"));
 }
