@@ -92,7 +92,7 @@ impl Options {
         const ROOMY_PER_THREAD: ByteSize = ByteSize::mib(64);
         /// mimalloc's `mi_option_purge_delay`, which its bindings do not name.
         const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
-        const SHORT_DELAY_MS: std::ffi::c_long = 50;
+        const SHORT_DELAY_MS: std::ffi::c_long = 10;
         let threads =
             self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let is_tight =
