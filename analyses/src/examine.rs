@@ -12,7 +12,7 @@ use crate::job::{self, Job};
 use crate::read::{Open, Profiles};
 use crate::trace::{self, OpenTrace};
 use crate::twins::{Relation, Twins};
-use crate::{Coverage, Detail, Diagnosis, Profile, Rules, Summary, View};
+use crate::{Coverage, Detail, Diagnosis, Grouping, Profile, Ranking, Rules, Summary, View};
 
 /// Runs are handed over in groups of about this size.
 const GROUP_BYTES: usize = 2 << 20;
@@ -25,11 +25,12 @@ pub struct Examiner {
     waits: Waits,
 }
 
-/// Each needs more of a run than the one before.
+/// Each needs as much of a run as the one before.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(crate) enum Purpose {
     Summary,
     Diagnosis,
+    Ranking,
     Report,
 }
 
@@ -137,6 +138,10 @@ impl Fold for Examination {
     fn memory(&self, examined: &Option<Examined>) -> usize {
         examined.as_ref().map_or(0, Examined::memory)
     }
+
+    fn counts_copies(&self) -> bool {
+        matches!(self.purpose, Purpose::Summary | Purpose::Diagnosis)
+    }
 }
 
 impl Examiner {
@@ -162,7 +167,7 @@ impl Examiner {
         let readable = |is_needed: bool, needs: Vec<Selection>| {
             Vec::from_iter(needs.into_iter().filter(|needed| is_needed && scan.reads(needed.table())))
         };
-        let of_jobs = readable(true, job::needs(purpose != Purpose::Diagnosis)?);
+        let of_jobs = readable(true, job::needs(matches!(purpose, Purpose::Summary | Purpose::Report))?);
         let detail = if purpose == Purpose::Report { Detail::Chosen } else { Detail::Threads };
         let mut profiles = Profiles::with_view(scan, &self.view, detail)?;
         profiles.recipes.retain(|recipe| !recipe.needs.iter().any(|needed| has(&of_jobs, needed.table())));
@@ -228,10 +233,24 @@ impl Examiner {
         scan: Scan<C>,
         take: impl FnMut(&[Diagnosis]) -> Result<()>,
     ) -> Result<Report> {
-        let conclude = |examined| match examined {
+        self.stream(scan, Purpose::Diagnosis, |examined| self.diagnosis_of(examined), take)
+    }
+
+    /// Ranks the groups of all runs by the core-hours at stake. A run counts once, however many copies of it there are.
+    pub fn rank<C: Catalog>(&self, scan: Scan<C>, grouping: Grouping) -> Result<(Ranking, Report)> {
+        let mut ranking = Ranking::by(grouping);
+        let add = |diagnoses: &[Diagnosis]| {
+            diagnoses.iter().for_each(|diagnosis| ranking.add(diagnosis));
+            Ok(())
+        };
+        let report = self.stream(scan, Purpose::Ranking, |examined| self.diagnosis_of(examined), add)?;
+        Ok((ranking, report))
+    }
+
+    fn diagnosis_of(&self, examined: Examined) -> Diagnosis {
+        match examined {
             Examined::Job(job) => job.diagnosis,
             Examined::Run(profile) => self.rules.of_profile(&profile),
-        };
-        self.stream(scan, Purpose::Diagnosis, conclude, take)
+        }
     }
 }

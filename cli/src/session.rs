@@ -130,7 +130,10 @@ impl<'a> Session<'a> {
         inputs: &Inputs,
         aggregator: impl Aggregator,
     ) -> Result<(RecordBatch, Report)> {
-        self.scan(inputs, Prints::AtTheEnd, |scan| scan.only_format(format)?.aggregate(aggregator))
+        let (rows, report) =
+            self.scan(inputs, Prints::AtTheEnd, |scan| scan.only_format(format)?.aggregate(aggregator))?;
+        self.mention_copies(&report);
+        Ok((rows, report))
     }
 
     /// Prints what `aggregator` makes of the sources of one format.
@@ -150,6 +153,13 @@ impl<'a> Session<'a> {
     pub(crate) fn summarise(&self, report: &Report, shard: Option<Shard>, started: std::time::Instant) {
         let share = shard.map(|shard| format!("shard {shard}: ")).unwrap_or_default();
         self.remark(&(share + &crate::progress::summary(report, started.elapsed())));
+    }
+
+    /// For a command that adds sources up, and has no summary.
+    pub(crate) fn mention_copies(&self, report: &Report) {
+        if report.copies > 0 {
+            self.remark(&format!("copies of other inputs, which were left out: {}", report.copies));
+        }
     }
 
     /// Says why a table has no rows.

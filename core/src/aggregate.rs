@@ -29,6 +29,11 @@ pub trait Aggregator: Send + Sync + 'static {
 
     /// The result.
     fn finish(&self, total: Self::Total) -> Result<RecordBatch>;
+
+    /// As [`Fold::counts_copies`].
+    fn counts_copies(&self) -> bool {
+        true
+    }
 }
 
 /// What an aggregator does with each source alone.
@@ -48,5 +53,9 @@ impl<A: Aggregator> Fold for Parts<A> {
 
     fn end(&self, part: A::Part, _: &SourceInfo) -> Result<A::Part> {
         Ok(part)
+    }
+
+    fn counts_copies(&self) -> bool {
+        self.0.counts_copies()
     }
 }

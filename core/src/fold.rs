@@ -42,6 +42,12 @@ pub trait Fold: Send + Sync + 'static {
     fn memory(&self, _output: &Self::Output) -> usize {
         0
     }
+
+    /// Whether a file counts although the scan has given the same content under another path. What adds sources up
+    /// says no, and the report then counts such files as [`copies`](crate::Report::copies).
+    fn counts_copies(&self) -> bool {
+        true
+    }
 }
 
 /// A chunk that waits to be folded.
@@ -98,6 +104,9 @@ impl<F: Fold> Folder<F> {
         while bytes < OUTPUT_BYTES_PER_JOB
             && let Some(span) = spans.next()
         {
+            if chunk.spans()[span].is_repeat() {
+                continue;
+            }
             let mut part = F::Part::default();
             self.add(&mut part, chunk, span)?;
             let (source, output) = self.end(part, chunk, span)?;
@@ -115,6 +124,9 @@ impl<F: Fold> Folder<F> {
                 return Ok(Vec::new());
             };
             drop(state);
+            if held.chunk.spans()[span].is_repeat() {
+                return Ok(Vec::new());
+            }
             self.add(&mut part, &held.chunk, span)?;
             if held.chunk.spans()[span].has_ended() {
                 return Ok(vec![self.end(part, &held.chunk, span)?]);

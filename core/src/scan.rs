@@ -240,10 +240,11 @@ impl<C: Catalog> Scan<C> {
 
     /// Runs `fold` on every source, and gives `take` each output in the scan's order, on the caller's thread.
     pub fn for_each<F: Fold>(
-        self,
+        mut self,
         fold: F,
         take: impl FnMut(SourceInfo, F::Output) -> Result<()>,
     ) -> Result<Report> {
+        self.settings.counts_copies = fold.counts_copies();
         self.write(Folding::new(fold, take)?)
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use tracemill::arrow_array::RecordBatch;
 use tracemill::diagnose::{
-    Examiner, Grouping, Ranking, Rules, findings, write_diagnoses, write_ranking, write_summaries,
+    Examiner, Grouping, Rules, findings, write_diagnoses, write_ranking, write_summaries,
 };
 use tracemill::profile::{Detail, Page, Profiles, Scaling, Side};
 use tracemill::{Error, Result};
@@ -69,11 +69,7 @@ pub(crate) fn diagnose(
             let report = examiner.diagnose(scan, take)?;
             return Ok(Answer { report, ..answer });
         };
-        let mut ranking = Ranking::by(grouping);
-        let report = examiner.diagnose(scan, |runs| {
-            runs.iter().for_each(|run| ranking.add(run));
-            Ok(())
-        })?;
+        let (ranking, report) = examiner.rank(scan, grouping)?;
         Answer::of((ranking.table()?, report)).written(|_, out| write_ranking(&ranking, MOST_SHOWN, out))
     })
 }

@@ -233,17 +233,19 @@ pub mod profile {
 /// Says why a run was slow, for one run or a whole archive.
 ///
 /// ```
-/// use tracemill::diagnose::{Examiner, Grouping, Ranking};
+/// use tracemill::Scan;
+/// use tracemill::diagnose::{Examiner, Grouping};
 ///
 /// # std::env::set_current_dir("..")?;
-/// let mut ranking = Ranking::by(Grouping::Code);
-/// Examiner::default().diagnose(tracemill::Scan::new(["samples/darshan/runtime"]), |diagnoses| {
-///     for diagnosis in diagnoses {
-///         diagnosis.findings.iter().for_each(|finding| println!("{}: up to {} s", finding.code, finding.bound_s));
-///         ranking.add(diagnosis);
+/// let (examiner, logs) = (Examiner::default(), ["samples/darshan/runtime"]);
+/// examiner.diagnose(Scan::new(logs), |diagnoses| {
+///     for finding in diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings) {
+///         println!("{}: up to {} s", finding.code, finding.bound_s);
 ///     }
 ///     Ok(())
 /// })?;
+///
+/// let (ranking, _) = examiner.rank(Scan::new(logs), Grouping::Code)?;
 /// let [diagnosed, not_diagnosed] = ranking.runs();
 /// assert!(diagnosed > 0 && not_diagnosed == 0);
 /// # Ok::<(), Box<dyn std::error::Error>>(())

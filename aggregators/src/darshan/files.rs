@@ -156,6 +156,10 @@ impl Aggregator for Files {
     type Part = Log;
     type Total = HashMap<(String, Module), File>;
 
+    fn counts_copies(&self) -> bool {
+        false
+    }
+
     fn needs(&self) -> Result<Vec<Selection>> {
         let modules = self.filter.among(&MODULES)?.into_iter().map(|module| module.table().all());
         Ok(modules.chain([Incomplete::needs()?]).collect())

@@ -224,6 +224,10 @@ impl Aggregator for Io {
     type Part = Log;
     type Total = BTreeMap<Vec<Value>, Group>;
 
+    fn counts_copies(&self) -> bool {
+        false
+    }
+
     fn needs(&self) -> Result<Vec<Selection>> {
         let of_layers = bottom::needs(|table| {
             [summed(table).concat(), vec!["file_name", "mount_point", "fs_type"]].concat()

@@ -64,6 +64,10 @@ impl Aggregator for Totals {
     type Part = Log;
     type Total = BTreeMap<Module, Sums>;
 
+    fn counts_copies(&self) -> bool {
+        false
+    }
+
     fn needs(&self) -> Result<Vec<Selection>> {
         let of_modules =
             modules().map(|(module, [read, written])| module.table().select([read, written, SUSPECT]));

@@ -1,6 +1,6 @@
 //! A whole archive's findings, by the core-hours at stake.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use arrow_array::RecordBatch;
 use tracemill_core::Kind::{Float64, Int64, Label, Text};
@@ -90,7 +90,7 @@ impl Stake {
     }
 }
 
-/// Adds up diagnoses. Its memory grows with the groups, and not with the runs.
+/// The diagnoses of many runs, [added up](crate::Examiner::rank). Its memory grows with the groups, and not with the runs.
 #[derive(Clone, Debug)]
 pub struct Ranking {
     pub(crate) grouping: Grouping,
@@ -98,12 +98,23 @@ pub struct Ranking {
     /// A log has its user's name only if its file's name does. These are those that have been met, by number.
     user_names: BTreeMap<String, String>,
     pub(crate) whole: Stake,
+    tiny_regions: BTreeSet<String>,
 }
 
 impl Ranking {
-    /// One without runs.
-    pub fn by(grouping: Grouping) -> Self {
-        Self { grouping, groups: BTreeMap::new(), user_names: BTreeMap::new(), whole: Stake::default() }
+    pub(crate) fn by(grouping: Grouping) -> Self {
+        Self {
+            grouping,
+            groups: BTreeMap::new(),
+            user_names: BTreeMap::new(),
+            whole: Stake::default(),
+            tiny_regions: BTreeSet::new(),
+        }
+    }
+
+    /// Those of all runs, for [`scorep_filter`](super::scorep_filter).
+    pub fn tiny_regions(&self) -> impl Iterator<Item = &str> {
+        self.tiny_regions.iter().map(String::as_str)
     }
 
     /// The user's name, or else the number. What has been counted under the number moves once the name is known.
@@ -120,8 +131,8 @@ impl Ranking {
         Some(self.user_names.get(&number).cloned().unwrap_or(number))
     }
 
-    /// Counts a run.
-    pub fn add(&mut self, diagnosis: &Diagnosis) {
+    pub(crate) fn add(&mut self, diagnosis: &Diagnosis) {
+        self.tiny_regions.extend(diagnosis.tiny_regions.iter().cloned());
         let (provenance, at_stake) = (&diagnosis.summary.source.provenance, diagnosis.core_hours_at_stake());
         self.whole.add(diagnosis, diagnosis.findings.first(), at_stake);
         let name = match self.grouping {

@@ -1,9 +1,10 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use tracemill::diagnose::{self, Examiner, Grouping, Ranking, Rules};
+use tracemill::diagnose::{self, Examiner, Grouping, Rules};
 use tracemill::profile::{Detail, Profiles, Scaling};
 use tracemill::{Error, Report};
 
@@ -125,36 +126,47 @@ pub(crate) struct Diagnose {
 
 impl Diagnose {
     /// Also returns the tiny regions.
-    fn diagnose(&self, session: &Session<'_>) -> Result<(Report, Vec<String>)> {
+    fn diagnose(&self, session: &Session<'_>) -> Result<(Report, BTreeSet<String>)> {
         let examiner = self.thresholds.examiner(session)?.view(self.extent.view(None)?);
-        let (mut ranking, mut tiny) = (self.by.map(Ranking::by), std::collections::BTreeSet::new());
-        let prints = if ranking.is_some() { Prints::AtTheEnd } else { Prints::AsItGoes };
+        match self.by {
+            Some(grouping) => self.rank(&examiner, grouping, session),
+            None => self.list(&examiner, session),
+        }
+    }
+
+    fn list(&self, examiner: &Examiner, session: &Session<'_>) -> Result<(Report, BTreeSet<String>)> {
+        let mut tiny = BTreeSet::new();
         let report = self.output.stream(|print| {
             let take = |diagnoses: &[diagnose::Diagnosis]| {
                 tiny.extend(diagnoses.iter().flat_map(|diagnosis| diagnosis.tiny_regions.iter().cloned()));
-                match &mut ranking {
-                    Some(ranking) => diagnoses.iter().for_each(|diagnosis| ranking.add(diagnosis)),
-                    None if self.output.is_table() => diagnose::write_diagnoses(diagnoses, stdout())?,
-                    None => print(self.output.rounded(&diagnose::findings(diagnoses)?)?)?,
+                match self.output.is_table() {
+                    true => diagnose::write_diagnoses(diagnoses, stdout()),
+                    false => print(self.output.rounded(&diagnose::findings(diagnoses)?)?),
                 }
-                Ok(())
             };
-            session.scan(&self.inputs, prints, |scan| examiner.diagnose(scan, take))
+            session.scan(&self.inputs, Prints::AsItGoes, |scan| examiner.diagnose(scan, take))
         })?;
-        match ranking {
-            Some(ranking) if self.output.is_table() => {
-                diagnose::write_ranking(&ranking, self.limit, terminal())?
-            }
-            Some(ranking) => {
-                let [diagnosed, undiagnosed] = ranking.runs();
-                session.remark(&format!(
-                    "runs that were diagnosed: {diagnosed}; that could not be: {undiagnosed}"
-                ));
-                self.output.print(&self.output.rounded(&ranking.table()?)?)?;
-            }
-            None => {}
+        Ok((report, tiny))
+    }
+
+    fn rank(
+        &self,
+        examiner: &Examiner,
+        grouping: Grouping,
+        session: &Session<'_>,
+    ) -> Result<(Report, BTreeSet<String>)> {
+        let (ranking, report) =
+            session.scan(&self.inputs, Prints::AtTheEnd, |scan| examiner.rank(scan, grouping))?;
+        session.mention_copies(&report);
+        if self.output.is_table() {
+            diagnose::write_ranking(&ranking, self.limit, terminal())?;
+        } else {
+            let [diagnosed, undiagnosed] = ranking.runs();
+            session
+                .remark(&format!("runs that were diagnosed: {diagnosed}; that could not be: {undiagnosed}"));
+            self.output.print(&self.output.rounded(&ranking.table()?)?)?;
         }
-        Ok((report, tiny.into_iter().collect()))
+        Ok((report, ranking.tiny_regions().map(str::to_owned).collect()))
     }
 
     pub(super) fn run(self, session: &Session<'_>) -> Result<Report> {

@@ -43,6 +43,7 @@ impl Report {
             let examiner = self.thresholds.examiner(session)?.view(self.choice.view()?);
             let page =
                 session.scan(&self.inputs, Prints::AtTheEnd, |scan| Page::read_with(scan, &examiner))?;
+            session.mention_copies(page.report());
             page.write(&self.title, &self.axis.settings(Side::Exclusive), out)?;
             Ok(page.report().clone())
         })

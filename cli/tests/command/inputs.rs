@@ -60,6 +60,29 @@ fn a_file_goes_by_its_own_name_and_the_summary_counts_the_others() {
 }
 
 #[test]
+fn a_sum_over_raw_logs_counts_each_content_once() {
+    let scratch = Scratch::new();
+    scratch.copy("samples/darshan/runtime", "logs/a");
+    let sums = |input: &str| {
+        let commands = ["darshan io", "darshan files", "diagnose --by code"];
+        commands.map(|command| scratch.sh(&format!("tracemill {command} {input} --as csv"), 0))
+    };
+    let report = || scratch.sh("tracemill report logs -o page.html; cat page.html", 0).0;
+    let (once, page) = (sums("logs"), report());
+    scratch.sh("cp -r logs/a logs/b; gzip logs/b/*1005*; tar -czf logs/c.tgz -C logs a", 0);
+    for ((expected, _), (found, remarks)) in once.iter().zip(sums("logs")) {
+        assert_eq!(&found, expected);
+        assert!(remarks.contains("copies of other inputs, which were left out: 14"), "{remarks}");
+    }
+    assert_eq!(report(), page);
+
+    // Its owner has asked for the copies.
+    scratch.sh("tracemill convert logs -o lake --identity path", 0);
+    let (_, remarks) = scratch.sh("tracemill diagnose lake --by code --as csv", 0);
+    assert!(remarks.contains("runs that were diagnosed: 21;"), "{remarks}");
+}
+
+#[test]
 fn a_raw_file_wins_over_its_older_self_in_a_dataset() {
     let scratch = Scratch::new();
     let (profile, lake) = (&scratch.put("run_time.csv", timer_row("main", 1, 1.0)), &scratch.at("lake"));

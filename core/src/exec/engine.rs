@@ -1,5 +1,6 @@
 //! The engine: one iterator of chunks, which keeps a queue of tasks topped up from the walk.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, PoisonError};
@@ -14,7 +15,7 @@ use crate::format::Format;
 use crate::incremental::Incremental;
 use crate::io::Environment;
 use crate::replay::{Replay, Wanted};
-use crate::rows::{Blueprint, Chunk, Plan, Rows, SOURCES, SourceInfo, Span, tables::sources};
+use crate::rows::{Blueprint, Chunk, Plan, Rows, SOURCES, SourceInfo, Span, Status, tables::sources};
 use crate::schema::{Error, Limit, Needs, Result, Severity, Table};
 
 /// How long a scan that is told to stop goes on in search of the end of a source.
@@ -78,7 +79,9 @@ impl Request {
         let is_copy = held.is_some();
         // A dataset among the inputs must not repeat a raw file, even one that has moved.
         let has_dataset = inputs.datasets().next().is_some();
-        let hashes = has_dataset || plan.wants_column(&SOURCES, sources::content_hash.name());
+        let contents = (!settings.counts_copies).then(BTreeSet::new);
+        let hashes =
+            has_dataset || contents.is_some() || plan.wants_column(&SOURCES, sources::content_hash.name());
         let datasets = Datasets::new(&inputs, Box::new(move |folder| open_dataset(folder, is_copy)))?;
         let candidates_per_task = task::candidates_per_task(run.threads());
 
@@ -107,6 +110,7 @@ impl Request {
             stop,
             walk: Walk::new(inputs),
             datasets,
+            contents,
             queue,
             unfinished: None,
             report: Report::default(),
@@ -123,6 +127,8 @@ pub(crate) struct Engine {
     stop: Arc<AtomicBool>,
     walk: Walk,
     datasets: Datasets,
+    /// The hashes of the raw sources so far, if their copies are to be left out.
+    contents: Option<BTreeSet<u128>>,
     queue: Queue<Task>,
     /// The last span so far, if its source continues.
     unfinished: Option<Span>,
@@ -200,6 +206,13 @@ impl Engine {
         Ok(Some(chunk))
     }
 
+    /// A dataset has copies only if its owner wants them counted, and each file that failed must be reported.
+    fn is_copy(&mut self, ended: &Span) -> bool {
+        let has_raw_rows = !ended.stored && matches!(ended.source.status, Status::Ok | Status::Partial);
+        let hash = ended.source.content_hash.filter(|_| has_raw_rows);
+        self.contents.as_mut().zip(hash).is_some_and(|(contents, hash)| !contents.insert(hash))
+    }
+
     /// Carries each source's account across chunks, and adds the rows of the engine's own tables.
     fn settle_sources(&mut self, chunk: &mut Chunk) -> Result<()> {
         let mut rows = Rows::new(&self.shared.rows);
@@ -212,9 +225,11 @@ impl Engine {
                     // A dataset may be older than what the sink holds, so only raw files replace anything.
                     let is_held = span.stored && known.holds(&span.source);
                     span.repeat = is_held || !known.admit(&span.source);
-                    self.report.repeated += u64::from(span.repeat && !is_held);
-                    self.report.copies += u64::from(span.repeat && !is_held);
-                    self.report.unchanged += u64::from(span.repeat);
+                    if is_held {
+                        self.report.unchanged += 1;
+                    } else if span.repeat {
+                        self.report.add_repeat();
+                    }
                 }
                 (None, None) => {}
             }
@@ -223,6 +238,10 @@ impl Engine {
             }
             if span.ended {
                 span.conclude();
+                if self.is_copy(span) {
+                    span.repeat = true;
+                    self.report.add_repeat();
+                }
                 self.datasets.note(span);
             }
             if self.is_strict && !span.repeat {

@@ -22,7 +22,7 @@ pub struct Report {
     pub failed: u64,
     /// Files of no known format.
     pub skipped: u64,
-    /// Sources, files and whole archives that the sink already held.
+    /// Sources, files and whole archives that the sink already held, or that a sum had already counted.
     pub unchanged: u64,
     /// Those of them that were met at a new path: copies, and what was moved, compressed or archived.
     pub copies: u64,
@@ -66,6 +66,12 @@ impl Report {
     pub(crate) fn add_deferred(&mut self, locations: Vec<String>) {
         self.deferred += locations.len() as u64;
         self.deferred_locations.extend(locations.into_iter().take(NAMED - self.deferred_locations.len()));
+    }
+
+    pub(crate) fn add_repeat(&mut self) {
+        self.unchanged += 1;
+        self.copies += 1;
+        self.repeated += 1;
     }
 
     pub(crate) fn add(&mut self, chunk: &Chunk) {

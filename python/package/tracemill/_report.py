@@ -38,7 +38,7 @@ class Report:
     `replaced` some of its sources, `kept_out` those that were removed from it, and left out the `lesser`
     ones, which are cut or unreadable versions of what it holds. A shard leaves the `deferred` ones, which
     have changed, to a run without shards. `reached_again` counts what several inputs led to, and was read
-    once. The reports of shards add up with `+`.
+    once. A sum over raw files counts the `copies` that it left out. The reports of shards add up with `+`.
     """
 
     ok: int = 0

@@ -191,11 +191,13 @@ fn totals_leave_out_a_record_with_negative_bytes_and_count_it() {
     let mut negative = counter_record(5, POSIX_BYTES);
     negative[BYTES_READ..][..8].copy_from_slice(&(-7_i64).to_le_bytes());
     let bytes = log(6, &[(POSIX, [posix_streams(0..5).concat(), deflate(&negative)].concat())]);
-    let scan = Scan::new([Input::bytes("a", bytes.clone()), Input::bytes("b", bytes)]).batch_bytes(1);
+    let other_job = tracemill_benches::darshan::with_job(&bytes, |job| job.id += 1);
+    let logs = [("a", bytes.clone()), ("b", other_job), ("copy of a", bytes)];
+    let scan = Scan::new(logs.map(|(name, bytes)| Input::bytes(name, bytes))).batch_bytes(1);
     let (totals, report) = scan.aggregate(darshan::Totals::default()).unwrap();
     let values = ["logs", "records", "suspect_records", "bytes_read", "bytes_written"]
         .map(|name| Columns::new(&totals).i64(name).unwrap().value(0));
-    assert_eq!((values, totals.num_rows(), report.ok), ([2, 12, 2, 20, 20], 1, 2));
+    assert_eq!((values, totals.num_rows(), report.ok, report.copies), ([2, 12, 2, 20, 20], 1, 2, 1));
 }
 
 #[test]

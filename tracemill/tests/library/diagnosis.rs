@@ -1,7 +1,7 @@
 //! Diagnoses of profiles and traces, a site's thresholds, and whole archives.
 
 use tracemill::Dataset;
-use tracemill::diagnose::{Diagnosis, Examiner, Grouping, Ranking, Rules, findings, scorep_filter};
+use tracemill::diagnose::{Diagnosis, Examiner, Grouping, Rules, findings, scorep_filter};
 use tracemill::profile::{Page, Scaling, View};
 use tracemill_benches::otf2::ring;
 
@@ -181,6 +181,7 @@ fn an_archive_counts_a_runs_largest_bound_and_a_dataset_gives_the_same() {
         )
         .unwrap();
     }
+    std::fs::copy(folder.path().join("0.darshan"), folder.path().join("copy.darshan")).unwrap();
     Scan::new([folder.path()]).write(Dataset::open(&lake).unwrap()).unwrap();
     for scan in [
         |folder: &Path| Scan::new([folder]).threads(1),
@@ -188,8 +189,7 @@ fn an_archive_counts_a_runs_largest_bound_and_a_dataset_gives_the_same() {
     ] {
         for input in [folder.path(), lake.path()] {
             let ranked = |grouping: Grouping| {
-                let mut ranking = Ranking::by(grouping);
-                diagnose(scan(input), View::default()).iter().for_each(|diagnosis| ranking.add(diagnosis));
+                let (ranking, _) = Examiner::default().rank(scan(input), grouping).unwrap();
                 lines(
                     &ranking.table().unwrap(),
                     &format!("{} core_hours runs_with_findings", grouping.name()),
