@@ -92,7 +92,7 @@ impl Options {
         const ROOMY_PER_THREAD: ByteSize = ByteSize::mib(64);
         /// mimalloc's `mi_option_purge_delay`, which its bindings do not name.
         const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
-        const SHORT_DELAY_MS: std::ffi::c_long = 10;
+        const SHORT_DELAY_MS: std::ffi::c_long = 25;
         let threads =
             self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let is_tight =
@@ -104,6 +104,9 @@ impl Options {
         if is_tight {
             // SAFETY: it only stores a number, which other threads may read at any time.
             unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, SHORT_DELAY_MS) };
+            // What was freed before has set a timer with the long delay, and nothing goes back until that has run out.
+            // SAFETY: it may be called at any time, and touches only freed memory.
+            unsafe { libmimalloc_sys::mi_collect(true) };
         }
     }
 
