@@ -219,6 +219,7 @@ impl<C: Catalog> Scan<C> {
             tables: &self.tables(),
             formats: &mut self.formats,
             patterns: &mut patterns,
+            fills_hashes: &mut self.settings.fills_hashes,
         })?;
         patterns.iter().skip(given).try_for_each(|pattern| self.settings.params.add(pattern))?;
         let request = self.into_request(sink.needs());

@@ -17,6 +17,8 @@ pub struct Setup<'a> {
     pub formats: &'a mut [Arc<dyn Format>],
     /// The patterns of its parameters.
     pub patterns: &'a mut Vec<String>,
+    /// Whether `sources.content_hash` is filled if it is built. That takes a pass over every file.
+    pub fills_hashes: &'a mut bool,
 }
 
 impl std::fmt::Debug for Setup<'_> {

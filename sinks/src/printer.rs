@@ -6,7 +6,8 @@ use std::ops::ControlFlow;
 use arrow_array::RecordBatch;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, SchemaRef};
-use tracemill_core::{Chunk, Error, Job, Needs, Queue, Result, Run, Selection, Sink};
+use tracemill_core::tables::sources;
+use tracemill_core::{Chunk, Error, Job, Needs, Queue, Result, Run, Selection, Setup, Sink};
 
 use crate::text::{Aligned, Lines};
 
@@ -195,6 +196,12 @@ impl<W: Write + Send> Printer<W> {
 }
 
 impl<W: Write + Send> Sink for Printer<W> {
+    fn set_up(&mut self, scan: &mut Setup<'_>) -> Result<()> {
+        *scan.fills_hashes =
+            self.selection.columns().any(|column| column.name() == sources::content_hash.name());
+        Ok(())
+    }
+
     fn needs(&self) -> Needs {
         if self.builds_everything { Needs::Everything } else { Needs::Only(vec![self.selection.clone()]) }
     }

@@ -80,8 +80,8 @@ impl Request {
         // A dataset among the inputs must not repeat a raw file, even one that has moved.
         let has_dataset = inputs.datasets().next().is_some();
         let contents = (!settings.counts_copies).then(BTreeSet::new);
-        let hashes =
-            has_dataset || contents.is_some() || plan.wants_column(&SOURCES, sources::content_hash.name());
+        let shows_hashes = settings.fills_hashes && plan.wants_column(&SOURCES, sources::content_hash.name());
+        let hashes = has_dataset || contents.is_some() || shows_hashes;
         let datasets = Datasets::new(&inputs, Box::new(move |folder| open_dataset(folder, is_copy)))?;
         let candidates_per_task = task::candidates_per_task(run.threads());
 
