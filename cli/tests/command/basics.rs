@@ -70,6 +70,16 @@ fn info_lists_sources_and_rows_per_table() {
 }
 
 #[test]
+fn info_prints_the_hash_that_a_dataset_stores() {
+    let scratch = Scratch::new();
+    let (profile, lake) = (scratch.copy("samples/tau/multi", "multi"), scratch.at("lake"));
+    run(&["convert", &profile, "-o", &lake], 0);
+    let stored = rows(&["cat", "sources", &lake], "content_hash", 0);
+    assert_eq!(stored[0].len(), 32);
+    assert_eq!(rows(&["info", &profile], "content_hash", 0), stored);
+}
+
+#[test]
 fn inputs_can_be_piped_or_listed() {
     let arguments = ["cat", "darshan_dxt", "--columns", "length,op", "--limit", "2", "--as", "csv"];
     let expected = "length,op\n64,write\n262144,write\n";

@@ -1,7 +1,8 @@
 //! The job that encodes some columns of a row group.
 //!
 //! Numbers and labels are nearly all of the data. The `parquet` crate encodes them a value at a time, which
-//! costs more than parsing them did, so their pages are made here. It encodes every other type.
+//! costs more than parsing them did, so their pages are made here: with its writer, converting small Darshan logs
+//! takes 51% more instructions under callgrind. It encodes every other type.
 
 use std::io::Write;
 use std::ops::Range;
