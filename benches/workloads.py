@@ -122,6 +122,7 @@ PYDARSHAN = [
 ]
 LARGE_LOG = [Contest("scan", "C loop", c_loop), Contest("scan", "inflating", floor("inflate"), is_floor=True)]
 PYCUBEXR = [Contest("scan", "pycubexr", python_peer("pycubexr_totals.py"))]
+TOP = Contest("top", "our scan", own_scan, is_floor=True)
 CONTESTS = {
     "darshan-small": [
         *PYDARSHAN,
@@ -131,9 +132,9 @@ CONTESTS = {
     "darshan-mixed": PYDARSHAN[1:],
     "darshan-wide": LARGE_LOG,
     "darshan-dxt": LARGE_LOG,
-    "cube-dense": PYCUBEXR,
+    "cube-dense": [*PYCUBEXR, TOP],
     "cube-deep": PYCUBEXR,
-    "tau-xml": [Contest("scan", "parsing the numbers", floor("numbers"), is_floor=True)],
+    "tau-xml": [Contest("scan", "parsing the numbers", floor("numbers"), is_floor=True), TOP],
     "tau-text": [Contest("convert", "Hatchet", python_peer("hatchet_load.py"))],
     "otf2": [Contest(job, "libotf2", libotf2) for job in ("top", "scan", "convert")],
     "otf2-small": [Contest("convert", "Python's `otf2`", python_peer("otf2_iterate.py"))],
@@ -146,6 +147,7 @@ CONTESTS = {
             Contest("ga stats", peer, python_peer("ga_stats.py", peer.lower()))
             for peer in ("Polars", "DuckDB")
         ),
+        TOP,
     ],
 }
 
