@@ -1,16 +1,21 @@
 //! Turns one location's events into calls, operations and rows.
 
+mod fields;
+mod metrics;
+mod samples;
+mod sums;
+
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use tracemill_core::{Damage, Limit, Rows};
+use tracemill_core::{Damage, Rows};
 
+use self::sums::Counted;
 use super::grammar::{ENTER, Event, LEAVE, Position};
-use super::layout::Field;
 use super::local::{Local, REGION};
 use super::operations::{Operations, Site, defined};
 use super::stacks::{Calls, Stack, Time};
-use super::tables::{self, attributes, events, metrics, place, profile, samples, streams};
+use super::tables;
 use super::trace::Trace;
 use super::values::{UNDEFINED, compressed};
 
@@ -51,14 +56,6 @@ pub(super) struct Context<'a> {
     pub(super) out: &'a mut Rows,
 }
 
-/// Something besides time and visits that adds up by call path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Counted {
-    BytesSent,
-    Member(u64),
-    Generator(u64),
-}
-
 pub(super) struct Reader {
     location: u64,
     rank: Option<i32>,
@@ -86,16 +83,6 @@ pub(super) struct Reader {
 #[cold]
 fn lacks_fields(event: &Event<'_>) -> Damage {
     Damage::malformed(format!("the fields of the event {}", event.name()), "fewer")
-}
-
-/// The difference of two values of one type, which for whole numbers is exact.
-fn increase(kind: u64, from: u64, to: u64) -> f64 {
-    const DOUBLE: u64 = 10;
-    if kind == DOUBLE {
-        f64::from_bits(to) - f64::from_bits(from)
-    } else {
-        to.wrapping_sub(from).cast_signed() as f64
-    }
 }
 
 impl Reader {
@@ -284,226 +271,5 @@ impl Reader {
             _ => return Ok(with.operations.message(name, fields, self.site(with.calls), trace)),
         }
         Ok(false)
-    }
-
-    fn count(&mut self, counted: Counted, path: u32, amount: f64, wants: Wants) {
-        if wants.profile {
-            let sums = self.counts.entry(counted).or_default();
-            sums.resize(sums.len().max(path as usize + 1), 0.0);
-            sums[path as usize] += amount;
-        }
-    }
-
-    fn take_metric(&mut self, event: &Event<'_>, id: u64, with: &mut Context<'_>) -> bool {
-        const SIGNED: u64 = 8;
-        const DOUBLE: u64 = 10;
-        let trace = with.trace;
-        let Some(metric) = trace.metrics.get(&id) else {
-            self.dangling += 1;
-            return false;
-        };
-        let (site, path) = (self.site(with.calls), self.stack.top().map(|call| call.path));
-        let (mut members, mut kind, mut are_all_known) = (metric.members.iter(), 0, true);
-        event.fields(|field| {
-            let bits = field.value.bits();
-            if field.name != "bits" {
-                return kind = bits;
-            }
-            let Some((&number, member)) =
-                members.next().and_then(|number| trace.members.get_key_value(number))
-            else {
-                return are_all_known = false;
-            };
-            let previous =
-                member.is_running_total().then(|| self.totals.insert((id, number), bits)).flatten();
-            let increase = previous.map(|previous| increase(kind, previous, bits) * member.scale);
-            if let Some((path, increase)) = path.zip(increase).filter(|_| metric.is_strict) {
-                self.count(Counted::Member(number), path, increase, with.wants);
-            }
-            if with.wants.metrics {
-                let value = match kind {
-                    DOUBLE => f64::from_bits(bits),
-                    SIGNED => bits.cast_signed() as f64,
-                    _ => bits as f64,
-                };
-                let row = metrics::Values {
-                    place: site.place(),
-                    within: site.within(),
-                    time_ns: site.ns,
-                    metric: trace.text(member.name),
-                    unit: member.unit.map(|unit| trace.text(unit)),
-                    kind: member.kind(),
-                    scope: metric.scope,
-                    scope_name: metric.scope_name.map(|name| trace.text(name)),
-                    value: value * member.scale,
-                    increase,
-                };
-                metrics::row(with.out, row);
-            }
-        });
-        self.dangling += u64::from(!are_all_known);
-        are_all_known
-    }
-
-    fn path_of_context(&mut self, context: u64, with: &mut Context<'_>) -> Result<u32, Damage> {
-        let (mut unplaced, mut next, mut path) = (Vec::new(), context, None);
-        while path.is_none() {
-            path = self.contexts.get(&next).copied();
-            let Some(&[region, parent]) = with.trace.contexts.get(&next).filter(|_| path.is_none()) else {
-                break;
-            };
-            unplaced.push((next, region));
-            if unplaced.len() > with.trace.contexts.len() {
-                return Err(Damage::malformed("a calling context with a root", "one that is its own caller"));
-            }
-            next = parent;
-        }
-        with.out.limits().check(Limit::Depth, unplaced.len() as u64)?;
-        unplaced.extend((unplaced.is_empty() && path.is_none()).then_some((context, UNDEFINED)));
-        for (context, region) in unplaced.into_iter().rev() {
-            let below = with.calls.paths.below(path, self.region(region, with.trace), with.trace);
-            path = Some(*self.contexts.entry(context).or_insert(below));
-        }
-        Ok(path.unwrap_or_default())
-    }
-
-    fn take_sample(
-        &mut self,
-        [context, distance, source]: [u64; 3],
-        with: &mut Context<'_>,
-    ) -> Result<(), Damage> {
-        let (position, trace) = (self.path_of_context(context, with)?, with.trace);
-        let (path, site, generator) =
-            (with.calls.paths.all[position as usize], self.site(with.calls), trace.generators.get(&source));
-        generator.into_iter().for_each(|generator| {
-            self.count(Counted::Generator(source), position, generator.weight, with.wants)
-        });
-        let row = samples::Values {
-            place: site.place(),
-            time_ns: site.ns,
-            region: trace.text(path.name),
-            path_id: path.id,
-            call_id: site.within().call_id,
-            generator: generator.map(|generator| trace.text(generator.name)),
-            weight: generator.map(|generator| generator.weight),
-            unit: generator.map(|generator| if generator.is_time { "s" } else { "count" }),
-            unwind_distance: defined(distance),
-        };
-        samples::row(with.out, row);
-        Ok(())
-    }
-
-    fn for_each_attribute<'a>(
-        &self,
-        event: &Event<'_>,
-        trace: &'a Trace,
-        mut take: impl FnMut(Option<&'a str>, Field<'_>),
-    ) {
-        let mut name = None;
-        event.attributes(|field| match self.local.mapped(field) {
-            Field { name: "attribute", value, .. } => {
-                name = trace.attributes.get(&value.bits()).map(|&name| trace.definitions.texts.text(name))
-            }
-            value @ Field { name: "value", .. } => take(name, value),
-            _ => {}
-        });
-    }
-
-    fn write_attributes(&mut self, event: &Event<'_>, with: &mut Context<'_>) {
-        let (site, trace, mut text) = (self.site(with.calls), with.trace, std::mem::take(&mut self.text));
-        self.for_each_attribute(event, trace, |attribute, value| {
-            text.clear();
-            trace.definitions.write_value(value, &mut text);
-            let (place, within) = (site.place(), site.within());
-            attributes::row(
-                with.out,
-                attributes::Values {
-                    place,
-                    within,
-                    time_ns: site.ns,
-                    event: event.name(),
-                    attribute,
-                    value: &*text,
-                },
-            );
-        });
-        self.text = text;
-    }
-
-    #[inline(never)]
-    fn write_event(&mut self, event: &Event<'_>, with: &mut Context<'_>) {
-        if !with.wants.events {
-            return;
-        }
-        self.text.clear();
-        event.fields(|field| with.trace.definitions.write_field(self.local.mapped(field), &mut self.text));
-        let site = self.site(with.calls);
-        let (place, within, record_type) = (site.place(), site.within(), i32::from(event.kind));
-        events::row(
-            with.out,
-            events::Values {
-                place,
-                within,
-                time_ns: site.ns,
-                event: event.name(),
-                record_type,
-                fields: &*self.text,
-            },
-        );
-    }
-
-    /// Writes what is known once the location has ended.
-    pub(super) fn write_sums(&self, with: &mut Context<'_>) {
-        let (trace, place) = (with.trace, || place::Values { location_id: self.location, rank: self.rank });
-        let texts = &trace.definitions.texts;
-        let mut write = |metric: &str, unit: &str, values: &mut dyn Iterator<Item = f64>| {
-            for (path, exclusive) in
-                with.calls.paths.all.iter().zip(values).filter(|(_, value)| *value != 0.0)
-            {
-                profile::row(
-                    with.out,
-                    profile::Values { place: place(), path_id: path.id, metric, unit, exclusive },
-                );
-            }
-        };
-        if with.wants.profile {
-            write(
-                "time",
-                "s",
-                &mut self
-                    .stack
-                    .sums
-                    .iter()
-                    .map(|[ticks, _]| *ticks as f64 / trace.clock.ticks_per_second as f64),
-            );
-            write("visits", "count", &mut self.stack.sums.iter().map(|[_, visits]| *visits as f64));
-        }
-        for (counted, sums) in &self.counts {
-            let (name, unit) = match counted {
-                Counted::BytesSent => ("bytes_sent", "bytes"),
-                Counted::Member(id) => (
-                    texts.text(trace.members[id].name),
-                    trace.members[id].unit.map_or("count", |unit| texts.text(unit)),
-                ),
-                Counted::Generator(id) => (
-                    texts.text(trace.generators[id].name),
-                    if trace.generators[id].is_time { "s" } else { "count" },
-                ),
-            };
-            write(name, unit, &mut sums.iter().copied());
-        }
-        let repairs = self.stack.repairs;
-        let row = streams::Values {
-            place: place(),
-            events: self.events,
-            first_ns: self.first_ns,
-            last_ns: self.first_ns.map(|_| self.now.ns),
-            flush_ns: self.flush_ns,
-            renamed: repairs.renamed.cast_signed(),
-            closed_by_outer_leave: repairs.closed_by_outer_leave.cast_signed(),
-            leave_without_enter: repairs.leave_without_enter.cast_signed(),
-            left_open: repairs.left_open.cast_signed(),
-        };
-        streams::row(with.out, row);
     }
 }
