@@ -142,7 +142,7 @@ pub(super) struct Metric {
 pub(super) struct Generator {
     pub(super) name: u32,
     pub(super) weight: f64,
-    pub(super) is_time: bool,
+    pub(super) unit: &'static str,
 }
 
 #[derive(Debug)]
@@ -313,7 +313,7 @@ impl Trace {
             generators: map(all, "InterruptGenerator", |record| Generator {
                 name: name(record),
                 weight: record.get("period") as f64 * scale(record),
-                is_time: record.get("mode") == 0,
+                unit: if record.get("mode") == 0 { "s" } else { "count" },
             }),
             handles: handles(all),
             windows: map(all, "RmaWin", |record| record.get("comm")),

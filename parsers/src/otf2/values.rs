@@ -12,6 +12,8 @@ pub(super) type Parsed<'a, T> = IResult<&'a [u8], T>;
 /// An unsigned value or a reference that is not defined. Those of 32 bits are widened to it.
 pub(super) const UNDEFINED: u64 = u64::MAX;
 const ALL_ONES: u8 = 0xff;
+pub(super) const INT64_TYPE: u64 = 8;
+pub(super) const DOUBLE_TYPE: u64 = 10;
 /// The value types from here on are references, in the order of the mapping tables.
 pub(super) const FIRST_REFERENCE_TYPE: u64 = 11;
 
@@ -99,9 +101,9 @@ pub(super) fn typed(input: &[u8], order: Endianness, kind: u64) -> Parsed<'_, Va
         5 => byte.map(|value| Value::Signed(value.cast_signed().into())).parse(input),
         6 => u16(order).map(|value| Value::Signed(value.cast_signed().into())).parse(input),
         7 => short.map(|value| Value::Signed((value as i32).into())).parse(input),
-        8 => long.map(|value| Value::Signed(value.cast_signed())).parse(input),
+        INT64_TYPE => long.map(|value| Value::Signed(value.cast_signed())).parse(input),
         9 => u32(order).map(|bits| Value::Float(f32::from_bits(bits).into())).parse(input),
-        10 => u64(order).map(|bits| Value::Float(f64::from_bits(bits))).parse(input),
+        DOUBLE_TYPE => u64(order).map(|bits| Value::Float(f64::from_bits(bits))).parse(input),
         FIRST_REFERENCE_TYPE..=25 if kind != LOCATION => short.map(Value::Unsigned).parse(input),
         _ => long.map(Value::Unsigned).parse(input),
     }

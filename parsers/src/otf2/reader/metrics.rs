@@ -4,11 +4,11 @@ use super::sums::Counted;
 use super::{Context, Reader};
 use crate::otf2::grammar::Event;
 use crate::otf2::tables::metrics;
+use crate::otf2::values::{DOUBLE_TYPE, INT64_TYPE};
 
 /// The difference of two values of one type, which for whole numbers is exact.
 fn increase(kind: u64, from: u64, to: u64) -> f64 {
-    const DOUBLE: u64 = 10;
-    if kind == DOUBLE {
+    if kind == DOUBLE_TYPE {
         f64::from_bits(to) - f64::from_bits(from)
     } else {
         to.wrapping_sub(from).cast_signed() as f64
@@ -17,8 +17,6 @@ fn increase(kind: u64, from: u64, to: u64) -> f64 {
 
 impl Reader {
     pub(super) fn take_metric(&mut self, event: &Event<'_>, id: u64, with: &mut Context<'_>) -> bool {
-        const SIGNED: u64 = 8;
-        const DOUBLE: u64 = 10;
         let trace = with.trace;
         let Some(metric) = trace.metrics.get(&id) else {
             self.dangling += 1;
@@ -44,8 +42,8 @@ impl Reader {
             }
             if with.wants.metrics {
                 let value = match kind {
-                    DOUBLE => f64::from_bits(bits),
-                    SIGNED => bits.cast_signed() as f64,
+                    DOUBLE_TYPE => f64::from_bits(bits),
+                    INT64_TYPE => bits.cast_signed() as f64,
                     _ => bits as f64,
                 };
                 let row = metrics::Values {

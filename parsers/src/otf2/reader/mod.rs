@@ -236,7 +236,7 @@ impl Reader {
             "Metric" => return Ok(self.take_metric(event, first, with)),
             "CallingContextSample" => return self.take_sample([first, second, third], with).map(|()| true),
             "BufferFlush" => {
-                let stop = trace.clock.nanoseconds(self.local.corrected(first));
+                let stop = self.time_of(first, trace).ns;
                 self.flush_ns = self.flush_ns.saturating_add(stop.saturating_sub(self.now.ns).max(0));
             }
             "ThreadTaskSwitch" => {

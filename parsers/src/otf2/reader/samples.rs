@@ -50,7 +50,7 @@ impl Reader {
             call_id: site.within().call_id,
             generator: generator.map(|generator| trace.text(generator.name)),
             weight: generator.map(|generator| generator.weight),
-            unit: generator.map(|generator| if generator.is_time { "s" } else { "count" }),
+            unit: generator.map(|generator| generator.unit),
             unwind_distance: defined(distance),
         };
         samples::row(with.out, row);

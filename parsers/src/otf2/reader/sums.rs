@@ -53,10 +53,7 @@ impl Reader {
                     texts.text(trace.members[id].name),
                     trace.members[id].unit.map_or("count", |unit| texts.text(unit)),
                 ),
-                Counted::Generator(id) => (
-                    texts.text(trace.generators[id].name),
-                    if trace.generators[id].is_time { "s" } else { "count" },
-                ),
+                Counted::Generator(id) => (texts.text(trace.generators[id].name), trace.generators[id].unit),
             };
             write(name, unit, &mut sums.iter().copied());
         }
